@@ -1,0 +1,33 @@
+// Addresses as a file states them, before any load bias.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+
+namespace clew {
+
+using Address = std::uint64_t;
+
+struct AddressRange {
+  Address start = 0;
+  Address end = 0;
+
+  bool contains(Address address) const { return start <= address && address < end; }
+  std::uint64_t size() const { return end - start; }
+  auto operator<=>(const AddressRange &) const = default;
+};
+
+/// Which of a CPU's instruction sets some code is in. Compressed is Thumb, MIPS16e or microMIPS.
+enum class Mode : std::uint8_t { Standard, Compressed };
+
+/// Where code is and how to read it. `address` never has a mode bit.
+struct CodeAddress {
+  Address address = 0;
+  Mode mode = Mode::Standard;
+
+  /// As a function pointer would hold it.
+  Address withModeBit() const { return address | Address{mode == Mode::Compressed}; }
+  auto operator<=>(const CodeAddress &) const = default;
+};
+
+} // namespace clew

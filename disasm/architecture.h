@@ -1,0 +1,125 @@
+// All that the rest of Clew knows of a CPU: its ABI, and how to make a lifter for it.
+#pragma once
+
+#include "disasm/address.h"
+
+#include <llvm/ADT/StringRef.h>
+#include <llvm/TargetParser/Triple.h>
+
+#include <bit>
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace clew {
+
+class Image;
+class Lifter;
+
+/// An index into Architecture::registers, or one of the pseudo-registers of instruction.h.
+using Register = std::uint8_t;
+inline constexpr Register noRegister = 0xff;
+
+class RegisterSet {
+public:
+  static constexpr unsigned capacity = 64;
+
+  struct Iterator {
+    std::uint64_t rest;
+    Register operator*() const { return static_cast<Register>(std::countr_zero(rest)); }
+    void operator++() { rest &= rest - 1; }
+    bool operator==(const Iterator &) const = default;
+  };
+
+  constexpr RegisterSet() = default;
+  constexpr RegisterSet(std::initializer_list<Register> registers) {
+    for (Register reg : registers)
+      insert(reg);
+  }
+  static constexpr RegisterSet range(Register first, Register last) {
+    return fromBits((~0ULL << first) & (~0ULL >> (capacity - 1 - last)));
+  }
+
+  constexpr void insert(Register reg) { bits |= bit(reg); }
+  constexpr bool contains(Register reg) const { return (bits & bit(reg)) != 0; }
+  constexpr bool empty() const { return bits == 0; }
+  constexpr RegisterSet operator|(RegisterSet other) const { return fromBits(bits | other.bits); }
+  constexpr RegisterSet operator&(RegisterSet other) const { return fromBits(bits & other.bits); }
+  constexpr RegisterSet operator-(RegisterSet other) const { return fromBits(bits & ~other.bits); }
+  bool operator==(const RegisterSet &) const = default;
+  Iterator begin() const { return {bits}; }
+  static Iterator end() { return {0}; }
+
+private:
+  static constexpr std::uint64_t bit(Register reg) { return reg < capacity ? 1ULL << reg : 0; }
+  static constexpr RegisterSet fromBits(std::uint64_t bits) {
+    RegisterSet set;
+    set.bits = bits;
+    return set;
+  }
+
+  std::uint64_t bits = 0;
+};
+
+struct RegisterInfo {
+  std::string name;
+  std::uint16_t dwarfNumber;
+  std::uint8_t size;
+};
+
+struct Architecture {
+  llvm::StringRef name;
+  unsigned pointerSize = 0;
+  /// The registers that the analysis follows: the general ones, and callee-saved floating-point.
+  std::vector<RegisterInfo> registers;
+
+  Register stackPointer = noRegister;
+  /// The link register. Where calls push instead, the program counter. Either way it is DWARF's
+  /// return address column.
+  Register returnAddress = noRegister;
+  /// How many bytes a call pushes. The CFA is this far above the entry stack pointer.
+  unsigned pushedByCall = 0;
+  /// Without the stack pointer and the return address.
+  RegisterSet calleeSaved;
+  /// The registers that compilers use as frame pointers.
+  RegisterSet framePointers;
+  /// What the stack pointer is a multiple of at a call, in all but hand-written code.
+  unsigned stackAlignment = 0;
+  /// The most that a callee of unknown code may pop beyond the return address.
+  unsigned maxCalleePop = 0;
+  /// Holds Image::globalPointer in code that reads it without setting it.
+  Register globalPointer = noRegister;
+  /// Holds a function's own address when it is entered.
+  Register entryAddress = noRegister;
+  /// Carries `main` from the entry point to the C library; noRegister if the stack does.
+  Register firstArgument = noRegister;
+
+  /// Of standard code. Compressed code is aligned to two bytes.
+  unsigned instructionAlignment = 1;
+  /// Whether bit 0 of a code pointer selects the compressed instruction set.
+  bool hasModeBit = false;
+
+  /// Linux system calls after which a thread does not go on to the next instruction.
+  std::vector<std::uint32_t> exitSystemCalls;
+
+  std::unique_ptr<Lifter> (*makeLifter)(const Image &) = nullptr;
+
+  bool hasLinkRegister() const { return pushedByCall == 0; }
+  unsigned alignmentOf(Mode mode) const {
+    return mode == Mode::Compressed ? 2 : instructionAlignment;
+  }
+  /// Splits a code pointer into address and mode.
+  CodeAddress codeAddress(Address pointer) const {
+    if (hasModeBit && (pointer & 1) != 0)
+      return {pointer - 1, Mode::Compressed};
+    return {pointer, Mode::Standard};
+  }
+  std::optional<Register> fromDwarf(unsigned number) const;
+};
+
+/// The registry of CPUs. Null if Clew does not support the target.
+const Architecture *findArchitecture(const llvm::Triple &triple);
+
+} // namespace clew

@@ -1,0 +1,83 @@
+#include "disasm/image/image.h"
+
+#include "disasm/image/elf_reader.h"
+#include "disasm/text.h"
+
+#include <llvm/BinaryFormat/Magic.h>
+#include <llvm/Object/ObjectFile.h>
+#include <llvm/Support/DataExtractor.h>
+#include <llvm/Support/FileSystem.h>
+
+namespace clew {
+
+llvm::Expected<std::unique_ptr<Image>> Image::open(llvm::StringRef path) {
+  llvm::sys::fs::file_status status;
+  if (const std::error_code failure = llvm::sys::fs::status(path, status))
+    return llvm::errorCodeToError(failure);
+  // Reading a pipe or a device might never end.
+  if (!llvm::sys::fs::is_regular_file(status))
+    return makeError("not a regular file");
+  // Volatile, so that it is copied: a mapped file that a rebuild truncates would kill the host.
+  auto file = llvm::MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/true,
+                                          /*IsVolatile=*/true);
+  if (!file)
+    return llvm::errorCodeToError(file.getError());
+  return read(std::move(*file));
+}
+
+llvm::Expected<std::unique_ptr<Image>> Image::read(std::unique_ptr<llvm::MemoryBuffer> file) {
+  switch (llvm::identify_magic(file->getBuffer())) {
+  case llvm::file_magic::elf_executable:
+  case llvm::file_magic::elf_shared_object:
+    return readElf(std::move(file));
+  case llvm::file_magic::elf_relocatable:
+    return makeError("an object file; Clew needs a linked program or library");
+  case llvm::file_magic::elf_core:
+    return makeError("a core file, not a program or library");
+  default:
+    if (file->getBufferSize() == 0)
+      return makeError("the file is empty");
+    if (file->getBuffer().starts_with("\177ELF"))
+      return makeError("truncated or damaged ELF header");
+    return makeError("not an ELF file");
+  }
+}
+
+Image::Image(const Architecture &architecture, bool isBigEndian)
+    : architecture(architecture), isBigEndian(isBigEndian) {}
+
+Image::~Image() = default;
+
+const Region *Image::regionAt(Address address) const {
+  const auto after = std::ranges::upper_bound(regions, address, {}, &Region::start);
+  if (after == regions.begin() || !std::prev(after)->range().contains(address))
+    return nullptr;
+  return &*std::prev(after);
+}
+
+bool Image::isCode(Address address) const {
+  const Region *region = regionAt(address);
+  return region && region->isCode;
+}
+
+llvm::ArrayRef<std::uint8_t> Image::bytesFrom(Address address) const {
+  const Region *region = regionAt(address);
+  return region ? region->bytes.drop_front(address - region->start)
+                : llvm::ArrayRef<std::uint8_t>();
+}
+
+std::optional<std::uint64_t> Image::readInteger(Address address, unsigned size) const {
+  const llvm::ArrayRef<std::uint8_t> bytes = bytesFrom(address);
+  if (bytes.size() < size || size > sizeof(std::uint64_t) || !std::has_single_bit(size))
+    return std::nullopt;
+  std::uint64_t offset = 0;
+  return llvm::DataExtractor(bytes, !isBigEndian, 0).getUnsigned(&offset, size);
+}
+
+std::optional<Address> Image::readPointer(Address address) const {
+  if (const auto slot = pointerSlots.find(address); slot != pointerSlots.end())
+    return slot->second.isIndirect ? std::nullopt : slot->second.target;
+  return readInteger(address, architecture.pointerSize);
+}
+
+} // namespace clew

@@ -1,0 +1,91 @@
+// A program or library as the analysis sees it, whatever file format it came from.
+#pragma once
+
+#include "disasm/architecture.h"
+
+#include <llvm/ADT/ArrayRef.h>
+#include <llvm/Support/Error.h>
+#include <llvm/Support/MemoryBuffer.h>
+
+#include <map>
+
+namespace llvm::object {
+class ObjectFile;
+} // namespace llvm::object
+
+namespace clew {
+
+/// A stretch of the address space whose bytes are in the file.
+struct Region {
+  std::string name;
+  Address start = 0;
+  llvm::ArrayRef<std::uint8_t> bytes;
+  bool isCode = false;
+  /// Whether the program itself cannot change it: read-only, or written by the loader alone.
+  bool isConstant = false;
+  /// Whether it holds the program's own data, as opposed to tables for the loader or unwinder.
+  bool isData = false;
+
+  AddressRange range() const { return {start, start + bytes.size()}; }
+};
+
+/// A function that the file names.
+struct Symbol {
+  std::string name;
+  CodeAddress start;
+  /// Zero if the file does not say.
+  std::uint64_t size = 0;
+};
+
+/// A word that the loader fills in.
+struct PointerSlot {
+  /// The symbol that it is bound to; empty if it only gets the load bias.
+  std::string symbol;
+  /// What it will point to, if that is in this image.
+  std::optional<Address> target;
+  /// Whether `target` is a resolver function, whose result the slot gets (an IFUNC).
+  bool isIndirect = false;
+};
+
+class Image {
+public:
+  /// The error names the cause but not the file.
+  static llvm::Expected<std::unique_ptr<Image>> open(llvm::StringRef path);
+  static llvm::Expected<std::unique_ptr<Image>> read(std::unique_ptr<llvm::MemoryBuffer> file);
+
+  Image(const Architecture &architecture, bool isBigEndian);
+  Image(const Image &) = delete;
+  Image &operator=(const Image &) = delete;
+  ~Image();
+
+  const Region *regionAt(Address address) const;
+  bool isCode(Address address) const;
+  /// From `address` to the end of its region; empty if there is none.
+  llvm::ArrayRef<std::uint8_t> bytesFrom(Address address) const;
+  /// An unsigned integer of 1, 2, 4 or 8 bytes, as it is in the file.
+  std::optional<std::uint64_t> readInteger(Address address, unsigned size) const;
+  /// A pointer as it will be once the image is loaded with no bias.
+  std::optional<Address> readPointer(Address address) const;
+
+  const Architecture &architecture;
+  const bool isBigEndian;
+  /// Sorted and disjoint.
+  std::vector<Region> regions;
+  /// Sorted by address, the best name for each address first.
+  std::vector<Symbol> symbols;
+  std::map<Address, PointerSlot> pointerSlots;
+  /// Where a process starts. Nothing calls it.
+  std::optional<CodeAddress> entryPoint;
+  /// Functions that the loader calls: initialisers, finalisers and IFUNC resolvers.
+  std::vector<CodeAddress> loaderCallees;
+  std::optional<Address> globalPointer;
+  /// Whether code pointers in data are only those of `pointerSlots`.
+  bool isPositionIndependent = false;
+  std::vector<std::uint8_t> buildId;
+
+  std::unique_ptr<llvm::MemoryBuffer> file;
+  /// LLVM's view of `file`, for what is particular to its format.
+  std::unique_ptr<llvm::object::ObjectFile> object;
+};
+
+} // namespace clew

@@ -1,0 +1,11 @@
+// Reads the CFI that a compiler left in `.eh_frame` and `.debug_frame`.
+#pragma once
+
+#include "disasm/image/image.h"
+
+namespace clew {
+
+/// The range of each FDE that covers code, sorted. A damaged table counts as far as it can be read.
+std::vector<AddressRange> readCompilerCoverage(const llvm::object::ObjectFile &object);
+
+} // namespace clew

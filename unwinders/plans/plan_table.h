@@ -1,0 +1,55 @@
+// What the analysis makes of an image: its functions, and a rule for each of their instructions.
+#pragma once
+
+#include "unwinders/plans/rule.h"
+
+#include <llvm/ADT/ArrayRef.h>
+
+namespace clew {
+
+/// A rule that holds from `start` to the next row or the end of the function.
+///
+/// A row may start inside a call instruction. It then describes the frame while the callee runs,
+/// and is the one that an unwinder finds at the return address minus one.
+struct Row {
+  Address start = 0;
+  /// The instruction that made the rule what it is; zero at a function's entry.
+  Address cause = 0;
+  /// An index into PlanTable::rules.
+  std::uint32_t rule = 0;
+};
+
+/// A contiguous stretch of code. A part that the compiler split off is a Function of its own.
+struct Function {
+  AddressRange range;
+  Mode mode = Mode::Standard;
+  /// The file's own name for it, else "main" or "sub_<address>".
+  std::string name;
+  bool isNamedByFile = false;
+  /// Sorted, the first at `range.start`. Neighbours may have the same rule.
+  std::vector<Row> rows;
+};
+
+/// Bytes of code, by where their plans come from. Padding and data among the code are left out.
+struct Coverage {
+  std::uint64_t compiler = 0;
+  std::uint64_t recovered = 0;
+  std::uint64_t unknown = 0;
+};
+
+struct PlanTable {
+  /// Sorted and disjoint, from each other and from `compilerCovered`.
+  std::vector<Function> functions;
+  std::vector<Rule> rules;
+  /// Where the compiler's CFI stays in charge: one Function, without rows, for each FDE. Sorted.
+  std::vector<Function> compilerCovered;
+  /// Literal pools and jump tables among the code. Sorted.
+  std::vector<AddressRange> data;
+  Coverage coverage;
+
+  const Function *functionAt(Address address) const;
+  const Function *compilerFunctionAt(Address address) const;
+  const Row *rowAt(Address address) const;
+};
+
+} // namespace clew

@@ -1,0 +1,87 @@
+// How to get from one instruction's frame to its caller's. Rules are plain values.
+#pragma once
+
+#include "disasm/architecture.h"
+
+#include <llvm/ADT/SmallVector.h>
+
+namespace clew {
+
+/// Why an instruction has no rule.
+enum class Reason : std::uint8_t {
+  None,
+  /// Not a failure: the first frame of a process or thread has no caller.
+  Outermost,
+  Unreached,
+  StackPointerLost,
+  ReturnAddressLost,
+  DependsOnFlags,
+  Contradictory,
+  TooLarge,
+};
+
+/// A clause for people, such as "no path from a known function reaches it".
+llvm::StringRef describe(Reason reason);
+/// A stable word for programs, such as "unreached".
+llvm::StringRef keyword(Reason reason);
+
+/// The canonical frame address: the caller's stack pointer before its call.
+struct CfaRule {
+  Register base = noRegister;
+  /// Whether the CFA is `[base + offset] + addend`, and not `base + offset`.
+  bool isIndirect = false;
+  std::int32_t offset = 0;
+  std::int32_t addend = 0;
+
+  auto operator<=>(const CfaRule &) const = default;
+};
+
+/// Where the value that a register had in the caller is now.
+struct Location {
+  enum class Kind : std::uint8_t {
+    Lost,
+    /// In register `base`.
+    InRegister,
+    /// In memory at `CFA + offset`.
+    AtCfa,
+    /// In memory at `base + offset`.
+    AtRegister,
+  };
+
+  Kind kind = Kind::Lost;
+  Register base = noRegister;
+  std::int32_t offset = 0;
+
+  auto operator<=>(const Location &) const = default;
+};
+
+struct SavedRegister {
+  Register reg = noRegister;
+  Location location;
+
+  auto operator<=>(const SavedRegister &) const = default;
+};
+
+struct Rule {
+  /// Unless it is None, a backtrace ends here and the other fields mean nothing.
+  Reason unknown = Reason::None;
+  /// Whether the caller was interrupted, so that its pc is exact and not a return address.
+  bool isSignalFrame = false;
+  CfaRule cfa;
+  Location returnAddress;
+  /// Sorted by register. A callee-saved register that is not listed still has its caller's value.
+  llvm::SmallVector<SavedRegister, 10> saved;
+
+  static Rule unknownBecause(Reason reason) { return {.unknown = reason}; }
+  /// The rule at the first instruction of any function.
+  static Rule atEntry(const Architecture &architecture);
+
+  bool isKnown() const { return unknown == Reason::None; }
+  Location locationOf(Register reg) const;
+  bool operator==(const Rule &) const = default;
+};
+
+/// On one line, such as "cfa=rsp+16 ra=[cfa-8] rbx=[cfa-16]" or "unknown: ...".
+std::string describe(const Rule &rule, const Architecture &architecture);
+
+} // namespace clew
