@@ -1,0 +1,15 @@
+# Tells lit and the benchmarks which LLVM this build belongs to.
+file(CONFIGURE OUTPUT paths.json CONTENT "{\"llvm_tools\": \"${LLVM_TOOLS_BINARY_DIR}\"}\n")
+
+# Clew builds without GoogleTest, but then the test suite fails rather than skip the unit tests.
+find_package(GTest CONFIG)
+if(GTest_FOUND)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS unit/*.cpp)
+  add_executable(clew-unit-tests ${sources})
+  target_link_libraries(clew-unit-tests PRIVATE clew-unwinders GTest::gmock GTest::gtest_main)
+  set_target_properties(clew-unit-tests PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/unit")
+endif()
+
+add_test(NAME lit COMMAND "${LLVM_TOOLS_BINARY_DIR}/lit" --verbose
+  "--param=build=${PROJECT_BINARY_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}")
