@@ -1,0 +1,40 @@
+// The program behind `./dev demo`: it follows a list into a null pointer.
+// RUN: %cc -O2 -fomit-frame-pointer -fno-asynchronous-unwind-tables %s -o %t
+// RUN: %lldb %t -O 'settings set target.disable-aslr false' -o run -k bt -k kill \
+// RUN:   | FileCheck %s
+// CHECK:      (lldb) bt
+// CHECK:      frame #0: {{.*}}`weigh
+// CHECK-NEXT: frame #1: {{.*}}`visit
+// CHECK-NEXT: frame #2: {{.*}}`visit
+// CHECK-NEXT: frame #3: {{.*}}`visit
+// CHECK-NEXT: frame #4: {{.*}}`explore
+// CHECK-NEXT: frame #5: {{.*}}`main
+
+#include <stdio.h>
+#include <stdlib.h>
+
+struct Room {
+  struct Room *next;
+  const int *treasure;
+};
+
+__attribute__((noipa)) int weigh(const struct Room *room) { return *room->treasure; }
+
+__attribute__((noipa)) int visit(const struct Room *room, int depth) {
+  char label[depth * 16];
+  snprintf(label, sizeof label, "room %d", depth);
+  int found = room->next ? visit(room->next, depth + 1) : weigh(room);
+  return printf("%s: %d\n", label, found);
+}
+
+__attribute__((noipa)) int explore(int rooms) {
+  struct Room *first = NULL;
+  for (int i = 0; i < rooms; i++) {
+    struct Room *room = calloc(1, sizeof *room);
+    room->next = first;
+    first = room;
+  }
+  return visit(first, 1) + rooms;
+}
+
+int main(void) { return explore(3) < 0; }
