@@ -1,0 +1,98 @@
+#include "plugin/remote/register_description.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/FormatVariadic.h>
+
+#include <array>
+#include <vector>
+
+namespace clew::remote {
+namespace {
+
+/// A register's number in the protocol is its position in the list.
+struct RemoteRegister {
+  std::string name;
+  unsigned dwarf = 0;
+  std::string alias;
+  /// LLDB's name for its role, such as "sp" or "arg1".
+  std::string role;
+  bool isFloat = false;
+  llvm::StringRef group = "general";
+};
+
+std::vector<RemoteRegister> mipsRegisters(unsigned bits) {
+  // LLDB's MIPS support finds registers by these names: `r16`, not `s0`.
+  std::vector<RemoteRegister> registers;
+  llvm::SmallVector<llvm::StringRef, 32> aliases;
+  llvm::StringRef(bits == 32 ? "zero at v0 v1 a0 a1 a2 a3 t0 t1 t2 t3 t4 t5 t6 t7"
+                             : "zero at v0 v1 a0 a1 a2 a3 a4 a5 a6 a7 t0 t1 t2 t3")
+      .split(aliases, ' ');
+  llvm::StringRef("s0 s1 s2 s3 s4 s5 s6 s7 t8 t9 k0 k1 gp sp fp ra").split(aliases, ' ');
+  for (unsigned number = 0; number < 32; ++number)
+    registers.push_back({"r" + std::to_string(number), number, aliases[number].str()});
+  for (unsigned argument = 1; argument <= (bits == 32 ? 4U : 8U); ++argument)
+    registers[3 + argument].role = "arg" + std::to_string(argument);
+  for (unsigned number : {29, 30, 31})
+    registers[number].role = registers[number].alias;
+
+  // Compilers number f0-f31 from 32, while LLDB gives 32-37 to the six registers below. Its own
+  // unwind plans need only `pc`, so that one keeps its number, at the cost of f5. The rest get
+  // numbers that nothing uses, since LLDB would fill in its own for any left out.
+  constexpr unsigned firstFloat = 32;
+  constexpr unsigned lldbPc = 37;
+  unsigned unused = 1000;
+  registers.push_back({.name = "sr", .dwarf = unused++, .role = "flags"});
+  registers.push_back({"lo", 65});
+  registers.push_back({"hi", 64});
+  registers.push_back({"bad", unused++});
+  registers.push_back({"cause", unused++});
+  registers.push_back({.name = "pc", .dwarf = lldbPc, .role = "pc"});
+  for (unsigned number = 0; number < 32; ++number)
+    registers.push_back({.name = "f" + std::to_string(number),
+                         .dwarf = firstFloat + number == lldbPc ? unused++ : firstFloat + number,
+                         .isFloat = true,
+                         .group = "float"});
+  registers.push_back({.name = "fcsr", .dwarf = unused++, .group = "float"});
+  registers.push_back({.name = "fir", .dwarf = unused, .group = "float"});
+  return registers;
+}
+
+struct Layout {
+  llvm::StringRef triplePrefix;
+  unsigned bits;
+  std::vector<RemoteRegister> (*registers)(unsigned bits);
+};
+constexpr std::array layouts{Layout{"mips64", 64, mipsRegisters},
+                             Layout{"mips", 32, mipsRegisters}};
+
+std::string toXml(const Layout &layout) {
+  std::string xml;
+  llvm::raw_string_ostream out(xml);
+  out << "<?xml version='1.0'?>\n<target version='1.0'>\n<feature name='clew.registers'>\n";
+  const std::vector<RemoteRegister> registers = layout.registers(layout.bits);
+  for (const auto &[number, reg] : llvm::enumerate(registers)) {
+    out << llvm::formatv(
+        "<reg name='{0}' regnum='{1}' bitsize='{2}' offset='{3}' group='{4}' "
+        "dwarf_regnum='{5}' ehframe_regnum='{5}' {6}",
+        reg.name, number, layout.bits, number * layout.bits / 8, reg.group, reg.dwarf,
+        reg.isFloat ? "encoding='ieee754' format='float'" : "encoding='uint' format='hex'");
+    if (!reg.alias.empty())
+      out << " altname='" << reg.alias << "'";
+    if (!reg.role.empty())
+      out << " generic='" << reg.role << "'";
+    out << "/>\n";
+  }
+  out << "</feature>\n</target>\n";
+  return xml;
+}
+
+} // namespace
+
+std::optional<std::string> describeRegisters(llvm::StringRef triple) {
+  for (const Layout &layout : layouts)
+    if (triple.starts_with(layout.triplePrefix))
+      return toXml(layout);
+  return std::nullopt;
+}
+
+} // namespace clew::remote
