@@ -1,0 +1,185 @@
+#include "plugin/lldb/commands.h"
+
+#include "disasm/text.h"
+#include "unwinders/explain.h"
+
+#include <lldb/API/SBCommandInterpreter.h>
+#include <lldb/API/SBCommandReturnObject.h>
+#include <lldb/API/SBProcess.h>
+#include <lldb/API/SBSymbolContextList.h>
+#include <lldb/API/SBThread.h>
+#include <lldb/API/SBValue.h>
+#include <llvm/Support/FormatVariadic.h>
+
+namespace clew {
+namespace {
+
+using Output = llvm::Expected<std::string>;
+
+constexpr StackReach visibleStack{.frames = 256};
+
+llvm::Error noTarget() { return makeError("there is no target; make one with 'target create'"); }
+
+std::string describePlans(TrackedModule tracked, bool isEnabled) {
+  if (!tracked.failure.empty())
+    return "left to LLDB: " + tracked.failure;
+  if (!tracked.module.IsFileBacked())
+    return "left to LLDB: it has no file";
+  if (!tracked.companion)
+    return llvm::formatv("compiler {0:P1}{1}", tracked.compilerShare(),
+                         isEnabled ? "; the rest is recovered when a stack needs it" : "");
+  const auto &[coverage, functions] = tracked.companion->summary;
+  const std::uint64_t total = coverage.compiler + coverage.recovered + coverage.unknown;
+  const auto share = [&](std::uint64_t bytes) {
+    return total == 0 ? 0.0 : static_cast<double>(bytes) / static_cast<double>(total);
+  };
+  return llvm::formatv("compiler {0:P1}, recovered {1:P1} ({2} function{3}), unknown {4:P1}",
+                       share(coverage.compiler), share(coverage.recovered), functions,
+                       functions == 1 ? "" : "s", share(coverage.unknown));
+}
+
+Output status(Session &session, lldb::SBTarget target, const std::string & /*argument*/) {
+  session.synchronize(target, visibleStack);
+  std::string text = session.isEnabled() ? "Clew is on.\n" : "Clew is off.\n";
+  const std::vector<lldb::SBModule> modules = modulesOf(target);
+  if (modules.empty())
+    return text + "There are no modules yet.\n";
+  std::size_t width = 0;
+  for (const lldb::SBModule &module : modules)
+    width = std::max(width, nameOf(module).size());
+  for (const lldb::SBModule &module : modules) {
+    std::string name = nameOf(module);
+    name.resize(width + 2, ' ');
+    text += name + describePlans(session.recordOf(target, module), session.isEnabled()) + "\n";
+  }
+  return text;
+}
+
+lldb::SBAddress resolve(lldb::SBTarget target, Address address) {
+  lldb::SBAddress loaded = target.ResolveLoadAddress(address);
+  if (loaded.GetModule().IsValid() || hasLiveProcess(target))
+    return loaded;
+  return target.ResolveFileAddress(address);
+}
+
+llvm::Expected<lldb::SBAddress> parseAddress(lldb::SBTarget target, const std::string &text) {
+  lldb::SBThread thread = target.GetProcess().GetSelectedThread();
+  lldb::SBFrame frame = thread.GetSelectedFrame();
+  if (text.empty()) {
+    if (!frame.IsValid())
+      return makeError("there is no stopped process, so give an address");
+    return ruleAddress(thread, frame);
+  }
+  if (Address number = 0; !llvm::StringRef(text).getAsInteger(0, number))
+    return resolve(target, number);
+  if (lldb::SBSymbolContextList found = target.FindSymbols(text.c_str(), lldb::eSymbolTypeCode);
+      found.GetSize() != 0)
+    return found.GetContextAtIndex(0).GetSymbol().GetStartAddress();
+
+  lldb::SBValue value = frame.IsValid() ? frame.EvaluateExpression(text.c_str())
+                                        : target.EvaluateExpression(text.c_str());
+  lldb::SBError error;
+  const Address number = value.GetValueAsUnsigned(error);
+  if (error.Fail())
+    return makeError("'" + printable(text) + "' is not an address, a function or an expression");
+  return resolve(target, number);
+}
+
+Output explainIn(const TrackedModule &tracked, Address address, Address bias) {
+  auto files = tracked.openFiles();
+  if (!files)
+    return makeError(nameOf(tracked.module) + ": " + llvm::toString(files.takeError()));
+  const Image &image = files->image();
+  return explain(image, files->recoverPlans(), image.architecture.codeAddress(address).address,
+                 bias);
+}
+
+Output explainAddress(Session &session, lldb::SBTarget target, const std::string &argument) {
+  if (!target.IsValid())
+    return noTarget();
+  session.synchronize(target, visibleStack);
+  auto address = parseAddress(target, argument);
+  if (!address)
+    return address.takeError();
+  const lldb::SBModule module = address->GetModule();
+  if (!module.IsValid())
+    return makeError(hex(address->GetOffset()) + " is in no module");
+  if (!module.IsFileBacked())
+    return makeError(nameOf(module) + " has no file, so it is left to LLDB");
+  return explainIn(session.recordOf(target, module), address->GetFileAddress(),
+                   loadBias(target, module).value_or(0));
+}
+
+template <bool Enabled>
+Output turn(Session &session, lldb::SBTarget target, const std::string & /*argument*/) {
+  if (lldb::SBDebugger::StateIsRunningState(target.GetProcess().GetState()))
+    return makeError("the process is running; interrupt it first");
+  session.setEnabled(Enabled);
+  session.synchronize(target, visibleStack);
+  return Enabled ? "Clew is on.\n" : "Clew is off.\n";
+}
+
+struct Subcommand {
+  const char *name;
+  /// Empty if it takes none.
+  const char *argument;
+  Output (*run)(Session &, lldb::SBTarget, const std::string &argument);
+  const char *help;
+};
+
+constexpr std::array<Subcommand, 4> subcommands{{
+    {"status", "", status,
+     "Show where each module's unwind plans come from, and how much of its code they cover."},
+    {"explain", " [ADDRESS]", explainAddress,
+     "Show the unwind rule at an address and the instructions it follows from, or why there is "
+     "none. ADDRESS is a number, a function or an expression; the default is the selected frame."},
+    {"off", "", turn<false>, "Take Clew's plans and names out, so that LLDB unwinds on its own."},
+    {"on", "", turn<true>, "Put Clew's plans and names back after 'clew off'."},
+}};
+
+class Command : public lldb::SBCommandPluginInterface {
+public:
+  Command(Session &session, const Subcommand &subcommand)
+      : session(session), subcommand(subcommand) {}
+
+  bool DoExecute(lldb::SBDebugger debugger, char **words,
+                 lldb::SBCommandReturnObject &result) override {
+    std::vector<llvm::StringRef> arguments;
+    for (; words && *words; ++words)
+      arguments.emplace_back(*words);
+    Output output = run(debugger.GetSelectedTarget(), llvm::join(arguments, " "));
+    if (!output) {
+      result.SetError(llvm::toString(output.takeError()).c_str());
+      return false;
+    }
+    result.AppendMessage(llvm::StringRef(*output).rtrim('\n').str().c_str());
+    result.SetStatus(lldb::eReturnStatusSuccessFinishResult);
+    return true;
+  }
+
+private:
+  Output run(const lldb::SBTarget &target, const std::string &argument) {
+    if (!argument.empty() && llvm::StringRef(subcommand.argument).empty())
+      return makeError(llvm::Twine("'clew ") + subcommand.name + "' takes no arguments");
+    return subcommand.run(session, target, argument);
+  }
+
+  Session &session;
+  const Subcommand &subcommand;
+};
+
+} // namespace
+
+bool addCommands(Session &session, lldb::SBDebugger debugger) {
+  lldb::SBCommand clew = debugger.GetCommandInterpreter().AddMultiwordCommand(
+      "clew", "Commands for Clew, which proves missing unwind plans from machine code.");
+  for (const Subcommand &subcommand : subcommands) {
+    const std::string syntax = std::string("clew ") + subcommand.name + subcommand.argument;
+    // LLDB owns the command from here on.
+    clew.AddCommand(subcommand.name, std::make_unique<Command>(session, subcommand).release(),
+                    subcommand.help, syntax.c_str());
+  }
+  return clew.IsValid();
+}
+
+} // namespace clew

@@ -1,0 +1,36 @@
+// What LLDB can tell of a module at once, without Clew reading its file.
+#pragma once
+
+#include "disasm/address.h"
+
+#include <lldb/API/SBModule.h>
+#include <lldb/API/SBTarget.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace clew {
+
+std::string pathOf(const lldb::SBFileSpec &file);
+/// The module's file name, fit to print.
+std::string nameOf(const lldb::SBModule &module);
+/// Empty unless LLDB takes the module's symbols from another file.
+std::string separateSymbolFile(const lldb::SBModule &module);
+
+std::vector<lldb::SBModule> modulesOf(const lldb::SBTarget &target);
+/// What is added to the module's file addresses, if it is loaded.
+std::optional<Address> loadBias(lldb::SBTarget target, lldb::SBModule module);
+bool hasLiveProcess(lldb::SBTarget target);
+
+struct SectionSizes {
+  std::uint64_t code = 0;
+  std::uint64_t ehFrame = 0;
+  std::uint64_t debugFrame = 0;
+  std::uint64_t symbolTable = 0;
+};
+
+/// Includes the sections that LLDB took from a separate symbol file.
+SectionSizes sectionSizes(lldb::SBModule module);
+
+} // namespace clew

@@ -1,0 +1,66 @@
+#include "plugin/lldb/symbol_files.h"
+
+#include "disasm/text.h"
+#include "plugin/lldb/command_hooks.h"
+#include "plugin/lldb/module_facts.h"
+
+#include <lldb/API/SBModuleSpec.h>
+
+#include <atomic>
+
+namespace clew {
+namespace {
+
+lldb::SBModule loadAfresh(lldb::SBModule module, const std::string &symbolFile) {
+  lldb::SBModuleSpec spec;
+  spec.SetFileSpec(module.GetFileSpec());
+  spec.SetTriple(module.GetTriple());
+  if (!symbolFile.empty())
+    spec.SetSymbolFileSpec(lldb::SBFileSpec(symbolFile.c_str(), /*resolve=*/false));
+  // LLDB hands back any module that it has for the file, unless the platform's path differs.
+  static std::atomic<unsigned> reloads = 0;
+  const std::string unused = "/clew/reload/" + std::to_string(++reloads);
+  spec.SetPlatformFileSpec(lldb::SBFileSpec(unused.c_str(), /*resolve=*/false));
+  lldb::SBModule fresh(spec);
+  fresh.SetPlatformFileSpec(module.GetPlatformFileSpec());
+  if (lldb::SBFileSpec installed = module.GetRemoteInstallFileSpec(); installed.IsValid())
+    fresh.SetRemoteInstallFileSpec(installed);
+  return fresh;
+}
+
+} // namespace
+
+bool addSymbolFile(lldb::SBTarget target, const lldb::SBModule &module, const std::string &path) {
+  runUnhooked(target.GetDebugger(), "target symbols add " + quoted(path), target);
+  return separateSymbolFile(module) == path;
+}
+
+llvm::Expected<lldb::SBModule> reloadModule(lldb::SBTarget target, const lldb::SBModule &module,
+                                            const std::string &symbolFile) {
+  lldb::SBModule fresh = loadAfresh(module, symbolFile);
+  if (!fresh.IsValid() || fresh == module)
+    return makeError("LLDB could not load it again");
+  // The symbol file must be read before anything makes LLDB look for unwind tables.
+  if (separateSymbolFile(fresh) != symbolFile && !symbolFile.empty())
+    return makeError("LLDB did not accept " + printable(symbolFile));
+
+  // LLDB takes the first module for a position-independent program, and can only append.
+  std::vector<lldb::SBModule> moved = modulesOf(target);
+  if (moved.empty() || moved.front() != module)
+    moved = {module};
+  std::vector<std::optional<Address>> biases;
+  biases.reserve(moved.size());
+  for (const lldb::SBModule &old : moved) {
+    biases.push_back(loadBias(target, old));
+    target.RemoveModule(old);
+  }
+  moved.front() = fresh;
+  for (auto [added, bias] : llvm::zip(moved, biases)) {
+    target.AddModule(added);
+    if (bias)
+      target.SetModuleLoadAddress(added, *bias);
+  }
+  return fresh;
+}
+
+} // namespace clew

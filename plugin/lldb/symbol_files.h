@@ -1,0 +1,20 @@
+// The two ways to change where LLDB gets a module's symbols and unwind plans from.
+#pragma once
+
+#include <lldb/API/SBModule.h>
+#include <lldb/API/SBTarget.h>
+#include <llvm/Support/Error.h>
+
+namespace clew {
+
+/// Gives the module a symbol file in place. LLDB keeps the first `.debug_frame` that it saw for a
+/// module, and any symbols from an earlier symbol file, so this suits only a module with neither.
+/// Returns whether LLDB took the file.
+bool addSymbolFile(lldb::SBTarget target, const lldb::SBModule &module, const std::string &path);
+
+/// Loads the module's file afresh, and puts the result in the module's place in the target.
+/// With no `symbolFile`, LLDB looks for one as usual.
+llvm::Expected<lldb::SBModule> reloadModule(lldb::SBTarget target, const lldb::SBModule &module,
+                                            const std::string &symbolFile);
+
+} // namespace clew

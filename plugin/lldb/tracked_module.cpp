@@ -1,0 +1,115 @@
+#include "plugin/lldb/tracked_module.h"
+
+#include "disasm/text.h"
+#include "plugin/lldb/symbol_files.h"
+#include "unwinders/output/subprograms.h"
+
+#include <llvm/Support/FileSystem.h>
+
+namespace clew {
+namespace {
+
+/// Compilers emit a byte of CFI for every 5 to 20 of code. Below one in this many, most has none.
+constexpr std::uint64_t codePerCfiByte = 50;
+/// A stripped program with CFI only gains names, which are not worth a long wait.
+constexpr std::uint64_t maxCodeToName = 2 << 20;
+
+llvm::sys::TimePoint<> modificationTime(const std::string &path) {
+  llvm::sys::fs::file_status status;
+  return llvm::sys::fs::status(path, status) ? llvm::sys::TimePoint<>()
+                                             : status.getLastModificationTime();
+}
+
+} // namespace
+
+TrackedModule::TrackedModule(const lldb::SBModule &module)
+    : module(module), path(pathOf(module.GetFileSpec())), modified(modificationTime(path)),
+      sizes(sectionSizes(module)) {}
+
+bool TrackedModule::isWorthAttachingEarly(lldb::SBTarget target) const {
+  if ((sizes.ehFrame + sizes.debugFrame) * codePerCfiByte < sizes.code)
+    return true;
+  if (lldbPrefersEmulation(llvm::Triple(llvm::StringRef(lldb::SBModule(module).GetTriple()))))
+    return true;
+  // A reload is free before the run. After that it costs the module's thread-local variables.
+  if (sizes.debugFrame != 0)
+    return !hasLiveProcess(target);
+  return sizes.symbolTable == 0 && sizes.code <= maxCodeToName &&
+         module == target.GetModuleAtIndex(0);
+}
+
+llvm::ArrayRef<AddressRange> TrackedModule::compilerCoverage() {
+  if (!coverage)
+    coverage = surveyCompilerCoverage(path, debugFile());
+  return *coverage;
+}
+
+bool TrackedModule::hasCompilerCfiAt(Address address) {
+  const llvm::ArrayRef<AddressRange> covered = compilerCoverage();
+  const auto *after = std::ranges::upper_bound(covered, address, {}, &AddressRange::start);
+  return after != covered.begin() && std::prev(after)->contains(address);
+}
+
+double TrackedModule::compilerShare() {
+  std::uint64_t covered = 0;
+  for (const AddressRange &range : compilerCoverage())
+    covered += range.size();
+  return covered >= sizes.code ? 1 : static_cast<double>(covered) / static_cast<double>(sizes.code);
+}
+
+bool TrackedModule::isRebuilt() const {
+  return llvm::sys::fs::exists(path) && modificationTime(path) != modified;
+}
+
+bool TrackedModule::hasLostCompanion() const {
+  return companion && separateSymbolFile(module) != companion->path;
+}
+
+std::string TrackedModule::debugFile() const {
+  return companion && !hasLostCompanion() ? displacedDebugFile : separateSymbolFile(module);
+}
+
+bool TrackedModule::needsReload() const {
+  return companion || sectionSizes(module).debugFrame != 0;
+}
+
+llvm::Expected<ModuleFiles> TrackedModule::openFiles() const {
+  auto files = ModuleFiles::open(path, debugFile());
+  if (!files)
+    return files;
+  std::string uuid = llvm::StringRef(module.GetUUIDString()).str();
+  std::erase(uuid, '-');
+  if (!uuid.empty() && uuid != llvm::toHex(files->identity()))
+    return makeError("the file has changed since LLDB loaded it");
+  return files;
+}
+
+llvm::Expected<TrackedModule> TrackedModule::attach(const lldb::SBTarget &target,
+                                                    CompanionCache &cache) const {
+  auto files = openFiles();
+  if (!files)
+    return files.takeError();
+  auto cached = cache.obtain(*files);
+  if (!cached)
+    return cached.takeError();
+
+  TrackedModule attached = *this;
+  attached.displacedDebugFile = debugFile();
+  attached.companion = *cached;
+  if (needsReload() || !addSymbolFile(target, module, cached->path))
+    if (llvm::Error error = reloadModule(target, module, cached->path).moveInto(attached.module))
+      return error;
+  return attached;
+}
+
+llvm::Expected<TrackedModule> TrackedModule::detach(const lldb::SBTarget &target) const {
+  const bool isStale = isRebuilt();
+  if (isStale && hasLiveProcess(target))
+    return makeError("the file has changed since LLDB loaded it");
+  auto fresh = reloadModule(target, module, isStale ? "" : debugFile());
+  if (!fresh)
+    return fresh.takeError();
+  return TrackedModule(*fresh);
+}
+
+} // namespace clew

@@ -1,0 +1,139 @@
+#include "plugin/lldb/triggers.h"
+
+#include <lldb/API/SBEvent.h>
+#include <lldb/API/SBProcess.h>
+#include <lldb/API/SBThread.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/Path.h>
+
+#include <limits>
+
+namespace clew {
+namespace {
+
+using Arguments = llvm::ArrayRef<llvm::StringRef>;
+
+/// A step looks at the frame and its caller, which inlining may put some frames away.
+constexpr std::uint32_t nearFrames = 16;
+/// Where it is not known how many are wanted. Unwinding all of a runaway recursion takes long.
+constexpr std::uint32_t manyFrames = 256;
+
+constexpr std::array startCommands = {"process launch", "process attach", "process connect"};
+constexpr std::array symbolCommands = {"breakpoint set",
+                                       "disassemble",
+                                       "process continue",
+                                       "target modules lookup",
+                                       "target modules list",
+                                       "target modules dump symtab",
+                                       "target modules show-unwind",
+                                       "thread list"};
+constexpr std::array frameCommands = {
+    "frame info",       "frame variable",        "process status",
+    "register read",    "thread step-in",        "thread step-over",
+    "thread step-inst", "thread step-inst-over", "thread until"};
+constexpr std::array callerCommands = {"frame select", "thread step-out", "thread return",
+                                       "thread select"};
+/// These may look at any frame of any thread.
+constexpr std::array wholeProcessCommands = {"scripting run", "process save-core"};
+
+StackReach reachOfBacktrace(Arguments arguments) {
+  const auto isCount = [](llvm::StringRef word) {
+    return word.starts_with("-c") || word.starts_with("--c");
+  };
+  const auto *count = std::ranges::find_if(arguments, isCount);
+  if (count == arguments.end())
+    return {std::numeric_limits<std::uint32_t>::max(), !arguments.empty()};
+  std::uint32_t frames = 0;
+  if (count + 1 == arguments.end() || count[1].getAsInteger(0, frames))
+    frames = manyFrames;
+  return {std::max(frames, manyFrames), arguments.size() > 2};
+}
+
+} // namespace
+
+void synchronizeBeforeCommands(Session &session, CommandHooks &hooks, lldb::SBDebugger debugger) {
+  const auto before = [&](llvm::ArrayRef<const char *> commands, StackReach reach) {
+    for (const char *command : commands)
+      hooks.add(command, [&session, debugger, reach](Arguments) mutable {
+        session.synchronize(debugger.GetSelectedTarget(), reach);
+        return false;
+      });
+  };
+  for (const char *command : startCommands)
+    hooks.add(command, [&session, debugger](Arguments) mutable {
+      session.reloadRebuiltModules(debugger.GetSelectedTarget());
+      return false;
+    });
+  before(startCommands, {});
+  before(symbolCommands, {});
+  before(frameCommands, {nearFrames});
+  before(callerCommands, {manyFrames});
+  before(wholeProcessCommands, {manyFrames, /*allThreads=*/true});
+  hooks.add("thread backtrace", [&session, debugger](Arguments arguments) mutable {
+    session.synchronize(debugger.GetSelectedTarget(), reachOfBacktrace(arguments));
+    return false;
+  });
+}
+
+bool EventWatcher::isSafeInThisProgram() {
+  const std::string program = llvm::sys::fs::getMainExecutable("", nullptr);
+  return llvm::sys::path::filename(program).rtrim("-.0123456789") != "lldb";
+}
+
+EventWatcher::EventWatcher(Session &session, const lldb::SBDebugger &debugger)
+    : session(session), debugger(debugger) {
+  quit.AddListener(listener, 1);
+  thread = std::thread(&EventWatcher::run, this);
+}
+
+EventWatcher::~EventWatcher() {
+  quit.BroadcastEventByType(1);
+  thread.join();
+}
+
+void EventWatcher::run() {
+  // New targets are found by polling: a class of events can have one listener, and that is the
+  // client's. Clients mostly make one target, right after loading the plugin.
+  constexpr auto firstTargetPoll = std::chrono::milliseconds(5);
+  constexpr std::uint32_t laterPollSeconds = 1;
+  for (lldb::SBEvent event;;) {
+    watchNewTargets();
+    if (watched.empty())
+      std::this_thread::sleep_for(firstTargetPoll);
+    if (!(watched.empty() ? listener.GetNextEvent(event)
+                          : listener.WaitForEvent(laterPollSeconds, event)))
+      continue;
+    if (event.BroadcasterMatchesRef(quit))
+      return;
+    handle(event);
+  }
+}
+
+void EventWatcher::watchNewTargets() {
+  std::erase_if(watched, [](const lldb::SBTarget &target) { return !target.IsValid(); });
+  for (std::uint32_t i = 0; i < debugger.GetNumTargets(); ++i) {
+    lldb::SBTarget target = debugger.GetTargetAtIndex(i);
+    if (llvm::is_contained(watched, target))
+      continue;
+    watched.push_back(target);
+    target.GetBroadcaster().AddListener(listener, lldb::SBTarget::eBroadcastBitModulesLoaded);
+    update(target);
+  }
+}
+
+void EventWatcher::handle(const lldb::SBEvent &event) {
+  if (lldb::SBTarget::EventIsTargetEvent(event))
+    update(lldb::SBTarget::GetTargetFromEvent(event));
+  else if (lldb::SBProcess::GetStateFromEvent(event) == lldb::eStateStopped &&
+           !lldb::SBProcess::GetRestartedFromEvent(event))
+    update(lldb::SBProcess::GetProcessFromEvent(event).GetTarget());
+}
+
+void EventWatcher::update(lldb::SBTarget target) {
+  // Every new process loads modules, so none is missed. Listening twice changes nothing.
+  if (lldb::SBProcess process = target.GetProcess(); process.IsValid())
+    process.GetBroadcaster().AddListener(listener, lldb::SBProcess::eBroadcastBitStateChanged);
+  session.synchronize(target, {manyFrames, /*allThreads=*/true});
+}
+
+} // namespace clew

@@ -1,0 +1,76 @@
+// Builds binary data in a target's byte order and pointer size.
+#pragma once
+
+#include <llvm/ADT/ArrayRef.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/LEB128.h>
+#include <llvm/Support/MathExtras.h>
+
+#include <array>
+#include <vector>
+
+namespace clew {
+
+using Bytes = std::vector<std::uint8_t>;
+
+struct Encoding {
+  unsigned pointerSize = 8;
+  bool isBigEndian = false;
+};
+
+class ByteWriter {
+public:
+  explicit ByteWriter(Encoding encoding, Bytes start = {})
+      : encoding(encoding), bytes(std::move(start)) {}
+
+  void u8(std::uint8_t value) { bytes.push_back(value); }
+  void u16(std::uint16_t value) { integer(value, 2); }
+  void u32(std::uint32_t value) { integer(value, 4); }
+  void pointer(std::uint64_t value) { integer(value, encoding.pointerSize); }
+  void uleb(std::uint64_t value) {
+    std::array<std::uint8_t, longestLeb> buffer{};
+    append({buffer.data(), llvm::encodeULEB128(value, buffer.data())});
+  }
+  void sleb(std::int64_t value) {
+    std::array<std::uint8_t, longestLeb> buffer{};
+    append({buffer.data(), llvm::encodeSLEB128(value, buffer.data())});
+  }
+  void append(llvm::ArrayRef<std::uint8_t> more) {
+    bytes.insert(bytes.end(), more.begin(), more.end());
+  }
+  void string(llvm::StringRef text) {
+    append(llvm::arrayRefFromStringRef(text));
+    u8(0);
+  }
+  void padTo(std::uint64_t alignment) { bytes.resize(llvm::alignTo(size(), alignment)); }
+
+  void overwrite(std::size_t offset, std::uint64_t value, unsigned width) {
+    for (unsigned i = 0; i < width; ++i)
+      bytes[offset + (encoding.isBigEndian ? width - 1 - i : i)] =
+          static_cast<std::uint8_t>(value >> (8 * i));
+  }
+
+  /// Starts a DWARF record, which opens with its own length. Pass the result to endRecord.
+  std::size_t beginRecord() {
+    u32(0);
+    return size() - 4;
+  }
+  void endRecord(std::size_t start) { overwrite(start, size() - start - 4, 4); }
+
+  std::size_t size() const { return bytes.size(); }
+  Bytes take() { return std::move(bytes); }
+
+  const Encoding encoding;
+
+private:
+  static constexpr unsigned longestLeb = 10;
+
+  void integer(std::uint64_t value, unsigned width) {
+    bytes.resize(size() + width);
+    overwrite(size() - width, value, width);
+  }
+
+  Bytes bytes;
+};
+
+} // namespace clew

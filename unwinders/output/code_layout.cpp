@@ -1,0 +1,115 @@
+#include "unwinders/output/code_layout.h"
+
+#include <functional>
+#include <map>
+
+namespace clew {
+namespace {
+
+std::vector<CodePiece> functionPieces(const PlanTable &plans) {
+  std::vector<CodePiece> pieces;
+  pieces.reserve(plans.functions.size() + plans.compilerCovered.size());
+  for (const Function &function : plans.functions)
+    pieces.push_back({function.range, function.mode, &function});
+  for (const Function &function : plans.compilerCovered)
+    pieces.push_back({function.range, function.mode, &function, /*hasCompilerCfi=*/true});
+  std::ranges::sort(pieces, {}, &CodePiece::range);
+  return pieces;
+}
+
+bool isData(const PlanTable &plans, AddressRange range) {
+  const auto after = std::ranges::upper_bound(plans.data, range.start, {}, &AddressRange::start);
+  return after != plans.data.begin() && std::prev(after)->end >= range.end;
+}
+
+/// Adds the functions that start in a section, and the gaps between them.
+void layOutSection(AddressRange range, std::uint16_t section, llvm::ArrayRef<CodePiece> functions,
+                   const PlanTable &plans, std::vector<CodePiece> &pieces) {
+  Address done = range.start;
+  Mode mode = Mode::Standard;
+  const auto fillTo = [&](Address end) {
+    if (done < end && !isData(plans, {done, end}))
+      pieces.push_back({.range = {done, end}, .mode = mode, .section = section});
+  };
+  const auto *next = std::ranges::lower_bound(
+      functions, range.start, {}, [](const CodePiece &piece) { return piece.range.start; });
+  for (; next != functions.end() && next->range.start < range.end; ++next) {
+    fillTo(next->range.start);
+    pieces.emplace_back(*next).section = section;
+    done = std::max(done, next->range.end);
+    mode = next->mode;
+  }
+  fillTo(range.end);
+}
+
+/// The end of the longest code symbol at each address.
+std::map<Address, Address> symbolExtents(const ModuleFiles &files) {
+  std::map<Address, Address> extents;
+  const auto add = [&](Address start, std::uint64_t size) {
+    Address &end = extents[start];
+    end = std::max(end, start + size);
+  };
+  for (const ElfSymbol &symbol : files.symbols())
+    if (symbol.isFunction())
+      add(files.image().architecture.codeAddress(symbol.value).address, symbol.size);
+  for (const Symbol &symbol : files.image().symbols)
+    add(symbol.start.address, symbol.size);
+  return extents;
+}
+
+void markSymbols(const ModuleFiles &files, std::vector<CodePiece> &pieces) {
+  const std::map<Address, Address> extents = symbolExtents(files);
+  auto next = extents.begin();
+  Address reach = 0;
+  for (CodePiece &piece : pieces) {
+    for (; next != extents.end() && next->first < piece.range.start; ++next)
+      reach = std::max(reach, next->second);
+    // Debuggers name the entries of a PLT themselves, and step through them by those symbols.
+    const ElfSection &section = files.elf().sections[piece.section];
+    const bool isPltEntry = section.name == ".plt" && piece.range.start != section.address &&
+                            !files.elf().dynamicSymbols.empty();
+    piece.continuesSymbol = reach > piece.range.start || isPltEntry;
+    piece.hasSymbol = piece.continuesSymbol || extents.contains(piece.range.start);
+  }
+}
+
+} // namespace
+
+std::vector<CodePiece> layOutCode(const ModuleFiles &files, const PlanTable &plans) {
+  const std::vector<CodePiece> functions = functionPieces(plans);
+  std::vector<CodePiece> pieces;
+  for (const auto &[index, section] : llvm::enumerate(files.elf().sections))
+    if (section.isCode())
+      layOutSection(section.range(), index, functions, plans, pieces);
+  std::ranges::sort(pieces, {}, &CodePiece::range);
+  markSymbols(files, pieces);
+  return pieces;
+}
+
+std::vector<FrameDescription> describeFrames(llvm::ArrayRef<CodePiece> pieces,
+                                             const PlanTable &plans) {
+  static const Rule unreached = Rule::unknownBecause(Reason::Unreached);
+  std::vector<FrameDescription> frames;
+  while (!pieces.empty()) {
+    const std::size_t count =
+        1 + pieces.drop_front().take_while(std::mem_fn(&CodePiece::continuesSymbol)).size();
+    const llvm::ArrayRef<CodePiece> symbol = pieces.take_front(count);
+    pieces = pieces.drop_front(count);
+    // An FDE of ours anywhere in the symbol would hide the compiler's.
+    if (std::ranges::any_of(symbol, &CodePiece::hasCompilerCfi))
+      continue;
+    FrameDescription &frame = frames.emplace_back();
+    frame.range = {symbol.front().range.start, symbol.back().range.end};
+    for (const CodePiece &piece : symbol) {
+      if (!piece.function) {
+        frame.steps.push_back({piece.range.start, &unreached});
+        continue;
+      }
+      for (const Row &row : piece.function->rows)
+        frame.steps.push_back({row.start, &plans.rules[row.rule]});
+    }
+  }
+  return frames;
+}
+
+} // namespace clew

@@ -1,0 +1,34 @@
+// Divides a module's code into the symbols and FDEs of its companion.
+//
+// A debugger finds the symbol at an address, and then one FDE for the whole of that symbol. Where
+// either is missing it guesses. So all code gets a symbol, and no symbol straddles two FDEs.
+#pragma once
+
+#include "unwinders/output/debug_frame.h"
+#include "unwinders/output/module_files.h"
+
+namespace clew {
+
+/// A function, or code between functions.
+struct CodePiece {
+  AddressRange range;
+  Mode mode = Mode::Standard;
+  /// Null between functions.
+  const Function *function = nullptr;
+  bool hasCompilerCfi = false;
+  /// The index of its section.
+  std::uint16_t section = 0;
+  /// Whether the debugger has a symbol for it without our help.
+  bool hasSymbol = false;
+  /// Whether that symbol covers the piece before it too.
+  bool continuesSymbol = false;
+};
+
+/// Sorted. The result points into `plans`.
+std::vector<CodePiece> layOutCode(const ModuleFiles &files, const PlanTable &plans);
+
+/// The FDEs for the pieces that have no CFI. The result points into `plans`.
+std::vector<FrameDescription> describeFrames(llvm::ArrayRef<CodePiece> pieces,
+                                             const PlanTable &plans);
+
+} // namespace clew

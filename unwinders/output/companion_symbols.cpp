@@ -1,0 +1,67 @@
+#include "unwinders/output/companion_symbols.h"
+
+namespace clew {
+namespace {
+
+using namespace llvm::ELF;
+
+ElfSymbol symbolFor(const CodePiece &piece, const ElfSection &section) {
+  ElfSymbol symbol{.value = CodeAddress{piece.range.start, piece.mode}.withModeBit(),
+                   .size = piece.range.size(),
+                   .type = STT_FUNC,
+                   .section = piece.section};
+  if (piece.function) {
+    symbol.name = piece.function->name;
+    return symbol;
+  }
+  symbol.name = "gap_" + llvm::utohexstr(piece.range.start, /*LowerCase=*/true);
+  // It is no function, but outside .text LLDB takes nothing else for code.
+  if (section.name == ".text")
+    symbol.type = STT_NOTYPE;
+  return symbol;
+}
+
+/// ARM's ELF supplement marks where each instruction set, and data, begins.
+void addMappingSymbols(llvm::ArrayRef<CodePiece> pieces, llvm::ArrayRef<AddressRange> data,
+                       std::vector<ElfSymbol> &symbols) {
+  for (const CodePiece &piece : pieces) {
+    const auto mark = [&](const char *name, Address address) {
+      symbols.push_back({.name = name, .value = address, .section = piece.section});
+    };
+    const char *code = piece.mode == Mode::Compressed ? "$t" : "$a";
+    if (piece.function)
+      mark(code, piece.range.start);
+    // Data that follows a piece belongs to it.
+    for (; !data.empty() && data.front().start <= piece.range.end; data = data.drop_front()) {
+      if (data.front().start <= piece.range.start)
+        continue;
+      mark("$d", data.front().start);
+      if (data.front().end < piece.range.end)
+        mark(code, data.front().end);
+    }
+  }
+}
+
+bool isMappingSymbol(const ElfSymbol &symbol) {
+  return symbol.name.starts_with("$a") || symbol.name.starts_with("$t");
+}
+
+} // namespace
+
+std::vector<ElfSymbol> companionSymbols(const ModuleFiles &files, const PlanTable &plans,
+                                        llvm::ArrayRef<CodePiece> pieces) {
+  const std::vector<ElfSection> &sections = files.elf().sections;
+  std::vector<ElfSymbol> symbols;
+  for (const ElfSymbol &symbol : files.symbols())
+    if (!symbol.isInSection() ||
+        (symbol.section < sections.size() && sections[symbol.section].isLoaded()))
+      symbols.push_back(symbol);
+  if (files.elf().machine == EM_ARM && std::ranges::none_of(symbols, isMappingSymbol))
+    addMappingSymbols(pieces, plans.data, symbols);
+  for (const CodePiece &piece : pieces)
+    if (!piece.hasSymbol)
+      symbols.push_back(symbolFor(piece, sections[piece.section]));
+  return symbols;
+}
+
+} // namespace clew

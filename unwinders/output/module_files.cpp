@@ -1,0 +1,169 @@
+#include "unwinders/output/module_files.h"
+
+#include "disasm/text.h"
+#include "unwinders/plans/compiler_tables.h"
+#include "unwinders/recover.h"
+
+#include <llvm/Object/ObjectFile.h>
+#include <llvm/Support/CRC.h>
+#include <llvm/Support/DataExtractor.h>
+#include <llvm/Support/FileSystem.h>
+
+#include <lzma.h>
+
+namespace clew {
+namespace {
+
+constexpr std::uint64_t maxMiniDebugInfoSize = 256 << 20;
+
+/// Empty if the stream is damaged or too large.
+Bytes unpackXz(llvm::ArrayRef<std::uint8_t> packed) {
+  for (std::uint64_t room = packed.size() * 16; room != 0 && room <= maxMiniDebugInfoSize;
+       room *= 4) {
+    Bytes bytes(room);
+    std::uint64_t memoryLimit = maxMiniDebugInfoSize;
+    std::size_t read = 0;
+    std::size_t written = 0;
+    const lzma_ret result =
+        lzma_stream_buffer_decode(&memoryLimit, 0, nullptr, packed.data(), &read, packed.size(),
+                                  bytes.data(), &written, bytes.size());
+    if (result != LZMA_BUF_ERROR) {
+      bytes.resize(result == LZMA_OK ? written : 0);
+      return bytes;
+    }
+  }
+  return {};
+}
+
+std::vector<AddressRange> coverageOf(llvm::ArrayRef<const llvm::object::ObjectFile *> objects) {
+  std::vector<AddressRange> covered;
+  for (const llvm::object::ObjectFile *object : objects)
+    if (object)
+      llvm::append_range(covered, readCompilerCoverage(*object));
+  std::ranges::sort(covered);
+  covered.erase(std::ranges::unique(covered).begin(), covered.end());
+  return covered;
+}
+
+llvm::object::OwningBinary<llvm::object::ObjectFile> mapObject(llvm::StringRef path) {
+  if (!llvm::sys::fs::is_regular_file(path))
+    return {};
+  auto object = llvm::expectedToOptional(llvm::object::ObjectFile::createObjectFile(path));
+  if (!object)
+    return {};
+  return std::move(*object);
+}
+
+} // namespace
+
+std::vector<AddressRange> surveyCompilerCoverage(llvm::StringRef path, llvm::StringRef debugPath) {
+  return coverageOf({mapObject(path).getBinary(), mapObject(debugPath).getBinary()});
+}
+
+ModuleFiles::ModuleFiles() = default;
+ModuleFiles::ModuleFiles(ModuleFiles &&) noexcept = default;
+ModuleFiles::~ModuleFiles() = default;
+
+llvm::Expected<ModuleFiles> ModuleFiles::open(llvm::StringRef path, llvm::StringRef debugPath) {
+  ModuleFiles files;
+  if (llvm::Error error = Image::open(path).moveInto(files.program))
+    return error;
+  if (llvm::Error error =
+          ElfFile::read(files.program->file->getBuffer()).moveInto(files.programElf))
+    return error;
+  if (!debugPath.empty())
+    if (llvm::Error error = files.openDebugFile(debugPath))
+      return makeError("debug file " + printable(debugPath) + ": " +
+                       llvm::toString(std::move(error)));
+  files.gatherSymbols();
+  return files;
+}
+
+llvm::Error ModuleFiles::openDebugFile(llvm::StringRef path) {
+  if (!llvm::sys::fs::is_regular_file(path))
+    return makeError("not a regular file");
+  auto file = llvm::MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/true,
+                                          /*IsVolatile=*/true);
+  if (!file)
+    return llvm::errorCodeToError(file.getError());
+  debugFile = std::move(*file);
+  if (llvm::Error error = ElfFile::read(debugFile->getBuffer()).moveInto(debugElf))
+    return error;
+  if (debugElf.machine != programElf.machine ||
+      debugElf.encoding.pointerSize != programElf.encoding.pointerSize ||
+      debugElf.encoding.isBigEndian != programElf.encoding.isBigEndian)
+    return makeError("it is for another CPU");
+  return llvm::object::ObjectFile::createELFObjectFile(*debugFile).moveInto(debugObject);
+}
+
+void ModuleFiles::gatherSymbols() {
+  if (!programElf.symbols.empty() && debugElf.symbols.empty()) {
+    ownSymbols = programElf.symbols;
+    return;
+  }
+  if (!debugElf.symbols.empty()) {
+    adoptSymbols(debugElf);
+  } else if (const ElfSection *packed = programElf.findSection(".gnu_debugdata")) {
+    // MiniDebugInfo. A debugger goes on reading the dynamic symbols, which it leaves out.
+    const Bytes bytes = unpackXz(packed->contents);
+    if (const auto mini = llvm::expectedToOptional(ElfFile::read(llvm::toStringRef(bytes))))
+      adoptSymbols(*mini);
+  } else {
+    ownSymbols = programElf.dynamicSymbols;
+  }
+}
+
+/// Takes the symbols of another file for the module's, and tells the analysis of the functions.
+void ModuleFiles::adoptSymbols(const ElfFile &source) {
+  std::vector<std::uint16_t> indices;
+  for (const ElfSection &theirs : source.sections) {
+    const ElfSection *ours = theirs.isLoaded() ? programElf.findSection(theirs.name) : nullptr;
+    indices.push_back(ours ? ours - programElf.sections.data() : 0);
+  }
+  for (ElfSymbol symbol : source.symbols) {
+    if (symbol.isInSection()) {
+      if (symbol.section >= indices.size() || indices[symbol.section] == 0)
+        continue;
+      symbol.section = indices[symbol.section];
+    }
+    const CodeAddress start = program->architecture.codeAddress(symbol.value);
+    if (symbol.isFunction() && !symbol.name.empty() && program->isCode(start.address))
+      program->symbols.push_back({symbol.name, start, symbol.size});
+    ownSymbols.push_back(std::move(symbol));
+  }
+  std::ranges::stable_sort(program->symbols, {},
+                           [](const Symbol &symbol) { return symbol.start.address; });
+}
+
+const ElfFile &ModuleFiles::dwarf() const {
+  const bool hasDwarf = debugElf.findSection(".debug_info") || debugElf.findSection(".debug_frame");
+  return hasDwarf ? debugElf : programElf;
+}
+
+llvm::StringRef ModuleFiles::debugFileContents() const {
+  return debugFile ? debugFile->getBuffer() : "";
+}
+
+Bytes ModuleFiles::identity() const {
+  if (!program->buildId.empty())
+    return program->buildId;
+  // A debug link ends with the CRC of the debug file, which then stands for both files.
+  std::uint32_t crc = 0;
+  if (const ElfSection *link = programElf.findSection(".gnu_debuglink");
+      link && link->contents.size() >= sizeof crc) {
+    std::uint64_t offset = link->contents.size() - sizeof crc;
+    crc = llvm::DataExtractor(link->contents, !program->isBigEndian, 0).getU32(&offset);
+  }
+  if (crc == 0)
+    crc = llvm::crc32(llvm::arrayRefFromStringRef(program->file->getBuffer()));
+  ByteWriter bytes({.isBigEndian = false});
+  bytes.u32(crc);
+  return bytes.take();
+}
+
+PlanTable ModuleFiles::recoverPlans() const {
+  return clew::recoverPlans(
+      *program, {.compilerCovered = coverageOf({program->object.get(), debugObject.get()})});
+}
+
+} // namespace clew

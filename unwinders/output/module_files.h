@@ -1,0 +1,49 @@
+// A module together with what a debugger already knows of it, all of which a companion must keep.
+#pragma once
+
+#include "disasm/image/image.h"
+#include "unwinders/output/elf_file.h"
+#include "unwinders/plans/plan_table.h"
+
+namespace clew {
+
+/// The code that the compiler's CFI covers, in a module or its debug file. Sorted. This is much
+/// quicker than opening ModuleFiles. A file that cannot be read covers nothing.
+std::vector<AddressRange> surveyCompilerCoverage(llvm::StringRef path, llvm::StringRef debugPath);
+
+class ModuleFiles {
+public:
+  /// `debugPath` names a separate debug file, or is empty. Errors do not name `path`.
+  static llvm::Expected<ModuleFiles> open(llvm::StringRef path, llvm::StringRef debugPath = {});
+  ModuleFiles(ModuleFiles &&) noexcept;
+  ~ModuleFiles();
+
+  const Image &image() const { return *program; }
+  const ElfFile &elf() const { return programElf; }
+  /// The file with the DWARF: the debug file if it has any, else the module.
+  const ElfFile &dwarf() const;
+  /// The fullest symbol table there is. Section indices are the module's.
+  llvm::ArrayRef<ElfSymbol> symbols() const { return ownSymbols; }
+  /// The bytes of the debug file, if any.
+  llvm::StringRef debugFileContents() const;
+
+  /// What a debugger takes for the module's UUID: its build ID, else a CRC.
+  Bytes identity() const;
+  PlanTable recoverPlans() const;
+
+private:
+  ModuleFiles();
+
+  llvm::Error openDebugFile(llvm::StringRef path);
+  void gatherSymbols();
+  void adoptSymbols(const ElfFile &source);
+
+  std::unique_ptr<Image> program;
+  ElfFile programElf;
+  std::unique_ptr<llvm::MemoryBuffer> debugFile;
+  std::unique_ptr<llvm::object::ObjectFile> debugObject;
+  ElfFile debugElf;
+  std::vector<ElfSymbol> ownSymbols;
+};
+
+} // namespace clew

@@ -1,0 +1,209 @@
+#include "unwinders/output/subprograms.h"
+
+#include <llvm/ADT/AddressRanges.h>
+#include <llvm/DebugInfo/DWARF/DWARFContext.h>
+
+namespace clew {
+namespace {
+
+using namespace llvm::dwarf;
+
+/// Whether an offset into a table of ranges can take the place of a value of this form.
+bool canHoldOffset(std::uint64_t form) {
+  return form == DW_FORM_data4 || form == DW_FORM_data8 || form == DW_FORM_addr;
+}
+
+/// Turns the DW_AT_high_pc of subprograms into DW_AT_ranges. Both codes take one byte.
+Bytes withRangesForHighPc(Bytes abbreviations) {
+  const llvm::DataExtractor data(abbreviations, /*IsLittleEndian=*/true, /*AddressSize=*/0);
+  llvm::DataExtractor::Cursor cursor(0);
+  while (cursor && !data.eof(cursor)) {
+    if (data.getULEB128(cursor) == 0)
+      continue;
+    const std::uint64_t tag = data.getULEB128(cursor);
+    data.skip(cursor, 1);
+    while (cursor) {
+      const std::uint64_t position = cursor.tell();
+      const std::uint64_t attribute = data.getULEB128(cursor);
+      const std::uint64_t form = data.getULEB128(cursor);
+      if (attribute == 0)
+        break;
+      if (form == DW_FORM_implicit_const)
+        data.getSLEB128(cursor);
+      if (tag == DW_TAG_subprogram && attribute == DW_AT_high_pc && canHoldOffset(form))
+        abbreviations[position] = DW_AT_ranges;
+    }
+  }
+  llvm::consumeError(cursor.takeError());
+  return abbreviations;
+}
+
+/// The sections that are edited, uncompressed.
+struct Sections {
+  Bytes info, abbreviations, ranges, rangeLists;
+};
+
+class Editor {
+public:
+  Editor(Encoding encoding, Sections sections, Address nowhere)
+      : info(encoding, std::move(sections.info)),
+        abbreviations(encoding, withRangesForHighPc(std::move(sections.abbreviations))),
+        ranges(encoding, std::move(sections.ranges)),
+        rangeLists(encoding, std::move(sections.rangeLists)), nowhere(nowhere) {}
+
+  void splitOwnSubprograms(llvm::DWARFContext &context) {
+    const std::size_t table = rangeLists.beginRecord();
+    rangeLists.u16(5);
+    rangeLists.u8(rangeLists.encoding.pointerSize);
+    rangeLists.u8(0);
+    rangeLists.u32(0);
+    for (const auto &unit : context.info_section_units()) {
+      if (const auto covered = llvm::expectedToOptional(unit->collectAddressRanges()))
+        for (const llvm::DWARFAddressRange &range : *covered)
+          if (range.valid())
+            described.insert({range.LowPC, range.HighPC});
+      for (const llvm::DWARFDebugInfoEntry &entry : unit->dies())
+        if (entry.getTag() == DW_TAG_subprogram)
+          split({unit.get(), &entry});
+    }
+    rangeLists.endRecord(table);
+  }
+
+  void addUnit(llvm::ArrayRef<CodePiece> pieces) {
+    std::vector<const Function *> functions;
+    std::vector<AddressRange> covered;
+    for (const CodePiece &piece : pieces)
+      if (piece.function && !piece.continuesSymbol && !described.contains(piece.range.start)) {
+        functions.push_back(piece.function);
+        covered.push_back(piece.range);
+      }
+    if (functions.empty())
+      return;
+
+    const std::size_t unit = info.beginRecord();
+    info.u16(4);
+    info.u32(abbreviations.size());
+    info.u8(info.encoding.pointerSize);
+    declare(unitCode, DW_TAG_compile_unit, DW_CHILDREN_yes, DW_AT_name);
+    declare(subprogramCode, DW_TAG_subprogram, DW_CHILDREN_no, DW_AT_linkage_name);
+    abbreviations.u8(0);
+
+    addEntry(unitCode, "<clew>", covered);
+    for (const Function *function : functions)
+      addEntry(subprogramCode, function->name, {function->range, {nowhere, nowhere}});
+    info.u8(0);
+    info.endRecord(unit);
+  }
+
+  void store(ElfFile &companion) {
+    companion.setSection(".debug_info", info.take());
+    companion.setSection(".debug_abbrev", abbreviations.take());
+    companion.setSection(".debug_ranges", ranges.take());
+    companion.setSection(".debug_rnglists", rangeLists.take());
+  }
+
+private:
+  static constexpr std::uint8_t unitCode = 1;
+  static constexpr std::uint8_t subprogramCode = 2;
+
+  void split(const llvm::DWARFDie &subprogram) {
+    for (const llvm::DWARFAttribute &attribute : subprogram.attributes()) {
+      if (attribute.Attr != DW_AT_high_pc || !canHoldOffset(attribute.Value.getForm()) ||
+          attribute.Offset + attribute.ByteSize > info.size())
+        continue;
+      // A function that the linker dropped keeps no range.
+      std::vector<AddressRange> list;
+      AddressRange range;
+      if (std::uint64_t section = 0; subprogram.getLowAndHighPC(range.start, range.end, section) &&
+                                     range.start != 0 && range.start < range.end)
+        list = {range, {nowhere, nowhere}};
+      const bool isVersion5 = subprogram.getDwarfUnit()->getVersion() >= 5;
+      info.overwrite(attribute.Offset, isVersion5 ? addRangeList(list) : addRanges(list),
+                     attribute.ByteSize);
+    }
+  }
+
+  std::size_t addRanges(llvm::ArrayRef<AddressRange> list) {
+    const std::size_t offset = ranges.size();
+    const auto pair = [&](Address first, Address second) {
+      ranges.pointer(first);
+      ranges.pointer(second);
+    };
+    // Selects a base address of zero.
+    pair(~Address{0}, 0);
+    for (const AddressRange &range : list)
+      pair(range.start, range.end);
+    pair(0, 0);
+    return offset;
+  }
+
+  std::size_t addRangeList(llvm::ArrayRef<AddressRange> list) {
+    const std::size_t offset = rangeLists.size();
+    for (const AddressRange &range : list) {
+      rangeLists.u8(DW_RLE_start_length);
+      rangeLists.pointer(range.start);
+      rangeLists.uleb(range.size());
+    }
+    rangeLists.u8(DW_RLE_end_of_list);
+    return offset;
+  }
+
+  void declare(std::uint8_t code, Tag tag, std::uint8_t children, Attribute name) {
+    for (const unsigned value : std::initializer_list<unsigned>{
+             code, tag, children, name, DW_FORM_string, DW_AT_ranges, DW_FORM_sec_offset, 0, 0})
+      abbreviations.uleb(value);
+  }
+
+  void addEntry(std::uint8_t code, llvm::StringRef name, llvm::ArrayRef<AddressRange> list) {
+    info.uleb(code);
+    info.string(name);
+    info.u32(addRanges(list));
+  }
+
+  ByteWriter info, abbreviations, ranges, rangeLists;
+  /// Where the empty ranges go.
+  Address nowhere;
+  llvm::AddressRanges described;
+};
+
+/// The last loaded byte. LLDB drops a range that is outside the module or before its code, and
+/// merges one that touches the function.
+Address lastAddress(const ElfFile &file) {
+  Address end = 0;
+  for (const ElfSection &section : file.sections)
+    if (section.isLoaded() && (section.flags & llvm::ELF::SHF_TLS) == 0)
+      end = std::max(end, section.range().end);
+  return end - 1;
+}
+
+} // namespace
+
+bool lldbPrefersEmulation(const llvm::Triple &triple) { return triple.isMIPS(); }
+
+llvm::Error addSplitSubprograms(ElfFile &companion, llvm::ArrayRef<CodePiece> pieces) {
+  Sections sections;
+  Bytes addresses;
+  llvm::StringMap<std::unique_ptr<llvm::MemoryBuffer>> original;
+  for (const auto &[name, bytes] :
+       {std::pair<llvm::StringRef, Bytes *>{".debug_info", &sections.info},
+        {".debug_abbrev", &sections.abbreviations},
+        {".debug_ranges", &sections.ranges},
+        {".debug_rnglists", &sections.rangeLists},
+        {".debug_addr", &addresses}}) {
+    if (llvm::Error error = companion.uncompressed(name).moveInto(*bytes))
+      return error;
+    original[name.drop_front()] = llvm::MemoryBuffer::getMemBufferCopy(llvm::toStringRef(*bytes));
+  }
+
+  // Damaged DWARF is the debugger's to report. What cannot be read is left as it is.
+  const auto context = llvm::DWARFContext::create(original, companion.encoding.pointerSize,
+                                                  !companion.encoding.isBigEndian,
+                                                  llvm::consumeError, llvm::consumeError);
+  Editor editor(companion.encoding, std::move(sections), lastAddress(companion));
+  editor.splitOwnSubprograms(*context);
+  editor.addUnit(pieces);
+  editor.store(companion);
+  return llvm::Error::success();
+}
+
+} // namespace clew
