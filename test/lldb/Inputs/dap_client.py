@@ -1,0 +1,55 @@
+#!/usr/bin/env python3
+"""Launches a program in lldb-dap, and prints the stack at its first stop as an editor would get it.
+
+usage: dap_client.py PLUGIN FUNCTION_TO_BREAK_IN PROGRAM [ARGUMENT...]
+"""
+
+import itertools
+import json
+import subprocess
+import sys
+
+
+class Client:
+    def __init__(self, adapter: subprocess.Popen):
+        self.adapter = adapter
+        self.numbers = itertools.count(1)
+        self.received = []
+
+    def send(self, command: str, **arguments) -> int:
+        number = next(self.numbers)
+        body = json.dumps({"seq": number, "type": "request", "command": command, "arguments": arguments}).encode()
+        self.adapter.stdin.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
+        self.adapter.stdin.flush()
+        return number
+
+    def wait(self, **fields) -> dict:
+        for index in itertools.count():
+            if index == len(self.received):
+                length = int(self.adapter.stdout.readline().split(b":")[1])
+                self.adapter.stdout.readline()
+                self.received.append(json.loads(self.adapter.stdout.read(length)))
+            if fields.items() <= self.received[index].items():
+                return self.received[index].get("body", {})
+
+    def request(self, command: str, **arguments) -> dict:
+        return self.wait(request_seq=self.send(command, **arguments), success=True)
+
+
+def main(plugin: str, function: str, program: str, *arguments: str) -> int:
+    with subprocess.Popen(["lldb-dap"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as adapter:
+        client = Client(adapter)
+        client.request("initialize", adapterID="lldb-dap", pathFormat="path")
+        client.send("launch", program=program, args=arguments, initCommands=[f'plugin load "{plugin}"'])
+        client.wait(event="initialized")
+        client.request("setFunctionBreakpoints", breakpoints=[{"name": function}])
+        client.request("configurationDone")
+        thread = client.wait(event="stopped")["threadId"]
+        for index, frame in enumerate(client.request("stackTrace", threadId=thread)["stackFrames"]):
+            print(f"frame #{index}: {frame['name']}")
+        client.request("disconnect", terminateDebuggee=True)
+    return adapter.returncode
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
