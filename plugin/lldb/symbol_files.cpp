@@ -1,6 +1,7 @@
 #include "plugin/lldb/symbol_files.h"
 
 #include "disasm/text.h"
+#include "plugin/lldb/address_breakpoints.h"
 #include "plugin/lldb/command_hooks.h"
 #include "plugin/lldb/module_facts.h"
 
@@ -60,6 +61,7 @@ llvm::Expected<lldb::SBModule> reloadModule(lldb::SBTarget target, const lldb::S
     if (bias)
       target.SetModuleLoadAddress(added, *bias);
   }
+  moveAddressBreakpoints(target, module, fresh);
   return fresh;
 }
 

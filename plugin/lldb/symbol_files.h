@@ -8,7 +8,7 @@
 namespace clew {
 
 /// Gives the module a symbol file in place. LLDB keeps the first `.debug_frame` that it saw for a
-/// module, and any symbols from an earlier symbol file, so this suits only a module with neither.
+/// module, and reads the symbol table again only if the module's own file had symbols to offer.
 /// Returns whether LLDB took the file.
 bool addSymbolFile(lldb::SBTarget target, const lldb::SBModule &module, const std::string &path);
 

@@ -70,7 +70,7 @@ std::string TrackedModule::debugFile() const {
 }
 
 bool TrackedModule::needsReload() const {
-  return companion || sectionSizes(module).debugFrame != 0;
+  return companion || !module.GetSymbolFileSpec().IsValid() || sectionSizes(module).debugFrame != 0;
 }
 
 llvm::Expected<ModuleFiles> TrackedModule::openFiles() const {

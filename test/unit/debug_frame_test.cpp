@@ -58,8 +58,9 @@ protected:
       return UnwindLocation::createUndefined();
     if (location.kind == Location::Kind::AtCfa)
       return UnwindLocation::createAtCFAPlusOffset(location.offset);
-    return location.base == reg ? UnwindLocation::createSame()
-                                : UnwindLocation::createIsRegisterPlusOffset(number(location.base), 0);
+    return location.base == reg
+               ? UnwindLocation::createSame()
+               : UnwindLocation::createIsRegisterPlusOffset(number(location.base), 0);
   }
 
   std::int32_t below(std::uint32_t limit) { return static_cast<std::int32_t>(random() % limit); }
@@ -131,8 +132,9 @@ TEST_P(DebugFrameTest, IndirectCfaBecomesAnExpression) {
   EXPECT_THAT(expression ? llvm::arrayRefFromStringRef(expression->getData()).vec() : Bytes(),
               testing::ElementsAre(DW_OP_breg0 + number(cpu.stackPointer), 16, DW_OP_deref,
                                    DW_OP_constu, 8, DW_OP_plus));
-  EXPECT_TRUE(rowAt(rows, start + 4).getCFAValue() ==
-              UnwindLocation::createIsRegisterPlusOffset(number(cpu.stackPointer), entry.cfa.offset));
+  EXPECT_TRUE(
+      rowAt(rows, start + 4).getCFAValue() ==
+      UnwindLocation::createIsRegisterPlusOffset(number(cpu.stackPointer), entry.cfa.offset));
 }
 
 TEST_P(DebugFrameTest, ExistingEntriesAreKept) {

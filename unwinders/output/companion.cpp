@@ -89,7 +89,7 @@ llvm::Expected<Bytes> writeCompanion(const ModuleFiles &files, const PlanTable &
                                         describeFrames(pieces, plans), std::move(*ownFrames)));
 
   if (lldbPrefersEmulation(image.object->makeTriple()))
-    if (llvm::Error error = addSplitSubprograms(companion, pieces))
+    if (llvm::Error error = addSplitSubprograms(companion, image, pieces))
       return error;
   return companion.write();
 }

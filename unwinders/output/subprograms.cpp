@@ -45,11 +45,11 @@ struct Sections {
 
 class Editor {
 public:
-  Editor(Encoding encoding, Sections sections, Address nowhere)
+  Editor(Encoding encoding, Sections sections, AddressRange decoy)
       : info(encoding, std::move(sections.info)),
         abbreviations(encoding, withRangesForHighPc(std::move(sections.abbreviations))),
         ranges(encoding, std::move(sections.ranges)),
-        rangeLists(encoding, std::move(sections.rangeLists)), nowhere(nowhere) {}
+        rangeLists(encoding, std::move(sections.rangeLists)), decoy(decoy) {}
 
   void splitOwnSubprograms(llvm::DWARFContext &context) {
     const std::size_t table = rangeLists.beginRecord();
@@ -90,7 +90,7 @@ public:
 
     addEntry(unitCode, "<clew>", covered);
     for (const Function *function : functions)
-      addEntry(subprogramCode, function->name, {function->range, {nowhere, nowhere}});
+      addEntry(subprogramCode, function->name, {function->range, decoy});
     info.u8(0);
     info.endRecord(unit);
   }
@@ -116,7 +116,7 @@ private:
       AddressRange range;
       if (std::uint64_t section = 0; subprogram.getLowAndHighPC(range.start, range.end, section) &&
                                      range.start != 0 && range.start < range.end)
-        list = {range, {nowhere, nowhere}};
+        list = {range, decoy};
       const bool isVersion5 = subprogram.getDwarfUnit()->getVersion() >= 5;
       info.overwrite(attribute.Offset, isVersion5 ? addRangeList(list) : addRanges(list),
                      attribute.ByteSize);
@@ -161,26 +161,35 @@ private:
   }
 
   ByteWriter info, abbreviations, ranges, rangeLists;
-  /// Where the empty ranges go.
-  Address nowhere;
+  AddressRange decoy;
   llvm::AddressRanges described;
 };
 
-/// The last loaded byte. LLDB drops a range that is outside the module or before its code, and
-/// merges one that touches the function.
-Address lastAddress(const ElfFile &file) {
-  Address end = 0;
-  for (const ElfSection &section : file.sections)
-    if (section.isLoaded() && (section.flags & llvm::ELF::SHF_TLS) == 0)
-      end = std::max(end, section.range().end);
-  return end - 1;
+/// The second range of every function. LLDB drops one that is outside the module or before its
+/// code, and `disassemble` fails on one that holds no instruction. So this is a word of zeros,
+/// which reads as a `nop`, from the first constant data after the code that has one.
+AddressRange findDecoy(const Image &image) {
+  constexpr unsigned size = 4;
+  bool isPastCode = false;
+  for (const Region &region : image.regions) {
+    isPastCode |= region.isCode;
+    if (!isPastCode || region.isCode || !region.isConstant)
+      continue;
+    for (Address end = llvm::alignDown(region.range().end, size); end > region.start + size;
+         end -= size)
+      if (image.readInteger(end - size, size) == 0)
+        return {end - size, end};
+  }
+  const Address last = image.regions.empty() ? 0 : image.regions.back().range().end - 1;
+  return {last, last};
 }
 
 } // namespace
 
 bool lldbPrefersEmulation(const llvm::Triple &triple) { return triple.isMIPS(); }
 
-llvm::Error addSplitSubprograms(ElfFile &companion, llvm::ArrayRef<CodePiece> pieces) {
+llvm::Error addSplitSubprograms(ElfFile &companion, const Image &image,
+                                llvm::ArrayRef<CodePiece> pieces) {
   Sections sections;
   Bytes addresses;
   llvm::StringMap<std::unique_ptr<llvm::MemoryBuffer>> original;
@@ -199,7 +208,7 @@ llvm::Error addSplitSubprograms(ElfFile &companion, llvm::ArrayRef<CodePiece> pi
   const auto context = llvm::DWARFContext::create(original, companion.encoding.pointerSize,
                                                   !companion.encoding.isBigEndian,
                                                   llvm::consumeError, llvm::consumeError);
-  Editor editor(companion.encoding, std::move(sections), lastAddress(companion));
+  Editor editor(companion.encoding, std::move(sections), findDecoy(image));
   editor.splitOwnSubprograms(*context);
   editor.addUnit(pieces);
   editor.store(companion);
