@@ -22,14 +22,14 @@ struct RemoteRegister {
 
 std::vector<RemoteRegister> mipsRegisters(unsigned bits) {
   // LLDB's MIPS support finds registers by these names: `r16`, not `s0`.
-  std::vector<RemoteRegister> registers;
+  std::vector<RemoteRegister> registers(32);
   llvm::SmallVector<llvm::StringRef, 32> aliases;
   llvm::StringRef(bits == 32 ? "zero at v0 v1 a0 a1 a2 a3 t0 t1 t2 t3 t4 t5 t6 t7"
                              : "zero at v0 v1 a0 a1 a2 a3 a4 a5 a6 a7 t0 t1 t2 t3")
       .split(aliases, ' ');
   llvm::StringRef("s0 s1 s2 s3 s4 s5 s6 s7 t8 t9 k0 k1 gp sp fp ra").split(aliases, ' ');
   for (unsigned number = 0; number < 32; ++number)
-    registers.push_back({"r" + std::to_string(number), number, aliases[number].str()});
+    registers[number] = {"r" + std::to_string(number), number, aliases[number].str()};
   for (unsigned argument = 1; argument <= (bits == 32 ? 4U : 8U); ++argument)
     registers[3 + argument].role = "arg" + std::to_string(argument);
   for (unsigned number : {29, 30, 31})

@@ -1,7 +1,7 @@
 // Other tests mean nothing unless their programs really have no unwind tables.
 // TARGETS: all
 // COMPILERS: gcc clang
-// RUN: %cc -O2 -g -funwind-tables %s -o %t
+// RUN: %cc -O2 -g -static -funwind-tables %s -o %t
 // RUN: llvm-readelf --sections %t | FileCheck %s --check-prefix=INTACT
 // RUN: %erase-unwind --strip %t -o %t.stripped
 // RUN: llvm-readelf --sections --segments %t.stripped | FileCheck %s \

@@ -7,16 +7,25 @@ import struct
 import subprocess
 from pathlib import Path
 
+from targets import TARGETS
+
 TABLES = {b".eh_frame", b".eh_frame_hdr", b".debug_frame", b".ARM.exidx", b".ARM.extab", b".pdr", b".sframe"}
 PT_GNU_EH_FRAME, PT_ARM_EXIDX = 0x6474E550, 0x70000001
 SHT_PROGBITS, SHF_ALLOC = 1, 2
-STRIP_FLAGS = {"debug": "--strip-debug", "all": "--strip-all-gnu"}
+STRIP_FLAGS = {"debug": "--strip-debug", "all": "--strip-all"}
+
+
+def _objcopy(path: Path) -> str:
+    # llvm-objcopy refuses static programs whose IRELATIVE relocations link to .symtab.
+    image = path.read_bytes()
+    machine = int.from_bytes(image[18:20], "little" if image[5] == 1 else "big")
+    return next(f"{target.triple}-objcopy" for target in TARGETS.values() if machine in target.family.elf_machines)
 
 
 def erase(source: Path, output: Path, strip: str | None = None) -> None:
     """Zeroes and renames each table, so that a debugger finds it neither in the file nor in memory."""
     if strip:
-        subprocess.run(["llvm-objcopy", STRIP_FLAGS[strip], source, output], check=True)
+        subprocess.run([_objcopy(source), STRIP_FLAGS[strip], source, output], check=True)
     elif source != output:
         shutil.copy(source, output)
 

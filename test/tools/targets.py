@@ -8,9 +8,10 @@ CLANG_VERSION = 19
 
 @dataclass(frozen=True)
 class Family:
-    """How an instruction set's control flow looks in QEMU's listing, as "mnemonic operands "."""
+    """Related CPUs. The patterns match QEMU's listing of an instruction, as "mnemonic operands "."""
 
     name: str
+    elf_machines: tuple[int, ...]
     call: re.Pattern[str]
     possible_return: re.Pattern[str]
     delay_slot: int = 0  # bytes that run after a branch, before it takes effect
@@ -18,11 +19,11 @@ class Family:
     kernel_helpers: range = range(0)  # routines in no file, which QEMU runs as one step
 
 
-X86 = Family("x86", re.compile(r"(bnd |notrack )?call"), re.compile(r"(repz? |bnd )?ret"))
-ARM = Family("arm32", re.compile(r"blx?(eq|ne|hs|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)? "),
+X86 = Family("x86", (3, 62), re.compile(r"(bnd |notrack )?call"), re.compile(r"(repz? |bnd )?ret"))
+ARM = Family("arm32", (40,), re.compile(r"blx?(eq|ne|hs|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)? "),
              re.compile(r"bx|(pop|ldm).*pc\}|\S+ pc,"),
              has_mode_bit=True, kernel_helpers=range(0xFFFF0000, 0xFFFF1000))
-MIPS = Family("anymips", re.compile(r"(jalr?|bal|bgezal|bltzal) "), re.compile(r"jr "),
+MIPS = Family("anymips", (8,), re.compile(r"(jalr?|bal|bgezal|bltzal) "), re.compile(r"jr "),
               delay_slot=4, has_mode_bit=True)
 
 
