@@ -1,6 +1,7 @@
 // What `plugin load` calls: puts the parts of the plugin together, once for each debugger.
 
 #include "plugin/lldb/commands.h"
+#include "plugin/lldb/remote_connect.h"
 #include "plugin/lldb/triggers.h"
 
 namespace clew {
@@ -8,12 +9,14 @@ namespace {
 
 class Plugin {
 public:
-  explicit Plugin(const lldb::SBDebugger &debugger) : session(debugger), hooks(debugger) {}
+  explicit Plugin(const lldb::SBDebugger &debugger)
+      : session(debugger), remote(debugger), hooks(debugger) {}
 
   bool start(lldb::SBDebugger debugger) {
     if (!addCommands(session, debugger))
       return false;
     synchronizeBeforeCommands(session, hooks, debugger);
+    hooks.add("process connect", [this](auto arguments) { return remote.connect(arguments); });
     session.synchronize(debugger.GetSelectedTarget());
     if (EventWatcher::isSafeInThisProgram())
       watcher.emplace(session, debugger);
@@ -22,6 +25,7 @@ public:
 
 private:
   Session session;
+  RemoteConnector remote;
   CommandHooks hooks;
   std::optional<EventWatcher> watcher;
 };
