@@ -3,10 +3,9 @@
 // TARGETS: all
 // COMPILERS: gcc clang
 // RUN: %cc -O2 -fomit-frame-pointer -static %s -o %t && %erase-unwind --strip %t
-// DEFINE: %{integers} = %if x86_64 %{rbx r15%} %if i386 %{esi edi%} %if arm32 %{r4 r6%} \
-// DEFINE:   %if anymips %{s0 s7%}
-// DEFINE: %{float} = %if thumb %{d8%} %if anymips %{f24%}
-// DEFINE: %{read} = -k 'register read %{integers} %{float}'
+// RUN: names="%if x86_64 %{rbx r15%} %if i386 %{esi edi%} %if arm32 %{r4 r6%} %if thumb %{d8%} \
+// RUN:   %if anymips %{s0 s7 f24%}"
+// DEFINE: %{read} = -k "register read $names"
 // RUN: %qemu %t -- %lldb %t %connect -o continue -k 'frame select 1' %{read} \
 // RUN:   -k 'frame select 3' %{read} -k kill \
 // RUN:   | FileCheck %s --check-prefixes=CHECK%if thumb || anymips %{,FLOAT%}
