@@ -8,16 +8,16 @@
 // DEFINE: %{read} = -k "register read $names"
 // RUN: %qemu %t -- %lldb %t %connect -o continue -k 'frame select 1' %{read} \
 // RUN:   -k 'frame select 3' %{read} -k kill \
-// RUN:   | FileCheck %s --check-prefixes=CHECK%if thumb || anymips %{,FLOAT%}
+// RUN:   | FileCheck %s --check-prefixes=CHECK%if thumb || anymips %{,FLOAT%}%if thumb %{,VFP%}
 
 // CHECK:      (lldb) register read
 // CHECK-NEXT: = 0x{{0*}}2222{{ *$}}
 // CHECK-NEXT: = 0x{{0*}}2223{{ *$}}
-// FLOAT-NEXT: = 2.5{{ *$}}
+// FLOAT-NEXT: = {{2\.5$|0x4004000000000000}}
 // CHECK:      (lldb) register read
 // CHECK-NEXT: = 0x{{0*}}1111{{ *$}}
 // CHECK-NEXT: = 0x{{0*}}1112{{ *$}}
-// FLOAT-NEXT: = 1.25{{ *$}}
+// VFP-NEXT:   = 0x3ff4000000000000
 
 #if defined(__x86_64__)
 #define FIRST "rbx"
