@@ -1,14 +1,16 @@
 // The program behind `./dev demo`: it follows a list into a null pointer.
-// RUN: %cc -O2 -fomit-frame-pointer -fno-asynchronous-unwind-tables %s -o %t
-// RUN: %lldb %t -O 'settings set target.disable-aslr false' -o run -k bt -k kill \
-// RUN:   | FileCheck %s
+// RUN: %cc -s -O2 -fomit-frame-pointer -fno-asynchronous-unwind-tables %s -o %t
+// DEFINE: %{crash} = -O 'settings set target.disable-aslr false' %t -o run -k bt -k kill
+// RUN: %lldb %{crash} | FileCheck %s
+// RUN: %stock-lldb %{crash} | FileCheck %s --check-prefix=STOCK --implicit-check-not='frame #5'
 // CHECK:      (lldb) bt
-// CHECK:      frame #0: {{.*}}`weigh
-// CHECK-NEXT: frame #1: {{.*}}`visit
-// CHECK-NEXT: frame #2: {{.*}}`visit
-// CHECK-NEXT: frame #3: {{.*}}`visit
-// CHECK-NEXT: frame #4: {{.*}}`explore
+// CHECK:      frame #0: {{.*}}`sub_
+// CHECK-NEXT: frame #1: {{.*}}`[[VISIT:sub_[0-9a-f]+]] +
+// CHECK-NEXT: frame #2: {{.*}}`[[VISIT]] +
+// CHECK-NEXT: frame #3: {{.*}}`[[VISIT]] +
+// CHECK-NEXT: frame #4: {{.*}}`sub_
 // CHECK-NEXT: frame #5: {{.*}}`main
+// STOCK: frame #1
 
 #include <stdio.h>
 #include <stdlib.h>
