@@ -38,7 +38,7 @@ std::string describePlans(TrackedModule tracked, bool isEnabled) {
                        functions == 1 ? "" : "s", share(coverage.unknown));
 }
 
-Output status(Session &session, lldb::SBTarget target, const std::string & /*argument*/) {
+Output status(Session &session, const lldb::SBTarget &target, const std::string & /*argument*/) {
   session.synchronize(target, visibleStack);
   std::string text = session.isEnabled() ? "Clew is on.\n" : "Clew is off.\n";
   const std::vector<lldb::SBModule> modules = modulesOf(target);
@@ -94,7 +94,7 @@ Output explainIn(const TrackedModule &tracked, Address address, Address bias) {
                  bias);
 }
 
-Output explainAddress(Session &session, lldb::SBTarget target, const std::string &argument) {
+Output explainAddress(Session &session, const lldb::SBTarget &target, const std::string &argument) {
   if (!target.IsValid())
     return noTarget();
   session.synchronize(target, visibleStack);
@@ -111,8 +111,8 @@ Output explainAddress(Session &session, lldb::SBTarget target, const std::string
 }
 
 template <bool Enabled>
-Output turn(Session &session, lldb::SBTarget target, const std::string & /*argument*/) {
-  if (lldb::SBDebugger::StateIsRunningState(target.GetProcess().GetState()))
+Output turn(Session &session, const lldb::SBTarget &target, const std::string & /*argument*/) {
+  if (isRunning(target))
     return makeError("the process is running; interrupt it first");
   session.setEnabled(Enabled);
   session.synchronize(target, visibleStack);
@@ -123,7 +123,7 @@ struct Subcommand {
   const char *name;
   /// Empty if it takes none.
   const char *argument;
-  Output (*run)(Session &, lldb::SBTarget, const std::string &argument);
+  Output (*run)(Session &, const lldb::SBTarget &, const std::string &argument);
   const char *help;
 };
 

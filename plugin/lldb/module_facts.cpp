@@ -2,6 +2,7 @@
 
 #include "disasm/text.h"
 
+#include <lldb/API/SBDebugger.h>
 #include <lldb/API/SBProcess.h>
 
 #include <array>
@@ -61,6 +62,10 @@ bool hasLiveProcess(lldb::SBTarget target) {
   const lldb::StateType state = target.GetProcess().GetState();
   return state != lldb::eStateInvalid && state != lldb::eStateUnloaded &&
          state != lldb::eStateExited && state != lldb::eStateDetached;
+}
+
+bool isRunning(lldb::SBTarget target) {
+  return lldb::SBDebugger::StateIsRunningState(target.GetProcess().GetState());
 }
 
 SectionSizes sectionSizes(lldb::SBModule module) {

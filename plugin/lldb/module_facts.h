@@ -22,6 +22,7 @@ std::vector<lldb::SBModule> modulesOf(const lldb::SBTarget &target);
 /// What is added to the module's file addresses, if it is loaded.
 std::optional<Address> loadBias(lldb::SBTarget target, lldb::SBModule module);
 bool hasLiveProcess(lldb::SBTarget target);
+bool isRunning(lldb::SBTarget target);
 
 struct SectionSizes {
   std::uint64_t code = 0;

@@ -9,10 +9,6 @@
 namespace clew {
 namespace {
 
-bool isRunning(lldb::SBTarget target) {
-  return lldb::SBDebugger::StateIsRunningState(target.GetProcess().GetState());
-}
-
 bool isCandidate(const TrackedModule &tracked) {
   return !tracked.companion && tracked.failure.empty() && tracked.module.IsFileBacked();
 }

@@ -31,7 +31,8 @@ lldb::SBModule loadAfresh(lldb::SBModule module, const std::string &symbolFile) 
 
 } // namespace
 
-bool addSymbolFile(lldb::SBTarget target, const lldb::SBModule &module, const std::string &path) {
+bool addSymbolFile(const lldb::SBTarget &target, const lldb::SBModule &module,
+                   const std::string &path) {
   runUnhooked(target.GetDebugger(), "target symbols add " + quoted(path), target);
   return separateSymbolFile(module) == path;
 }

@@ -10,7 +10,8 @@ namespace clew {
 /// Gives the module a symbol file in place. LLDB keeps the first `.debug_frame` that it saw for a
 /// module, and reads the symbol table again only if the module's own file had symbols to offer.
 /// Returns whether LLDB took the file.
-bool addSymbolFile(lldb::SBTarget target, const lldb::SBModule &module, const std::string &path);
+bool addSymbolFile(const lldb::SBTarget &target, const lldb::SBModule &module,
+                   const std::string &path);
 
 /// Loads the module's file afresh, and puts the result in the module's place in the target.
 /// With no `symbolFile`, LLDB looks for one as usual.

@@ -33,7 +33,7 @@ template <class Value> void appendRaw(Bytes &bytes, const Value &value) {
 
 template <class Value> Value readRaw(llvm::StringRef bytes) {
   Value value{};
-  std::memcpy(&value, bytes.data(), sizeof value);
+  std::memcpy(&value, bytes.bytes_begin(), sizeof value);
   return value;
 }
 

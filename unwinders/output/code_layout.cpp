@@ -6,11 +6,16 @@
 namespace clew {
 namespace {
 
-std::vector<CodePiece> functionPieces(const PlanTable &plans) {
+std::vector<CodePiece> functionPieces(const PlanTable &plans, const Rule &entry) {
   std::vector<CodePiece> pieces;
   pieces.reserve(plans.functions.size() + plans.compilerCovered.size());
-  for (const Function &function : plans.functions)
-    pieces.push_back({function.range, function.mode, &function});
+  for (const Function &function : plans.functions) {
+    const Rule &first = plans.rules[function.rows.front().rule];
+    pieces.push_back({.range = function.range,
+                      .mode = function.mode,
+                      .function = &function,
+                      .isSplitOff = first.isKnown() && first != entry});
+  }
   for (const Function &function : plans.compilerCovered)
     pieces.push_back({function.range, function.mode, &function, /*hasCompilerCfi=*/true});
   std::ranges::sort(pieces, {}, &CodePiece::range);
@@ -75,8 +80,13 @@ void markSymbols(const ModuleFiles &files, std::vector<CodePiece> &pieces) {
 
 } // namespace
 
+std::string CodePiece::name() const {
+  return function ? function->name : "gap_" + llvm::utohexstr(range.start, /*LowerCase=*/true);
+}
+
 std::vector<CodePiece> layOutCode(const ModuleFiles &files, const PlanTable &plans) {
-  const std::vector<CodePiece> functions = functionPieces(plans);
+  const std::vector<CodePiece> functions =
+      functionPieces(plans, Rule::atEntry(files.image().architecture));
   std::vector<CodePiece> pieces;
   for (const auto &[index, section] : llvm::enumerate(files.elf().sections))
     if (section.isCode())
@@ -86,15 +96,20 @@ std::vector<CodePiece> layOutCode(const ModuleFiles &files, const PlanTable &pla
   return pieces;
 }
 
+std::vector<llvm::ArrayRef<CodePiece>> groupBySymbol(llvm::ArrayRef<CodePiece> pieces) {
+  std::vector<llvm::ArrayRef<CodePiece>> groups;
+  for (; !pieces.empty(); pieces = pieces.drop_front(groups.back().size())) {
+    const auto rest = pieces.drop_front().take_while(std::mem_fn(&CodePiece::continuesSymbol));
+    groups.push_back(pieces.take_front(1 + rest.size()));
+  }
+  return groups;
+}
+
 std::vector<FrameDescription> describeFrames(llvm::ArrayRef<CodePiece> pieces,
                                              const PlanTable &plans) {
   static const Rule unreached = Rule::unknownBecause(Reason::Unreached);
   std::vector<FrameDescription> frames;
-  while (!pieces.empty()) {
-    const std::size_t count =
-        1 + pieces.drop_front().take_while(std::mem_fn(&CodePiece::continuesSymbol)).size();
-    const llvm::ArrayRef<CodePiece> symbol = pieces.take_front(count);
-    pieces = pieces.drop_front(count);
+  for (const llvm::ArrayRef<CodePiece> symbol : groupBySymbol(pieces)) {
     // An FDE of ours anywhere in the symbol would hide the compiler's.
     if (std::ranges::any_of(symbol, &CodePiece::hasCompilerCfi))
       continue;

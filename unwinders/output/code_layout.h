@@ -22,10 +22,17 @@ struct CodePiece {
   bool hasSymbol = false;
   /// Whether that symbol covers the piece before it too.
   bool continuesSymbol = false;
+  /// Whether the code is entered with part of a frame already built.
+  bool isSplitOff = false;
+
+  std::string name() const;
 };
 
 /// Sorted. The result points into `plans`.
 std::vector<CodePiece> layOutCode(const ModuleFiles &files, const PlanTable &plans);
+
+/// The pieces of each symbol.
+std::vector<llvm::ArrayRef<CodePiece>> groupBySymbol(llvm::ArrayRef<CodePiece> pieces);
 
 /// The FDEs for the pieces that have no CFI. The result points into `plans`.
 std::vector<FrameDescription> describeFrames(llvm::ArrayRef<CodePiece> pieces,

@@ -6,19 +6,13 @@ namespace {
 using namespace llvm::ELF;
 
 ElfSymbol symbolFor(const CodePiece &piece, const ElfSection &section) {
-  ElfSymbol symbol{.value = CodeAddress{piece.range.start, piece.mode}.withModeBit(),
-                   .size = piece.range.size(),
-                   .type = STT_FUNC,
-                   .section = piece.section};
-  if (piece.function) {
-    symbol.name = piece.function->name;
-    return symbol;
-  }
-  symbol.name = "gap_" + llvm::utohexstr(piece.range.start, /*LowerCase=*/true);
-  // It is no function, but outside .text LLDB takes nothing else for code.
-  if (section.name == ".text")
-    symbol.type = STT_NOTYPE;
-  return symbol;
+  // A gap is no function, but outside .text LLDB takes nothing else for code.
+  const bool isFunction = piece.function || section.name != ".text";
+  return {.name = piece.name(),
+          .value = CodeAddress{piece.range.start, piece.mode}.withModeBit(),
+          .size = piece.range.size(),
+          .type = static_cast<std::uint8_t>(isFunction ? STT_FUNC : STT_NOTYPE),
+          .section = piece.section};
 }
 
 /// ARM's ELF supplement marks where each instruction set, and data, begins.

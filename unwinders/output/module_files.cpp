@@ -120,6 +120,9 @@ void ModuleFiles::adoptSymbols(const ElfFile &source) {
     const ElfSection *ours = theirs.isLoaded() ? programElf.findSection(theirs.name) : nullptr;
     indices.push_back(ours ? ours - programElf.sections.data() : 0);
   }
+  std::multimap<Address, Symbol> functions;
+  for (Symbol &known : program->symbols)
+    functions.emplace(known.start.address, std::move(known));
   for (ElfSymbol symbol : source.symbols) {
     if (symbol.isInSection()) {
       if (symbol.section >= indices.size() || indices[symbol.section] == 0)
@@ -128,11 +131,11 @@ void ModuleFiles::adoptSymbols(const ElfFile &source) {
     }
     const CodeAddress start = program->architecture.codeAddress(symbol.value);
     if (symbol.isFunction() && !symbol.name.empty() && program->isCode(start.address))
-      program->symbols.push_back({symbol.name, start, symbol.size});
+      functions.emplace(start.address, Symbol{symbol.name, start, symbol.size});
     ownSymbols.push_back(std::move(symbol));
   }
-  std::ranges::stable_sort(program->symbols, {},
-                           [](const Symbol &symbol) { return symbol.start.address; });
+  program->symbols.clear();
+  llvm::append_range(program->symbols, llvm::make_second_range(functions));
 }
 
 const ElfFile &ModuleFiles::dwarf() const {

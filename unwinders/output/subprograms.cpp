@@ -69,15 +69,20 @@ public:
     rangeLists.endRecord(table);
   }
 
-  void addUnit(llvm::ArrayRef<CodePiece> pieces) {
-    std::vector<const Function *> functions;
+  void addUnit(llvm::ArrayRef<CodePiece> pieces, llvm::ArrayRef<ElfSection> sections) {
+    std::vector<const CodePiece *> firstPieces;
     std::vector<AddressRange> covered;
-    for (const CodePiece &piece : pieces)
-      if (piece.function && !piece.continuesSymbol && !described.contains(piece.range.start)) {
-        functions.push_back(piece.function);
-        covered.push_back(piece.range);
-      }
-    if (functions.empty())
+    for (llvm::ArrayRef<CodePiece> symbol : groupBySymbol(pieces)) {
+      const CodePiece &first = symbol.front();
+      if (described.contains(first.range.start))
+        continue;
+      // A subprogram would hide LLDB's names for the entries of a PLT, which it emulates well.
+      if (sections[first.section].name == ".plt")
+        symbol = symbol.take_front();
+      firstPieces.push_back(&first);
+      covered.push_back({first.range.start, symbol.back().range.end});
+    }
+    if (covered.empty())
       return;
 
     const std::size_t unit = info.beginRecord();
@@ -89,8 +94,14 @@ public:
     abbreviations.u8(0);
 
     addEntry(unitCode, "<clew>", covered);
-    for (const Function *function : functions)
-      addEntry(subprogramCode, function->name, {function->range, decoy});
+    for (const auto [first, range] : llvm::zip(firstPieces, covered)) {
+      // At a function's first byte LLDB assumes a call, so a split-off part starts at its second.
+      if (first->isSplitOff)
+        addEntry(subprogramCode, first->name(),
+                 {{range.start + 1, range.end}, {range.start, range.start + 1}, decoy});
+      else
+        addEntry(subprogramCode, first->name(), {range, decoy});
+    }
     info.u8(0);
     info.endRecord(unit);
   }
@@ -210,7 +221,7 @@ llvm::Error addSplitSubprograms(ElfFile &companion, const Image &image,
                                                   llvm::consumeError, llvm::consumeError);
   Editor editor(companion.encoding, std::move(sections), findDecoy(image));
   editor.splitOwnSubprograms(*context);
-  editor.addUnit(pieces);
+  editor.addUnit(pieces, companion.sections);
   editor.store(companion);
   return llvm::Error::success();
 }
