@@ -6,6 +6,9 @@
 namespace clew {
 namespace {
 
+/// The end of the longest code symbol at each address.
+using Extents = std::map<Address, Address>;
+
 std::vector<CodePiece> functionPieces(const PlanTable &plans, const Rule &entry) {
   std::vector<CodePiece> pieces;
   pieces.reserve(plans.functions.size() + plans.compilerCovered.size());
@@ -29,12 +32,18 @@ bool isData(const PlanTable &plans, AddressRange range) {
 
 /// Adds the functions that start in a section, and the gaps between them.
 void layOutSection(AddressRange range, std::uint16_t section, llvm::ArrayRef<CodePiece> functions,
-                   const PlanTable &plans, std::vector<CodePiece> &pieces) {
+                   const PlanTable &plans, const Extents &extents, std::vector<CodePiece> &pieces) {
   Address done = range.start;
   Mode mode = Mode::Standard;
   const auto fillTo = [&](Address end) {
-    if (done < end && !isData(plans, {done, end}))
-      pieces.push_back({.range = {done, end}, .mode = mode, .section = section});
+    while (done < end) {
+      // A gap must not hide a symbol.
+      const auto symbol = extents.upper_bound(done);
+      const AddressRange gap{done, symbol == extents.end() ? end : std::min(end, symbol->first)};
+      if (!isData(plans, gap))
+        pieces.push_back({.range = gap, .mode = mode, .section = section});
+      done = gap.end;
+    }
   };
   const auto *next = std::ranges::lower_bound(
       functions, range.start, {}, [](const CodePiece &piece) { return piece.range.start; });
@@ -47,9 +56,8 @@ void layOutSection(AddressRange range, std::uint16_t section, llvm::ArrayRef<Cod
   fillTo(range.end);
 }
 
-/// The end of the longest code symbol at each address.
-std::map<Address, Address> symbolExtents(const ModuleFiles &files) {
-  std::map<Address, Address> extents;
+Extents symbolExtents(const ModuleFiles &files) {
+  Extents extents;
   const auto add = [&](Address start, std::uint64_t size) {
     Address &end = extents[start];
     end = std::max(end, start + size);
@@ -62,8 +70,7 @@ std::map<Address, Address> symbolExtents(const ModuleFiles &files) {
   return extents;
 }
 
-void markSymbols(const ModuleFiles &files, std::vector<CodePiece> &pieces) {
-  const std::map<Address, Address> extents = symbolExtents(files);
+void markSymbols(const ModuleFiles &files, const Extents &extents, std::vector<CodePiece> &pieces) {
   auto next = extents.begin();
   Address reach = 0;
   for (CodePiece &piece : pieces) {
@@ -87,12 +94,13 @@ std::string CodePiece::name() const {
 std::vector<CodePiece> layOutCode(const ModuleFiles &files, const PlanTable &plans) {
   const std::vector<CodePiece> functions =
       functionPieces(plans, Rule::atEntry(files.image().architecture));
+  const Extents extents = symbolExtents(files);
   std::vector<CodePiece> pieces;
   for (const auto &[index, section] : llvm::enumerate(files.elf().sections))
     if (section.isCode())
-      layOutSection(section.range(), index, functions, plans, pieces);
+      layOutSection(section.range(), index, functions, plans, extents, pieces);
   std::ranges::sort(pieces, {}, &CodePiece::range);
-  markSymbols(files, pieces);
+  markSymbols(files, extents, pieces);
   return pieces;
 }
 

@@ -67,6 +67,9 @@ private:
     out.uleb(entry.cfa.offset);
     if (!architecture.hasLinkRegister())
       writeLocation(architecture.returnAddress, entry.returnAddress);
+    // LLDB's idea of the ABI leaves some of these out, and would call their values lost.
+    for (const Register reg : architecture.calleeSaved)
+      writeLocation(reg, entry.locationOf(reg));
     endEntry(record);
     cie = record;
     return record;

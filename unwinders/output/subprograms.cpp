@@ -74,7 +74,7 @@ public:
     std::vector<AddressRange> covered;
     for (llvm::ArrayRef<CodePiece> symbol : groupBySymbol(pieces)) {
       const CodePiece &first = symbol.front();
-      if (described.contains(first.range.start))
+      if (described.contains(first.range.start) || (first.hasSymbol && !first.function))
         continue;
       // A subprogram would hide LLDB's names for the entries of a PLT, which it emulates well.
       if (sections[first.section].name == ".plt")

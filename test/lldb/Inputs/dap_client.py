@@ -48,6 +48,7 @@ def main(plugin: str, function: str, program: str, *arguments: str) -> int:
         for index, frame in enumerate(client.request("stackTrace", threadId=thread)["stackFrames"]):
             print(f"frame #{index}: {frame['name']}")
         client.request("disconnect", terminateDebuggee=True)
+        adapter.communicate()
     return adapter.returncode
 
 
