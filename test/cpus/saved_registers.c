@@ -8,7 +8,7 @@
 // DEFINE: %{read} = -k "register read $names"
 // RUN: %qemu %t -- %lldb %t %connect -o continue -k 'frame select 1' %{read} \
 // RUN:   -k 'frame select 3' %{read} -k kill \
-// RUN:   | FileCheck %s --check-prefixes=CHECK%if thumb || anymips %{,FLOAT%}%if thumb %{,VFP%}
+// RUN:   | FileCheck %s --check-prefixes=CHECK%if thumb || anymips %{,FLOAT%}
 
 // CHECK:      (lldb) register read
 // CHECK-NEXT: = 0x{{0*}}2222{{ *$}}
@@ -17,7 +17,7 @@
 // CHECK:      (lldb) register read
 // CHECK-NEXT: = 0x{{0*}}1111{{ *$}}
 // CHECK-NEXT: = 0x{{0*}}1112{{ *$}}
-// VFP-NEXT:   = 0x3ff4000000000000
+// FLOAT-NEXT: = {{1\.25$|0x3ff4000000000000}}
 
 #if defined(__x86_64__)
 #define FIRST "rbx"
