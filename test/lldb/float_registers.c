@@ -2,8 +2,8 @@
 // left them alone.
 //
 // TARGETS: thumb mips64el
-// DEFINE: %{kept} = %if thumb %{d8%} %else %{f24%}
-// DEFINE: %{read} = -o up -o 'register read --format float64[] %{kept}'
+// RUN: kept=%if thumb %{d8%} %else %{f24%}
+// DEFINE: %{read} = -o up -o "register read --format float64[] $kept"
 // RUN: %cc -O2 -static %s -o %t && %erase-unwind --strip-debug %t
 // RUN: %qemu %t -- %lldb %t -o 'b stop' %connect -o continue %{read} %{read} 2>&1 | FileCheck %s
 //

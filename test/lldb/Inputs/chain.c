@@ -47,4 +47,4 @@ __attribute__((noinline)) int outer(int count) {
   return bytes[count];
 }
 
-int main(void) { return outer(sink + 9) - 3; }
+int main(void) { return outer(sink + 9) - outer(sink + 9); }
