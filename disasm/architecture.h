@@ -69,6 +69,15 @@ struct RegisterInfo {
   std::uint8_t size;
 };
 
+/// The Linux system calls that do not simply go on to the next instruction.
+struct SystemCalls {
+  Register number = noRegister;
+  Register result = noRegister;
+  std::vector<std::int64_t> exits;
+  /// These return twice, and the child is on a new stack.
+  std::vector<std::int64_t> clones;
+};
+
 struct Architecture {
   llvm::StringRef name;
   unsigned pointerSize = 0;
@@ -101,8 +110,7 @@ struct Architecture {
   /// Whether bit 0 of a code pointer selects the compressed instruction set.
   bool hasModeBit = false;
 
-  /// Linux system calls after which a thread does not go on to the next instruction.
-  std::vector<std::uint32_t> exitSystemCalls;
+  SystemCalls systemCalls;
 
   std::unique_ptr<Lifter> (*makeLifter)(const Image &) = nullptr;
 
@@ -117,6 +125,8 @@ struct Architecture {
     return {pointer, Mode::Standard};
   }
   std::optional<Register> fromDwarf(unsigned number) const;
+  /// Appends registers of one size with consecutive DWARF numbers. Spaces separate `names`.
+  void addRegisters(llvm::StringRef names, unsigned firstDwarfNumber, unsigned size);
 };
 
 /// The registry of CPUs. Null if Clew does not support the target.

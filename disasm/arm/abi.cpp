@@ -1,0 +1,31 @@
+// The ARM procedure call standard.
+#include "disasm/arm/arm.h"
+
+namespace clew::arm {
+namespace {
+
+Architecture describe() {
+  Architecture abi{.name = "ARM", .pointerSize = 4};
+  abi.addRegisters("r0 r1 r2 r3 r4 r5 r6 r7 r8 r9 r10 r11 r12 sp lr", 0, 4);
+  abi.addRegisters("d8 d9 d10 d11 d12 d13 d14 d15", 264, 8);
+  abi.stackPointer = sp;
+  abi.returnAddress = lr;
+  abi.calleeSaved = RegisterSet::range(r4, r11) | RegisterSet::range(d8, d15);
+  abi.framePointers = {r7, r11};
+  abi.stackAlignment = 8;
+  abi.firstArgument = r0;
+  abi.instructionAlignment = 4;
+  abi.hasModeBit = true;
+  abi.systemCalls = {.number = r7, .result = r0, .exits = {1, 119, 173, 248}, .clones = {120, 435}};
+  abi.makeLifter = makeLifter;
+  return abi;
+}
+
+} // namespace
+
+const Architecture *find(const llvm::Triple &triple) {
+  static const Architecture abi = describe();
+  return (triple.isARM() || triple.isThumb()) && triple.isLittleEndian() ? &abi : nullptr;
+}
+
+} // namespace clew::arm

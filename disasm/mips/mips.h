@@ -1,0 +1,16 @@
+// MIPS32 and MIPS64 before release 6, in both byte orders.
+#pragma once
+
+#include "disasm/architecture.h"
+
+namespace clew::mips {
+
+/// The callee-saved floating-point registers follow `ra`, and end with f31.
+enum : Register { zero, v0 = 2, a0 = 4, a3 = 7, s0 = 16, s7 = 23, t9 = 25, gp = 28, sp, fp, ra };
+
+inline constexpr unsigned dwarfNumberOfF0 = 32;
+
+const Architecture *find(const llvm::Triple &triple);
+std::unique_ptr<Lifter> makeLifter(const Image &image);
+
+} // namespace clew::mips

@@ -1,0 +1,51 @@
+// The System V ABIs of x86-64 and i386.
+#include "disasm/x86/x86.h"
+
+namespace clew::x86 {
+namespace {
+
+Architecture describe(llvm::StringRef name, unsigned pointerSize) {
+  Architecture abi{.name = name, .pointerSize = pointerSize};
+  abi.stackPointer = sp;
+  abi.pushedByCall = pointerSize;
+  abi.framePointers = {bp};
+  abi.stackAlignment = 16;
+  abi.makeLifter = makeLifter;
+  return abi;
+}
+
+Architecture describe64() {
+  Architecture abi = describe("x86-64", 8);
+  abi.registers = {{"rax", 0, 8}, {"rcx", 2, 8}, {"rdx", 1, 8}, {"rbx", 3, 8},
+                   {"rsp", 7, 8}, {"rbp", 6, 8}, {"rsi", 4, 8}, {"rdi", 5, 8}};
+  abi.addRegisters("r8 r9 r10 r11 r12 r13 r14 r15 rip", 8, 8);
+  abi.returnAddress = r15 + 1;
+  abi.calleeSaved = {bx, bp, r12, r13, r14, r15};
+  abi.firstArgument = di;
+  abi.systemCalls = {.number = ax, .result = ax, .exits = {15, 60, 231}, .clones = {56, 435}};
+  return abi;
+}
+
+Architecture describe32() {
+  Architecture abi = describe("i386", 4);
+  abi.addRegisters("eax ecx edx ebx esp ebp esi edi eip", 0, 4);
+  abi.returnAddress = di + 1;
+  abi.calleeSaved = {bx, bp, si, di};
+  // A function that returns a structure pops the pointer to it.
+  abi.maxCalleePop = 4;
+  abi.globalPointer = bx;
+  abi.systemCalls = {.number = ax, .result = ax, .exits = {1, 119, 173, 252}, .clones = {120, 435}};
+  return abi;
+}
+
+} // namespace
+
+const Architecture *find(const llvm::Triple &triple) {
+  static const Architecture wide = describe64();
+  static const Architecture narrow = describe32();
+  if (triple.getArch() == llvm::Triple::x86_64 && !triple.isX32())
+    return &wide;
+  return triple.getArch() == llvm::Triple::x86 ? &narrow : nullptr;
+}
+
+} // namespace clew::x86
