@@ -3,6 +3,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <vector>
 
 namespace clew {
 
@@ -16,6 +17,9 @@ struct AddressRange {
   std::uint64_t size() const { return end - start; }
   auto operator<=>(const AddressRange &) const = default;
 };
+
+/// Sorts the ranges, and makes one of those that touch or overlap.
+std::vector<AddressRange> merged(std::vector<AddressRange> ranges);
 
 /// Which of a CPU's instruction sets some code is in. Compressed is Thumb, MIPS16e or microMIPS.
 enum class Mode : std::uint8_t { Standard, Compressed };

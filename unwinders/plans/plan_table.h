@@ -17,6 +17,8 @@ struct Row {
   Address cause = 0;
   /// An index into PlanTable::rules.
   std::uint32_t rule = 0;
+  /// From RecoveryOptions::inspector.
+  std::uint8_t note = 0;
 };
 
 /// A contiguous stretch of code. A part that the compiler split off is a Function of its own.

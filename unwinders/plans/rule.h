@@ -18,6 +18,8 @@ enum class Reason : std::uint8_t {
   DependsOnFlags,
   Contradictory,
   TooLarge,
+  /// Only in tables read from the compiler.
+  Inexpressible,
 };
 
 /// A clause for people, such as "no path from a known function reaches it".

@@ -1,0 +1,19 @@
+#include "disasm/address.h"
+
+#include <algorithm>
+
+namespace clew {
+
+std::vector<AddressRange> merged(std::vector<AddressRange> ranges) {
+  std::ranges::sort(ranges);
+  std::vector<AddressRange> result;
+  for (const AddressRange &range : ranges) {
+    if (!result.empty() && range.start <= result.back().end)
+      result.back().end = std::max(result.back().end, range.end);
+    else
+      result.push_back(range);
+  }
+  return result;
+}
+
+} // namespace clew

@@ -1,0 +1,40 @@
+// clew explain BINARY ADDRESS
+#include "plugin/cli/command.h"
+#include "unwinders/explain.h"
+#include "unwinders/plans/compiler_tables.h"
+#include "unwinders/recover.h"
+
+namespace clew::cli {
+namespace {
+
+namespace cl = llvm::cl;
+
+llvm::Error run();
+
+Command command("explain", "Show the rule at an address, and the instructions it follows from", run);
+cl::opt<std::string> binary(cl::Positional, cl::Required, cl::desc("BINARY"), cl::sub(command),
+                            cl::cat(category()));
+cl::opt<std::string> place(cl::Positional, cl::Required, cl::desc("ADDRESS"), cl::sub(command),
+                           cl::cat(category()));
+cl::opt<bool> ignoreCfi("ignore-cfi", cl::desc("Recover plans even where the binary has CFI, as verify does"),
+                        cl::sub(command), cl::cat(category()));
+
+llvm::Error run() {
+  auto address = parseAddress(place);
+  if (!address)
+    return address.takeError();
+  auto image = openImage(binary);
+  if (!image)
+    return image.takeError();
+  RecoveryOptions options;
+  if (!ignoreCfi)
+    options.compilerCovered = readCompilerCoverage(*(*image)->object);
+  auto text = explain(**image, recoverPlans(**image, options), *address);
+  if (!text)
+    return inFile(binary, text.takeError());
+  llvm::outs() << *text;
+  return llvm::Error::success();
+}
+
+} // namespace
+} // namespace clew::cli

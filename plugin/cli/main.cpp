@@ -1,0 +1,28 @@
+// The `clew` command: the analysis without a debugger.
+#include "disasm/text.h"
+#include "plugin/cli/command.h"
+
+#include <llvm/Support/WithColor.h>
+
+int main(int argc, char **argv) {
+  using clew::cli::Command;
+  llvm::cl::SetVersionPrinter([](llvm::raw_ostream &out) { out << "clew " CLEW_VERSION "\n"; });
+  llvm::cl::HideUnrelatedOptions(clew::cli::category());
+  for (Command *command : Command::all())
+    llvm::cl::HideUnrelatedOptions(clew::cli::category(), *command);
+  constexpr int usageError = 2;
+  if (!llvm::cl::ParseCommandLineOptions(argc, argv, "proves unwind plans from machine code\n", &llvm::errs()))
+    return usageError;
+
+  for (const Command *command : Command::all()) {
+    if (!*command)
+      continue;
+    llvm::Error failure = command->action();
+    if (!failure)
+      return 0;
+    llvm::WithColor::error(llvm::errs(), "clew") << clew::printable(llvm::toString(std::move(failure))) << "\n";
+    return 1;
+  }
+  llvm::WithColor::error(llvm::errs(), "clew") << "no subcommand given; see 'clew --help'\n";
+  return usageError;
+}

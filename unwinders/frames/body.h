@@ -1,0 +1,90 @@
+// The result of following the code from one start.
+#pragma once
+
+#include "unwinders/frames/machine.h"
+#include "unwinders/plans/rule.h"
+
+#include <functional>
+
+namespace clew {
+
+/// Consecutive instructions with one rule.
+struct Span {
+  AddressRange range;
+  Address cause = 0;
+  /// An index into Body::rules.
+  std::uint32_t rule = 0;
+  std::uint8_t note = 0;
+  Mode mode = Mode::Standard;
+};
+
+/// Sees the state and rule at each instruction, and leaves a note that ends up in its Row.
+using Inspector = std::function<std::uint8_t(Address, const State &, const Rule &)>;
+
+/// Where following starts.
+struct Origin {
+  CodeAddress address;
+  State state;
+  Habits habits;
+};
+
+/// A state from which control may go on to code that no known edge leads to.
+struct Donor {
+  enum class Kind : std::uint8_t {
+    /// A jump whose targets are not all known.
+    Jump,
+    /// A call or trap that was taken not to come back; `origin.address` follows it.
+    DeadEnd,
+    /// The frame as it is between calls, which is what a landing pad finds.
+    Frame,
+  };
+
+  Kind kind;
+  Origin origin;
+};
+
+/// Whether the code makes sense, given the state that it was assumed to start in.
+struct Evidence {
+  /// Ways out that find the frame exactly as it should be: returns, tail calls, and edges into
+  /// code whose rule agrees.
+  unsigned confirmations = 0;
+  unsigned contradictions = 0;
+  /// Bytes that are no instruction, or not one that a compiler would emit.
+  unsigned invalid = 0;
+  /// Breaches of the ABI that hand-written code gets away with, such as an unsaved register.
+  unsigned oddities = 0;
+  unsigned openJumps = 0;
+  /// How far the stack pointer was above where the first contradiction needed it.
+  std::optional<std::int64_t> stackError;
+  /// The first address in settled code that was reached, other than by a tail call.
+  std::optional<Address> rejoins;
+
+  bool isConsistent() const { return contradictions == 0 && invalid == 0; }
+};
+
+struct Body {
+  CodeAddress start;
+  /// Sorted and disjoint.
+  std::vector<Span> spans;
+  std::vector<Rule> rules;
+  std::vector<AddressRange> data;
+  std::vector<CodeAddress> callees;
+  std::vector<CodeAddress> tailCallees;
+  /// Pointers to code that it computes.
+  std::vector<CodeAddress> pointers;
+  /// The first pointer to code that it passes as a first argument.
+  std::optional<CodeAddress> codeArgument;
+  std::vector<Donor> donors;
+  Evidence evidence;
+  /// The neighbourhood that a jump table of unknown length was assumed to stay in, if there is one.
+  std::optional<AddressRange> assumedExtent;
+
+  const Span *spanAt(Address address) const {
+    const auto after = std::ranges::upper_bound(spans, address, {},
+                                                [](const Span &span) { return span.range.start; });
+    const bool isInside = after != spans.begin() && std::prev(after)->range.contains(address);
+    return isInside ? &*std::prev(after) : nullptr;
+  }
+};
+
+} // namespace clew

@@ -1,0 +1,157 @@
+#include "unwinders/frames/corrections.h"
+
+namespace clew {
+namespace {
+
+/// Each search is as long as a path, so their number in one attempt is bounded.
+constexpr unsigned maxSuspicions = 512;
+/// How many instructions of data may decode before the first that does not.
+constexpr unsigned maxStrayInstructions = 24;
+
+} // namespace
+
+Corrections::Calls Corrections::callsBefore(NodeId last, NodeId stop, unsigned maxSteps) const {
+  Calls calls;
+  for (NodeId id = last; id != stop && id != noNode && maxSteps-- > 0; id = graph.nodes[id].parent)
+    if (const CallSite *call = graph.findCall(id);
+        call && call->comesBack && call->summary.kind != Summary::Kind::Inline)
+      calls.push_back(id);
+  return calls;
+}
+
+NodeId Corrections::commonAncestor(NodeId left, NodeId right) const {
+  while (left != right && left != noNode && right != noNode) {
+    NodeId &later = left > right ? left : right;
+    later = graph.nodes[later].parent;
+  }
+  return left == right ? left : noNode;
+}
+
+/// The call that `last` is, or that only padding separates it from.
+NodeId Corrections::callFallingInto(NodeId last) const {
+  while (last != noNode && !graph.findCall(last) && graph.nodes[last].instruction->isPadding)
+    last = graph.nodes[last].parent;
+  return last != noNode && graph.findCall(last) && graph.findCall(last)->comesBack ? last : noNode;
+}
+
+bool Corrections::isSpent() const { return suspicions.size() >= maxSuspicions; }
+
+bool Corrections::suspect(Confidence confidence, NodeId call, unsigned popped) {
+  if (call != noNode)
+    suspicions.push_back({confidence, graph.nodes[call].at.address, popped});
+  return call != noNode;
+}
+
+bool Corrections::isAligned(const CallSite &call) const {
+  return call.top.isEntryOf(abi.stackPointer) &&
+         (call.top.offset - abi.pushedByCall) % abi.stackAlignment == 0;
+}
+
+bool Corrections::blamePop(const Calls &calls, std::int64_t missing) {
+  if (missing <= 0 || abi.maxCalleePop == 0)
+    return false;
+  const auto mayPop = [&](NodeId id) {
+    return !graph.findCall(id)->summary.isProved && !pops.contains(graph.nodes[id].at.address);
+  };
+  if (missing > llvm::count_if(calls, mayPop) * abi.maxCalleePop || missing % abi.pointerSize != 0)
+    return false;
+  // The stack is aligned at the call that pops, and no longer at those after it.
+  const auto *culprit =
+      llvm::find_if(calls, [&](NodeId id) { return mayPop(id) && isAligned(*graph.findCall(id)); });
+  if (culprit == calls.end())
+    culprit = llvm::find_if(calls, mayPop);
+  return suspect(Confidence::Likely, *culprit, std::min<std::int64_t>(missing, abi.maxCalleePop));
+}
+
+bool Corrections::blameLikeliest(const Calls &calls) {
+  const auto *unproved =
+      llvm::find_if(calls, [&](NodeId id) { return !graph.findCall(id)->summary.isProved; });
+  return !calls.empty() && suspect(Confidence::Guess, unproved == calls.end() ? calls[0] : *unproved);
+}
+
+bool Corrections::blameJoin(NodeId from, const State &arriving, NodeId to, const State &present) {
+  if (hasGivenUp || isSpent())
+    return !hasGivenUp;
+  const Value &theirs = arriving[abi.stackPointer];
+  const Value &ours = present[abi.stackPointer];
+  const std::int64_t excess = theirs.hasBaseOf(ours) ? std::uint64_t(ours.offset) - theirs.offset : 0;
+  const bool mayBePop = excess != 0 && std::abs(excess) <= abi.maxCalleePop;
+
+  const NodeId first = graph.nodes[to].parent;
+  for (const NodeId last : {from, first})
+    if (const NodeId call = callFallingInto(last); call != noNode && !mayBePop)
+      return suspect(Confidence::Sure, call);
+
+  const NodeId fork = commonAncestor(from, to);
+  Calls deeper = callsBefore(from, fork);
+  Calls other = callsBefore(fork == to ? noNode : first, fork);
+  if (excess < 0)
+    std::swap(deeper, other);
+  if (std::abs(excess) % abi.stackAlignment != 0 && blamePop(deeper, std::abs(excess)))
+    return true;
+  for (const NodeId last : {from, first})
+    if (suspect(Confidence::Likely, callFallingInto(last)))
+      return true;
+  deeper.append(other);
+  return blameLikeliest(deeper);
+}
+
+bool Corrections::blameExit(NodeId exit, const Value &top, bool isCertain) {
+  if (hasGivenUp || isSpent())
+    return !hasGivenUp;
+  const Calls calls = callsBefore(graph.nodes[exit].parent);
+  // If a call fell into the next function, that function's exit finds the stack as the call left it.
+  for (const NodeId id : calls) {
+    const CallSite &call = *graph.findCall(id);
+    const bool isSetOff = call.resumesAt != graph.nodes[id].following().address;
+    if (call.top == top && (isCertain || isSetOff || !call.summary.isProved))
+      return suspect(Confidence::Likely, id);
+  }
+  if (!isCertain || !top.isEntryOf(abi.stackPointer))
+    return false;
+  return blamePop(calls, -top.offset) || blameLikeliest(calls);
+}
+
+bool Corrections::blameStray(NodeId last) {
+  const Calls calls = callsBefore(last, noNode, maxStrayInstructions);
+  return !hasGivenUp && !calls.empty() && suspect(Confidence::Sure, calls[0]);
+}
+
+unsigned Corrections::blameAlignment(NodeId call) {
+  const CallSite &site = *graph.findCall(call);
+  if (hasGivenUp || abi.maxCalleePop == 0 || site.summary.isProved ||
+      !site.top.isEntryOf(abi.stackPointer))
+    return 0;
+  const std::int64_t missing = (abi.pushedByCall - site.top.offset) % abi.stackAlignment;
+  if (missing <= 0 || missing > abi.maxCalleePop)
+    return 0;
+  constexpr unsigned nearby = 200;
+  for (const NodeId id : callsBefore(graph.nodes[call].parent, noNode, nearby)) {
+    const CallSite &earlier = *graph.findCall(id);
+    if (!isAligned(earlier))
+      continue;
+    if (earlier.summary.isProved || pops.contains(graph.nodes[id].at.address))
+      return 0;
+    suspect(Confidence::Sure, id, missing);
+    return missing;
+  }
+  return 0;
+}
+
+bool Corrections::apply() {
+  if (suspicions.empty())
+    return false;
+  // A doubtful contradiction is often only an echo of a clear one.
+  const Confidence best = std::ranges::min(suspicions, {}, &Suspicion::confidence).confidence;
+  for (const Suspicion &suspicion : std::exchange(suspicions, {})) {
+    if (suspicion.confidence != best)
+      continue;
+    if (suspicion.pops == 0)
+      dead.insert(suspicion.call);
+    else
+      pops[suspicion.call] = suspicion.pops;
+  }
+  return true;
+}
+
+} // namespace clew

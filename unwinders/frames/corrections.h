@@ -1,0 +1,63 @@
+// Falling through a call is weaker evidence than a branch. When a function's states contradict
+// each other, this finds the call that was misjudged, so that the next attempt can do better.
+#pragma once
+
+#include "unwinders/frames/flow_graph.h"
+
+#include <llvm/ADT/DenseSet.h>
+
+namespace clew {
+
+/// Each `blame` function returns whether it found a suspect.
+class Corrections {
+public:
+  Corrections(const FlowGraph &graph, const Architecture &abi) : graph(graph), abi(abi) {}
+
+  bool neverReturns(Address call) const { return dead.contains(call); }
+  unsigned extraPop(Address call) const { return pops.lookup(call); }
+
+  /// The edge from `from` brings `arriving` to `to`, where the incompatible `present` holds.
+  bool blameJoin(NodeId from, const State &arriving, NodeId to, const State &present);
+  /// `exit` leaves the function as a return or a tail call would, but with the stack pointer at
+  /// `top` and not where it was on entry. `isCertain` is whether it must be a way out.
+  bool blameExit(NodeId exit, const Value &top, bool isCertain);
+  /// What follows `last` is not code.
+  bool blameStray(NodeId last);
+  /// Checks the alignment at `call` against the call before it. Returns how many more bytes that
+  /// one must have popped.
+  unsigned blameAlignment(NodeId call);
+
+  /// Acts on the best-founded suspicions. Returns whether anything changed.
+  bool apply();
+  /// From now on nothing is blamed.
+  void giveUp() { hasGivenUp = true; }
+
+private:
+  using Calls = llvm::SmallVector<NodeId, 8>;
+  enum class Confidence : std::uint8_t { Sure, Likely, Guess };
+  struct Suspicion {
+    Confidence confidence;
+    Address call;
+    /// Zero if it does not return.
+    unsigned pops = 0;
+  };
+
+  /// The calls on the path that first reached `last`, latest first, back to but without `stop`.
+  Calls callsBefore(NodeId last, NodeId stop = noNode, unsigned maxSteps = UINT_MAX) const;
+  NodeId commonAncestor(NodeId left, NodeId right) const;
+  NodeId callFallingInto(NodeId last) const;
+  bool blamePop(const Calls &calls, std::int64_t missing);
+  bool blameLikeliest(const Calls &calls);
+  bool suspect(Confidence confidence, NodeId call, unsigned popped = 0);
+  bool isAligned(const CallSite &call) const;
+  bool isSpent() const;
+
+  const FlowGraph &graph;
+  const Architecture &abi;
+  llvm::DenseSet<Address> dead;
+  llvm::DenseMap<Address, unsigned> pops;
+  std::vector<Suspicion> suspicions;
+  bool hasGivenUp = false;
+};
+
+} // namespace clew

@@ -1,0 +1,394 @@
+#include "unwinders/frames/flow.h"
+
+#include "unwinders/frames/rule_reader.h"
+
+namespace clew {
+namespace {
+
+constexpr unsigned maxAttempts = 24;
+/// Bounds the time spent on one function, over all attempts.
+constexpr std::uint64_t maxSteps = 20ULL * Flow::maxInstructions;
+/// A leaf up to this size is read whole, to learn which registers it leaves alone.
+constexpr unsigned smallLeaf = 48;
+
+/// A run of predicated instructions is followed twice: where the condition holds, and where not.
+class Predication {
+public:
+  Predication(Machine &machine, State &state) : machine(machine), state(state) {}
+
+  /// Arranges for `state` to be the one in which `instruction` runs. Returns the condition that
+  /// is left for its transfer of control.
+  Condition prepare(const Instruction &instruction, Address address) {
+    const bool isGoverned = !governed.empty();
+    Condition predicate = isGoverned ? governed.consume_front() : instruction.predicate;
+    Condition condition = instruction.condition;
+    if (instruction.governedCount != 0)
+      governed = llvm::ArrayRef(instruction.governed).take_front(instruction.governedCount);
+    if (!skipped && predicate == Condition::Always)
+      return condition;
+
+    if (predicate == Condition::Always && matches(condition))
+      std::swap(predicate, condition);
+    if (haveFlagsChanged || !matches(predicate))
+      merge(address);
+    if (skipped && predicate != split) {
+      std::swap(state, *skipped);
+    } else if (!skipped && predicate != Condition::Always) {
+      skipped = state;
+      machine.assume(predicate, state);
+      machine.assume(opposite(predicate), *skipped);
+    }
+    split = predicate;
+    // In an `it` block the short encodings set no flags, though they are lifted as if they did.
+    haveFlagsChanged = llvm::any_of(instruction.effects, [&](const Effect &effect) {
+      return effect.kind == Effect::Kind::Compare && (!isGoverned || effect.source != noRegister);
+    });
+    return condition;
+  }
+
+  const State *alternative() const { return skipped ? &*skipped : nullptr; }
+
+  /// Control left where the condition held. Returns whether it goes on where it did not.
+  bool abandon() {
+    if (!skipped)
+      return false;
+    state = *std::exchange(skipped, std::nullopt);
+    machine.touchedFrame = true;
+    return true;
+  }
+
+  void merge(Address address) {
+    if (skipped)
+      state.join(*std::exchange(skipped, std::nullopt), machine.abi.stackPointer, address);
+  }
+
+private:
+  bool matches(Condition condition) const {
+    return skipped && (condition == split || condition == opposite(split));
+  }
+
+  Machine &machine;
+  State &state;
+  std::optional<State> skipped;
+  Condition split = Condition::Always;
+  bool haveFlagsChanged = false;
+  llvm::ArrayRef<Condition> governed;
+};
+
+} // namespace
+
+Flow::Flow(const Image &image, Decoder &decoder, Surroundings &surroundings, Origin origin)
+    : abi(image.architecture), decoder(decoder), surroundings(surroundings),
+      origin(std::move(origin)),
+      neighbourhood(surroundings.neighbourhoodOf(this->origin.address.address)), machine(image),
+      graph(decoder), corrections(graph, abi) {}
+
+Body Flow::analyse(const Inspector &inspector) {
+  solve();
+  record(inspector);
+  return std::move(body);
+}
+
+Body Flow::attempt(const Inspector &inspector) {
+  purpose = Purpose::Attempt;
+  return analyse(inspector);
+}
+
+Probe Flow::probe() {
+  purpose = Purpose::Probe;
+  solve();
+  Probe result;
+  if (outcome)
+    result.summary = *outcome;
+  else if (popsCallersFrame)
+    result.summary.kind = Summary::Kind::Jump;
+  else if (body.evidence.isConsistent() && !isTooLarge)
+    result.summary.kind = Summary::Kind::NeverReturns;
+  if (graph.calls.empty() && graph.nodes.size() <= smallLeaf && body.evidence.openJumps == 0)
+    result.summary.spares = machine.scratch - machine.habits.written - RegisterSet{abi.returnAddress};
+  for (NodeId id = firstReturn; id != noNode; id = graph.nodes[id].parent)
+    if (const CallSite *site = graph.findCall(id); site && site->callee)
+      result.reliesOn.push_back(*site->callee);
+  return result;
+}
+
+void Flow::solve() {
+  for (unsigned attempts = 1;; ++attempts) {
+    if (attempts == maxAttempts)
+      corrections.giveUp();
+    solveOnce();
+    if (isTooLarge || !corrections.apply())
+      return;
+  }
+}
+
+bool Flow::isDone() const {
+  return isTooLarge || (purpose == Purpose::Probe && firstReturn != noNode &&
+                        (!graph.calls.empty() || graph.nodes.size() > smallLeaf));
+}
+
+void Flow::solveOnce() {
+  graph.clear();
+  switches.clear();
+  data.clear();
+  body = {.start = origin.address};
+  firstReturn = noNode;
+  outcome.reset();
+  popsCallersFrame = machine.usedCallersFrame = false;
+  machine.habits = origin.habits;
+  machine.literals.clear();
+
+  const NodeId first = graph.add(origin.address, noNode);
+  if (first == noNode) {
+    ++body.evidence.invalid;
+    return;
+  }
+  graph.addBlock(first, origin.state);
+  do {
+    for (Block *block = graph.dequeue(); block && !isDone(); block = graph.dequeue())
+      walk(*block);
+  } while (!isDone() && extendOpenTables());
+
+  // A literal pool may be run into before the load that shows it to be one.
+  absorbLiterals();
+  for (const AddressRange &range : body.data)
+    if (const NodeId id = graph.find(range.start); id != noNode)
+      corrections.blameStray(graph.nodes[id].parent);
+}
+
+void Flow::record(const Inspector &inspector) {
+  if (graph.nodes.empty())
+    return;
+  if (isTooLarge) {
+    body = {.start = origin.address, .rules = {Rule::unknownBecause(Reason::TooLarge)}};
+    body.spans.push_back({.range = {origin.address.address, neighbourhood.end}});
+    return;
+  }
+  corrections.giveUp();
+  body.evidence = {};
+  std::vector<Address> references;
+  machine.references = &references;
+  Recorder active(machine, inspector, body);
+  recorder = &active;
+  // In order of discovery, each block follows the one that it takes its provenance from.
+  std::vector<Block *> blocks;
+  for (Block &block : graph.blocks)
+    blocks.push_back(&block);
+  std::ranges::sort(blocks, {}, &Block::leader);
+  for (Block *block : blocks) {
+    const NodeId parent = graph.nodes[block->leader].parent;
+    active.enter(block->provenance, parent == noNode ? 0 : graph.nodes[parent].at.address);
+    walk(*block);
+  }
+  active.finish();
+  recorder = nullptr;
+  machine.references = nullptr;
+
+  for (const Address reference : references)
+    if (const CodeAddress pointer = abi.codeAddress(reference); machine.image.isCode(pointer.address))
+      body.pointers.push_back(pointer);
+}
+
+void Flow::walk(Block &block) {
+  State state = block.state;
+  Predication predication(machine, state);
+  for (NodeId id = block.leader;;) {
+    graph.nodes[id].leader = block.leader;
+    const CodeAddress at = graph.nodes[id].at;
+    const Instruction &instruction = *graph.nodes[id].instruction;
+    const Condition condition = predication.prepare(instruction, at.address);
+    if (recorder) {
+      recorder->instruction(at, instruction.size, state, predication.alternative());
+      body.evidence.invalid += instruction.isUnusual && purpose == Purpose::Attempt;
+    } else if (++steps > maxSteps || graph.nodes.size() > maxInstructions) {
+      isTooLarge = true;
+      return;
+    }
+    if (!step(id, condition, state) && !predication.abandon())
+      return;
+
+    NodeId next = graph.nodes[id].next;
+    if (next == noNode) {
+      const CodeAddress following = graph.nodes[id].following();
+      if (surroundings.isFunctionStart(following.address)) {
+        predication.merge(following.address);
+        return jumpDirectly(id, following, state, true);
+      }
+      next = reach(id, following, state);
+      graph.nodes[id].next = next;
+    }
+    if (next == noNode)
+      return;
+    // Falling into the middle of another walk, as after a prefix that a branch skips, is a join.
+    if (graph.nodes[next].block != noNode || graph.nodes[next].parent != id) {
+      predication.merge(graph.nodes[next].at.address);
+      return propagate(id, next, state);
+    }
+    id = next;
+  }
+}
+
+/// Returns whether control falls through.
+bool Flow::step(NodeId id, Condition condition, State &state) {
+  const Instruction &instruction = *graph.nodes[id].instruction;
+  machine.execute(instruction, graph.nodes[id].at.address, state);
+  if (instruction.control == Control::Next)
+    return true;
+  if (instruction.control == Control::SystemCall)
+    return systemCall(state);
+  if (instruction.control == Control::Trap) {
+    graph.callAt(id).top = state[abi.stackPointer];
+    return resume(id, state);
+  }
+  if (instruction.control == Control::Stop) {
+    if (recorder)
+      recorder->donate(Donor::Kind::DeadEnd, graph.nodes[id].following(), state);
+    return false;
+  }
+
+  const Value target = machine.evaluate(instruction.target, state);
+  const auto transfer = [&](State &taken) {
+    // Before `blx`, ARM called by setting the link register and jumping.
+    const bool isLinkedByHand =
+        abi.hasLinkRegister() && instruction.control == Control::Jump &&
+        taken[abi.returnAddress] == machine.arithmetic.constant(graph.nodes[id].following().address);
+    if (instruction.control == Control::Call || isLinkedByHand)
+      return call(id, target, taken);
+    runDelaySlot(id, taken, true);
+    jump(id, instruction, target, taken);
+    return false;
+  };
+  if (condition == Condition::Always)
+    return transfer(state);
+
+  State taken = state;
+  machine.assume(condition, taken);
+  const bool comesBack = transfer(taken);
+  machine.assume(opposite(condition), state);
+  if (instruction.delaySlot == DelaySlot::Always)
+    runDelaySlot(id, state, false);
+  if (comesBack)
+    state.join(taken, abi.stackPointer, graph.nodes[id].at.address);
+  return true;
+}
+
+void Flow::runDelaySlot(NodeId id, State &state, bool isRecorded) {
+  const Node &node = graph.nodes[id];
+  if (!node.delaySlot)
+    return;
+  const CodeAddress at{node.at.address + node.instruction->size, node.at.mode};
+  if (recorder && isRecorded)
+    recorder->instruction(at, node.delaySlot->size, state);
+  machine.execute(*node.delaySlot, at.address, state);
+}
+
+/// The node at `target`, or noNode if the analysis ends there.
+NodeId Flow::reach(NodeId from, CodeAddress target, const State &state) {
+  if (purpose == Purpose::Attempt && meetsSettledCode(from, target, state))
+    return noNode;
+  if (recorder && graph.find(target.address) == noNode) {
+    ++body.evidence.invalid;
+    return noNode;
+  }
+  const bool isStray = purpose == Purpose::Attempt && surroundings.isData(target.address);
+  const NodeId id = isStray ? noNode : graph.add(target, from);
+  if (id == noNode && !corrections.blameStray(from))
+    ++body.evidence.invalid;
+  return id;
+}
+
+void Flow::branch(NodeId from, CodeAddress target, const State &state) {
+  NodeId to = graph.nodes[from].taken;
+  if (to == noNode || graph.nodes[to].at != target) {
+    to = reach(from, target, state);
+    graph.nodes[from].taken = to;
+  }
+  if (to != noNode)
+    propagate(from, to, state);
+}
+
+void Flow::propagate(NodeId from, NodeId to, const State &state) {
+  const Node &node = graph.nodes[to];
+  if (node.block == noNode) {
+    if (!recorder)
+      graph.addBlock(to, state);
+    return;
+  }
+  Block &block = graph.blocks[node.block];
+  if (recorder) {
+    if (node.parent == from)
+      block.provenance = recorder->provenance();
+    return;
+  }
+  if (areIncompatible(state, block.state) && corrections.blameJoin(from, state, to, block.state))
+    return;
+  if (block.state.join(state, abi.stackPointer, node.at.address))
+    graph.enqueue(block);
+}
+
+/// Whether a join would lose the frame.
+bool Flow::areIncompatible(const State &left, const State &right) const {
+  if (left.isOutermost || right.isOutermost)
+    return false;
+  const Register sp = abi.stackPointer;
+  if (left[sp] != right[sp]) {
+    const auto anchors = [&](Register reg) {
+      return left[reg] == right[reg] && machine.isOnStack(left[reg]);
+    };
+    bool isAnchored = false;
+    for (const Register reg : left[sp].hasBaseOf(right[sp]) ? abi.framePointers : abi.calleeSaved)
+      isAnchored |= anchors(reg);
+    if (!isAnchored)
+      return true;
+  }
+  const Value returnAddress = Value::entry(abi.returnAddress);
+  return abi.hasLinkRegister() && !left.sharesPlaceOf(returnAddress, right) &&
+         (left.holds(returnAddress) || right.holds(returnAddress));
+}
+
+bool Flow::meetsSettledCode(NodeId from, CodeAddress target, const State &state) {
+  const Rule *rule = surroundings.settledRule(target.address);
+  if (!rule)
+    return false;
+  body.evidence.rejoins = body.evidence.rejoins.value_or(target.address);
+  if (!rule->isKnown() || state.isOutermost)
+    return true;
+  const auto holds = [&](const SavedRegister &saved) {
+    return saved.location.kind == Location::Kind::Lost || proves(state, saved.reg, saved.location, abi);
+  };
+  if (proves(state, rule->cfa, abi) && holds({abi.returnAddress, rule->returnAddress}) &&
+      llvm::all_of(rule->saved, holds)) {
+    ++body.evidence.confirmations;
+    return true;
+  }
+  if (graph.findCall(from) && corrections.blameStray(from))
+    return true;
+  const Value &top = state[abi.stackPointer];
+  const bool isMeasurable =
+      rule->cfa.base == abi.stackPointer && !rule->cfa.isIndirect && top.isEntryOf(abi.stackPointer);
+  contradict(isMeasurable ? std::optional(top.offset + rule->cfa.offset - abi.pushedByCall)
+                          : std::nullopt);
+  return true;
+}
+
+void Flow::contradict(std::optional<std::int64_t> stackError) {
+  if (body.evidence.contradictions++ == 0)
+    body.evidence.stackError = stackError;
+}
+
+void Flow::absorbLiterals() {
+  for (const AddressRange &range : std::exchange(machine.literals, {})) {
+    bool isNew = false;
+    for (Address address = range.start & ~Address{1}; address < range.end; address += 2)
+      isNew |= data.insert(address).second;
+    if (isNew)
+      body.data.push_back(range);
+  }
+}
+
+bool Flow::isData(Address address) {
+  absorbLiterals();
+  return data.contains(address) || surroundings.isData(address);
+}
+
+} // namespace clew

@@ -1,0 +1,114 @@
+// The frame analysis: abstract interpretation of all the code that can be reached from one start,
+// to a fixed point. The control-flow graph is found on the way, since indirect jumps and calls
+// need values.
+#pragma once
+
+#include "unwinders/frames/corrections.h"
+
+#include <map>
+
+namespace clew {
+
+/// What a quick look at a callee found.
+struct Probe {
+  Summary summary;
+  /// The callees that must return for the return that was found to be reached.
+  llvm::SmallVector<CodeAddress, 4> reliesOn;
+};
+
+/// Good for one call of `analyse`, `attempt` or `probe`.
+class Flow {
+public:
+  /// A function of more instructions is refused.
+  static constexpr unsigned maxInstructions = 2'000'000;
+
+  Flow(const Image &image, Decoder &decoder, Surroundings &surroundings, Origin origin);
+
+  /// For a start that is known to be one.
+  Body analyse(const Inspector &inspector);
+  /// For a start that is a guess. It stops at settled code, and checks itself against it.
+  Body attempt(const Inspector &inspector);
+  /// Goes only as far as it must to learn whether and how the function returns.
+  Probe probe();
+
+private:
+  enum class Purpose : std::uint8_t { Analyse, Attempt, Probe };
+
+  /// A jump with more targets than one.
+  struct Switch {
+    std::vector<NodeId> targets;
+    llvm::DenseSet<Address> seen;
+    Value table;
+    State state;
+    /// How many entries of `table` were taken, and whether there may be more.
+    unsigned entriesRead = 0;
+    bool isOpen = false;
+    bool leavesFunction = false;
+  };
+
+  // flow.cpp: the fixed point and the edges.
+  void solve();
+  void solveOnce();
+  void record(const Inspector &inspector);
+  bool isDone() const;
+  void walk(Block &block);
+  bool step(NodeId id, Condition condition, State &state);
+  void runDelaySlot(NodeId id, State &state, bool isRecorded);
+  NodeId reach(NodeId from, CodeAddress target, const State &state);
+  void branch(NodeId from, CodeAddress target, const State &state);
+  void propagate(NodeId from, NodeId to, const State &state);
+  bool areIncompatible(const State &left, const State &right) const;
+  bool meetsSettledCode(NodeId from, CodeAddress target, const State &state);
+  void contradict(std::optional<std::int64_t> stackError);
+  void absorbLiterals();
+  bool isData(Address address);
+
+  // flow_calls.cpp: calls, traps and system calls.
+  bool call(NodeId id, const Value &target, State &state);
+  bool callInline(NodeId id, CodeAddress callee, State &state);
+  bool resume(NodeId id, const State &state);
+  bool systemCall(State &state);
+  Summary summaryOfImport(const Value &import);
+  void noteArgument(const State &state);
+
+  // flow_jumps.cpp: jumps, returns and tables.
+  std::optional<CodeAddress> destination(const Node &node, ModeSwitch modeSwitch,
+                                         const Value &target) const;
+  void jump(NodeId id, const Instruction &instruction, const Value &target, const State &state);
+  void jumpDirectly(NodeId id, CodeAddress target, const State &state, bool isConditional);
+  void jumpToImport(NodeId id, const Value &import, const State &state);
+  void jumpAnywhere(NodeId id, bool isReturn, const State &state);
+  void leave(NodeId id, const State &state);
+  void tailCall(NodeId id, CodeAddress callee, const State &state);
+  void jumpThroughTable(NodeId id, const Value &table, const State &state);
+  bool readEntry(NodeId id, Switch &site);
+  bool extendOpenTables();
+  bool restoresRegisters(const State &state) const;
+
+  const Architecture &abi;
+  Decoder &decoder;
+  Surroundings &surroundings;
+  const Origin origin;
+  const AddressRange neighbourhood;
+  Purpose purpose = Purpose::Analyse;
+
+  Machine machine;
+  FlowGraph graph;
+  Corrections corrections;
+  std::map<NodeId, Switch> switches;
+  /// Every even address in data that this function reads from among the code.
+  llvm::DenseSet<Address> data;
+  std::uint64_t steps = 0;
+  bool isTooLarge = false;
+
+  /// The first proper return, and what all ways out say of the function.
+  NodeId firstReturn = noNode;
+  std::optional<Summary> outcome;
+  bool popsCallersFrame = false;
+
+  Body body;
+  /// Set for the last pass, in which no state changes any more.
+  Recorder *recorder = nullptr;
+};
+
+} // namespace clew

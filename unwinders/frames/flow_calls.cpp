@@ -1,0 +1,166 @@
+// The part of Flow that decides what comes back from calls, traps and system calls.
+#include "unwinders/frames/flow.h"
+#include "unwinders/frames/library_knowledge.h"
+
+namespace clew {
+namespace {
+
+constexpr unsigned maxPadding = 64;
+
+} // namespace
+
+/// Returns whether control falls through.
+bool Flow::call(NodeId id, const Value &target, State &state) {
+  const CodeAddress following = graph.nodes[id].following();
+  const Value returnAddress = machine.arithmetic.constant(following.withModeBit());
+  const std::optional<CodeAddress> callee =
+      destination(graph.nodes[id], graph.nodes[id].instruction->modeSwitch, target);
+  if (abi.hasLinkRegister())
+    machine.link(returnAddress, state);
+  runDelaySlot(id, state, true);
+  const auto push = [&](State &pushed) {
+    if (!abi.hasLinkRegister())
+      machine.link(returnAddress, pushed);
+  };
+  // A call of the next instruction only reads the program counter.
+  if (callee == following && !surroundings.isFunctionStart(following.address)) {
+    push(state);
+    return true;
+  }
+
+  if (const CallSite *known = graph.findCall(id); !known || !callee || known->callee != callee) {
+    Summary summary;
+    if (callee)
+      summary = surroundings.summaryOf(*callee);
+    else if (target.is(Value::Kind::Import))
+      summary = summaryOfImport(target);
+    graph.callAt(id) = {.callee = callee, .summary = summary};
+  }
+  graph.callAt(id).top = state[abi.stackPointer];
+  const Summary summary = graph.callAt(id).summary;
+
+  if (summary.kind == Summary::Kind::Jump && callee) {
+    push(state);
+    branch(id, *callee, state);
+    return false;
+  }
+  State atCallee;
+  if (summary.kind == Summary::Kind::Inline && callee) {
+    atCallee = state;
+    push(atCallee);
+  }
+  if (recorder)
+    noteArgument(state);
+  const unsigned missed = corrections.blameAlignment(id);
+  machine.clobberForCall(machine.scratch - summary.spares, state);
+  if (recorder)
+    recorder->call(state);
+
+  if (!atCallee.registers.empty()) {
+    state = std::move(atCallee);
+    return callInline(id, *callee, state);
+  }
+  if (recorder) {
+    if (callee)
+      body.callees.push_back(*callee);
+    const Value &top = state[abi.stackPointer];
+    body.evidence.oddities += !summary.isProved && top.isEntryOf(abi.stackPointer) &&
+                              (top.offset - abi.pushedByCall) % abi.stackAlignment != 0;
+  }
+  if (const unsigned pops =
+          summary.pops + corrections.extraPop(graph.nodes[id].at.address) + missed) {
+    machine.set(abi.stackPointer, machine.arithmetic.add(state[abi.stackPointer], pops), state);
+    graph.callAt(id).top = machine.arithmetic.add(graph.callAt(id).top, missed);
+  }
+  return resume(id, state);
+}
+
+bool Flow::callInline(NodeId id, CodeAddress callee, State &state) {
+  const Value returnAddress = machine.arithmetic.constant(graph.nodes[id].following().withModeBit());
+  // The registers that a helper saves and restores are not its caller's to save.
+  const Habits habits = machine.habits;
+  std::vector<Address> *references = std::exchange(machine.references, nullptr);
+  const Instruction *last = nullptr;
+  Value target;
+  for (CodeAddress at = callee; !last || last->control == Control::Next; at.address += last->size) {
+    last = decoder.decode(at);
+    machine.execute(*last, at.address, state);
+    target = machine.evaluate(last->target, state);
+    if (last->delaySlot != DelaySlot::None)
+      machine.execute(*decoder.decode({at.address + last->size, at.mode}), at.address + last->size,
+                      state);
+  }
+  machine.habits = habits;
+  machine.references = references;
+  machine.touchedFrame = true;
+
+  if (recorder)
+    body.callees.push_back(callee);
+  if (target == returnAddress)
+    return resume(id, state);
+  jump(id, *last, target, state);
+  return false;
+}
+
+/// Decides whether what follows the call or trap `id` belongs to it.
+bool Flow::resume(NodeId id, const State &state) {
+  const CodeAddress following = graph.nodes[id].following();
+  CallSite &site = graph.callAt(id);
+  if (site.resumesAt == 0) {
+    CodeAddress at = following;
+    const Instruction *next = nullptr;
+    const auto isEnd = [&] { return surroundings.isBoundary(at.address) || isData(at.address); };
+    while (!isEnd() && (next = decoder.decode(at)) && next->isPadding &&
+           at.address - following.address < maxPadding)
+      at.address += next->size;
+    const bool isDoubtful = !site.summary.isProved || at != following;
+    site.resumesAt = at.address;
+    site.comesBack = site.summary.kind != Summary::Kind::NeverReturns && next && !isEnd() &&
+                     !corrections.neverReturns(graph.nodes[id].at.address) &&
+                     !(isDoubtful && surroundings.isAddressTaken(at));
+  }
+  if (recorder && !site.comesBack && !surroundings.isBoundary(site.resumesAt))
+    recorder->donate(Donor::Kind::DeadEnd, {site.resumesAt, following.mode}, state);
+  return site.comesBack;
+}
+
+bool Flow::systemCall(State &state) {
+  const SystemCalls &calls = abi.systemCalls;
+  const Value number = state[calls.number];
+  const auto isOneOf = [&](const std::vector<std::int64_t> &numbers) {
+    return number.is(Value::Kind::Constant) && llvm::is_contained(numbers, number.offset);
+  };
+  const bool isClone = isOneOf(calls.clones);
+  machine.set(calls.result, {.kind = isClone ? Value::Kind::CloneResult : Value::Kind::Unknown}, state);
+  return !isOneOf(calls.exits);
+}
+
+Summary Flow::summaryOfImport(const Value &import) {
+  const PointerSlot &slot = machine.image.pointerSlots.at(machine.arithmetic.toAddress(import.offset));
+  if (isKnownNeverToReturn(slot.symbol))
+    return {.kind = Summary::Kind::NeverReturns};
+  if (!slot.target || slot.isIndirect || !machine.image.isCode(abi.codeAddress(*slot.target).address))
+    return {};
+  // Another library may supply the symbol, but that one keeps to the same declaration.
+  const Summary own = surroundings.summaryOf(abi.codeAddress(*slot.target));
+  const bool isDead = own.kind == Summary::Kind::NeverReturns;
+  return {isDead ? own.kind : Summary::Kind::Returns, own.isProved, own.pops};
+}
+
+void Flow::noteArgument(const State &state) {
+  if (body.codeArgument)
+    return;
+  const Slot *pushed = state.slotAt(state[abi.stackPointer]);
+  Value argument = pushed ? pushed->value : Value{};
+  if (abi.firstArgument != noRegister)
+    argument = state[abi.firstArgument];
+  std::optional<Address> pointer;
+  if (argument.is(Value::Kind::Constant))
+    pointer = machine.arithmetic.toAddress(argument.offset);
+  else if (argument.is(Value::Kind::Import))
+    pointer = machine.image.readPointer(machine.arithmetic.toAddress(argument.offset));
+  if (pointer && machine.image.isCode(abi.codeAddress(*pointer).address))
+    body.codeArgument = abi.codeAddress(*pointer);
+}
+
+} // namespace clew

@@ -1,0 +1,96 @@
+// The instructions found so far from one start, the states where paths meet, and the work left.
+#pragma once
+
+#include "disasm/lift/decoder.h"
+#include "unwinders/frames/recorder.h"
+#include "unwinders/frames/surroundings.h"
+
+#include <llvm/ADT/DenseMap.h>
+
+#include <deque>
+#include <queue>
+
+namespace clew {
+
+using NodeId = std::uint32_t;
+inline constexpr NodeId noNode = UINT32_MAX;
+
+/// An instruction, with its delay slot if it has one.
+struct Node {
+  CodeAddress at;
+  const Instruction *instruction = nullptr;
+  const Instruction *delaySlot = nullptr;
+  /// The instruction that it was first reached from. Always a lower id.
+  NodeId parent = noNode;
+  /// Where it falls through to, and where it branches to.
+  NodeId next = noNode;
+  NodeId taken = noNode;
+  /// The first instruction of the walk that last passed through it.
+  NodeId leader = noNode;
+  /// Into FlowGraph::blocks, if a walk starts here.
+  std::uint32_t block = noNode;
+  /// Into FlowGraph::calls, if it is a call or a trap.
+  std::uint32_t call = noNode;
+
+  CodeAddress following() const {
+    return {at.address + instruction->size + (delaySlot ? delaySlot->size : 0), at.mode};
+  }
+};
+
+/// A call or a trap: an instruction that control may or may not come back from.
+struct CallSite {
+  std::optional<CodeAddress> callee;
+  Summary summary;
+  /// The stack pointer at the call.
+  Value top;
+  /// The first instruction after it that is not padding.
+  Address resumesAt = 0;
+  bool comesBack = false;
+};
+
+struct Block {
+  NodeId leader;
+  State state;
+  bool isQueued = false;
+  Provenance provenance;
+};
+
+class FlowGraph {
+public:
+  explicit FlowGraph(Decoder &decoder) : decoder(decoder) {}
+
+  void clear();
+  NodeId find(Address address) const { return byAddress.lookup_or(address, noNode); }
+  /// noNode if there is no instruction at `at`.
+  NodeId add(CodeAddress at, NodeId parent);
+  /// Whether `address` is in the middle of an instruction that was found.
+  bool splitsInstruction(Address address) const;
+
+  /// Makes `id` the start of a block. The walk that ran through it, if any, is done again.
+  void addBlock(NodeId id, const State &state);
+  void enqueue(Block &block);
+  /// Blocks come in sweeps by rising address, so that a join is seldom walked before its inputs.
+  Block *dequeue();
+  bool hasWork() const { return !thisSweep.empty() || !nextSweep.empty(); }
+
+  CallSite &callAt(NodeId id);
+  const CallSite *findCall(NodeId id) const {
+    return nodes[id].call == noNode ? nullptr : &calls[nodes[id].call];
+  }
+
+  std::vector<Node> nodes;
+  std::deque<Block> blocks;
+  std::vector<CallSite> calls;
+
+private:
+  using Queued = std::pair<Address, std::uint32_t>;
+  using Sweep = std::priority_queue<Queued, std::vector<Queued>, std::greater<>>;
+
+  Decoder &decoder;
+  llvm::DenseMap<Address, NodeId> byAddress;
+  Sweep thisSweep;
+  Sweep nextSweep;
+  Address cursor = 0;
+};
+
+} // namespace clew

@@ -1,0 +1,318 @@
+#include "unwinders/frames/machine.h"
+
+#include <llvm/Support/MathExtras.h>
+
+namespace clew {
+namespace {
+
+using Kind = Value::Kind;
+
+/// Past this many slots, only saved registers are added. It bounds the cost of a join.
+constexpr unsigned maxSlots = 40;
+
+RegisterSet scratchOf(const Architecture &abi) {
+  // Code that needs the global pointer after a call restores it, so keeping it is never wrong.
+  return RegisterSet::range(0, abi.registers.size() - 1) - abi.calleeSaved -
+         RegisterSet{abi.stackPointer, abi.globalPointer};
+}
+
+} // namespace
+
+Machine::Machine(const Image &image)
+    : image(image), abi(image.architecture), arithmetic(abi.pointerSize), scratch(scratchOf(abi)) {}
+
+void Machine::execute(const Instruction &instruction, Address address, State &state) {
+  pc = address;
+  temporaries = {};
+  for (const Effect &effect : instruction.effects)
+    apply(effect, state);
+}
+
+Value Machine::read(Register reg, const State &state) const {
+  if (reg < temporary)
+    return state[reg];
+  switch (reg) {
+  case noRegister:
+    return Value::constant(0);
+  case programCounter:
+    return arithmetic.constant(pc);
+  case alignedProgramCounter:
+    return arithmetic.constant(pc & ~Address{3});
+  case programCounterRegion:
+    return arithmetic.constant((pc + 4) & ~Address{0x0fffffff});
+  default:
+    return temporaries[reg - temporary];
+  }
+}
+
+Value Machine::evaluate(const Operand &operand, const State &state) const {
+  Value value = read(operand.base, state);
+  if (operand.index != noRegister) {
+    const Value index = read(operand.index, state);
+    // Doubling by addition is how an index is often scaled.
+    if (operand.index == operand.base && operand.shift == 0)
+      value = arithmetic.shiftLeft(value, 1);
+    else if (index.is(Kind::Entry) && index.tag == abi.globalPointer && image.globalPointer &&
+             value.is(Kind::TableEntry))
+      value = arithmetic.add(value, *image.globalPointer);
+    else
+      value = arithmetic.add(value, arithmetic.shiftLeft(index, operand.shift));
+  }
+  return arithmetic.add(value, operand.offset);
+}
+
+Value Machine::evaluateAddress(const Operand &operand, const State &state) const {
+  Value address = evaluate(operand, state);
+  if (address.isEntryOf(abi.globalPointer) && image.globalPointer)
+    return arithmetic.constant(*image.globalPointer + address.offset);
+  if (!address.is(Kind::Unknown) || operand.index == noRegister || operand.shift != 0)
+    return address;
+  // A table of bytes, at an index that is not known.
+  const Value base = read(operand.base, state);
+  if (base.is(Kind::Constant))
+    return arithmetic.add({.kind = Kind::Index, .offset = base.offset}, operand.offset);
+  return address;
+}
+
+void Machine::apply(const Effect &effect, State &state) {
+  const auto source = [&] { return read(effect.source, state); };
+  const auto operand = [&] { return evaluate(effect.operand, state); };
+  Value result;
+  switch (effect.kind) {
+  case Effect::Kind::Clobber:
+    break;
+  case Effect::Kind::Assign:
+    result = effect.size == 0 ? operand() : arithmetic.narrow(operand(), effect.size, effect.isSigned);
+    break;
+  case Effect::Kind::Subtract:
+    result = arithmetic.subtract(source(), operand());
+    break;
+  case Effect::Kind::And:
+    result = arithmetic.bitAnd(source(), operand());
+    break;
+  case Effect::Kind::Or:
+    result = arithmetic.bitOr(source(), operand());
+    break;
+  case Effect::Kind::ShiftRight:
+    result = arithmetic.shiftRight(source(), operand());
+    break;
+  case Effect::Kind::Load:
+    result = load(evaluateAddress(effect.operand, state), effect.size, effect.isSigned, state);
+    break;
+  case Effect::Kind::Store:
+    return store(effect, state);
+  case Effect::Kind::Compare:
+    return compare(effect, state);
+  case Effect::Kind::SetIfBelow:
+    compare(effect, state);
+    set(effect.target, {}, state);
+    state.comparison.result = effect.target;
+    return;
+  }
+
+  if (effect.target == abi.stackPointer && result.isEntryOf(abi.stackPointer))
+    for (const Register from : RegisterSet{effect.source, effect.operand.base} & abi.framePointers)
+      if (effect.kind != Effect::Kind::Load)
+        habits.frameRegister = from;
+  if (references && result.is(Kind::Constant) && image.regionAt(arithmetic.toAddress(result.offset)))
+    references->push_back(arithmetic.toAddress(result.offset));
+  set(effect.target, result, state);
+}
+
+void Machine::set(Register reg, Value value, State &state) {
+  if (reg >= temporary) {
+    temporaries[reg - temporary] = value;
+    return;
+  }
+  if (reg == abi.stackPointer) {
+    usedCallersFrame |= value.is(Kind::Entry) && abi.framePointers.contains(value.tag);
+    if (!isOnStack(value))
+      value = Value::fresh(pc);
+    moveStackPointer(value, state);
+  }
+  Value &held = state.registers[reg];
+  touchedFrame |= bearsOnFrame(held) || bearsOnFrame(value);
+  held = value;
+  habits.written.insert(reg);
+  Comparison &comparison = state.comparison;
+  for (Register *compared : {&comparison.left, &comparison.right, &comparison.result})
+    if (*compared == reg)
+      *compared = noRegister;
+}
+
+/// What the stack pointer rises past is popped, and a signal may overwrite it. What was stored
+/// below the stack pointer in the first place is in a red zone, and stays.
+void Machine::moveStackPointer(const Value &value, State &state) const {
+  const Value &old = state[abi.stackPointer];
+  const std::int64_t from = old.hasBaseOf(value) ? old.offset : INT64_MIN;
+  if (from < value.offset)
+    llvm::erase_if(state.slots, [&](const Slot &slot) {
+      return slot.address.hasBaseOf(value) && slot.address.offset >= from &&
+             slot.address.offset < value.offset;
+    });
+}
+
+Value Machine::load(const Value &address, unsigned size, bool isSigned, const State &state) {
+  if (isOnStack(address)) {
+    const Slot *slot = state.slotAt(address);
+    return slot && slot->size == size ? slot->value : Value{};
+  }
+  if (address.is(Kind::Constant))
+    return loadConstant(arithmetic.toAddress(address.offset), size, isSigned);
+  if (address.is(Kind::Index))
+    return loadTableEntry(address, size, isSigned);
+  // One table may hold indices into another.
+  if (address.is(Kind::TableEntry))
+    return loadTableEntry(
+        {.kind = Kind::Index, .shift = address.shift, .offset = arithmetic.wrap(address.addend())},
+        size, isSigned);
+  return {};
+}
+
+Value Machine::loadConstant(Address address, unsigned size, bool isSigned) {
+  const Region *region = image.regionAt(address);
+  if (!region)
+    return {};
+  if (region->isCode)
+    literals.push_back({address, std::min(address + size, region->range().end)});
+  if (size == abi.pointerSize) {
+    if (const auto found = image.pointerSlots.find(address); found != image.pointerSlots.end()) {
+      const PointerSlot &slot = found->second;
+      if (!slot.symbol.empty() || slot.isIndirect)
+        return {.kind = Kind::Import, .offset = arithmetic.wrap(address)};
+      return region->isConstant && slot.target ? arithmetic.constant(*slot.target) : Value{};
+    }
+  }
+  if (!region->isConstant || size > abi.pointerSize)
+    return {};
+  const std::optional<std::uint64_t> number = image.readInteger(address, size);
+  // The loader also fills in words that have no relocation; in the file they are zero.
+  if (!number || (*number == 0 && !region->isCode))
+    return {};
+  return arithmetic.narrow(arithmetic.constant(*number), size, isSigned);
+}
+
+Value Machine::loadTableEntry(const Value &address, unsigned size, bool isSigned) const {
+  const Region *region = image.regionAt(arithmetic.toAddress(address.offset));
+  if (!region || !region->isConstant || size > abi.pointerSize || !std::has_single_bit(size))
+    return {};
+  const auto log2Size = static_cast<std::uint8_t>(llvm::Log2_32(size));
+  // An index that was scaled out of sight still steps by whole entries.
+  const bool isScaled = address.shift >= log2Size;
+  return {.kind = Kind::TableEntry,
+          .log2Stride = isScaled ? address.shift : log2Size,
+          .log2Size = log2Size,
+          .isSigned = isSigned,
+          .count = isScaled ? address.count : std::uint16_t{0},
+          .offset = address.offset};
+}
+
+void Machine::store(const Effect &effect, State &state) {
+  const Value address = evaluate(effect.operand, state);
+  const Value value = effect.source == noRegister ? Value{} : read(effect.source, state);
+  if (!isOnStack(address))
+    return;
+  // A pointer that walks an array reaches a saved register only on a path that never runs.
+  const Register base = effect.operand.base;
+  const bool isDirect = effect.operand.index == noRegister &&
+                        (base == abi.stackPointer || base >= temporary ||
+                         base == habits.frameRegister);
+  const Slot *old = state.slotAt(address);
+  if (isDirect || !old || !old->value.is(Kind::Entry) || isOnStack(old->value))
+    store(address, value, effect.size, state);
+}
+
+void Machine::store(const Value &address, const Value &value, unsigned size, State &state) {
+  llvm::erase_if(state.slots, [&](const Slot &slot) {
+    const std::uint64_t distance = std::uint64_t(slot.address.offset) - address.offset;
+    const bool overlaps = slot.address.hasBaseOf(address) && (distance < size || -distance < slot.size);
+    touchedFrame |= overlaps && bearsOnFrame(slot.value);
+    return overlaps;
+  });
+  const bool isSave = value.is(Kind::Entry) && value.offset == 0;
+  const unsigned wholeSize = isSave ? abi.registers[value.tag].size : abi.pointerSize;
+  if (value.is(Kind::Unknown) || size != wholeSize || state.slots.size() >= (isSave ? 2 : 1) * maxSlots)
+    return;
+  if (value.is(Kind::Constant) && !image.regionAt(arithmetic.toAddress(value.offset)) &&
+      arithmetic.toAddress(value.offset) != image.globalPointer)
+    return;
+  state.slots.push_back({address, value, static_cast<std::uint8_t>(size)});
+  touchedFrame |= bearsOnFrame(value);
+}
+
+void Machine::compare(const Effect &effect, State &state) const {
+  Comparison &comparison = state.comparison;
+  if (effect.source == noRegister) {
+    comparison = {};
+    return;
+  }
+  const Value other = evaluate(effect.operand, state);
+  if (effect.source == comparison.result && other == Value::constant(0)) {
+    comparison.isOfResult = true;
+    return;
+  }
+  const auto real = [](Register reg) { return reg < temporary ? reg : noRegister; };
+  comparison = {.left = real(effect.source)};
+  if (effect.operand.index == noRegister && effect.operand.offset == 0)
+    comparison.right = real(effect.operand.base);
+  if (other.is(Kind::Constant) && llvm::isUInt<16>(other.offset)) {
+    comparison.hasBound = true;
+    comparison.bound = other.offset;
+  }
+}
+
+void Machine::assume(Condition condition, State &state) {
+  const Comparison comparison = state.comparison;
+  if (comparison.isOfResult && condition <= Condition::NotEqual)
+    condition = condition == Condition::Equal ? Condition::AboveOrEqual : Condition::Below;
+
+  if (condition == Condition::Equal && comparison.left != noRegister) {
+    if (state[comparison.left].is(Kind::CloneResult) && comparison.hasBound && comparison.bound == 0)
+      state.isOutermost = touchedFrame = true;
+    // A probe loop ends when the stack pointer meets a limit that was worked out before it.
+    const Register limit = comparison.left == abi.stackPointer ? comparison.right : comparison.left;
+    if (RegisterSet{comparison.left, comparison.right}.contains(abi.stackPointer) &&
+        limit != noRegister && isOnStack(state[limit]))
+      set(abi.stackPointer, state[limit], state);
+  }
+
+  if (!comparison.hasBound || (condition != Condition::Below && condition != Condition::BelowOrEqual))
+    return;
+  const Value index = Value::upTo(std::uint64_t{comparison.bound} - (condition == Condition::Below));
+  state.guard = index.count;
+  if (comparison.left != noRegister && !bearsOnFrame(state[comparison.left]))
+    state.registers[comparison.left] = index;
+}
+
+void Machine::link(const Value &returnAddress, State &state) {
+  if (abi.hasLinkRegister())
+    return set(abi.returnAddress, returnAddress, state);
+  const Value top = arithmetic.add(state[abi.stackPointer], -std::uint64_t{abi.pushedByCall});
+  store(top, returnAddress, abi.pointerSize, state);
+  set(abi.stackPointer, top, state);
+}
+
+void Machine::clobberForCall(RegisterSet clobbered, State &state) {
+  for (const Register reg : clobbered) {
+    touchedFrame |= bearsOnFrame(state[reg]);
+    state.registers[reg] = {};
+  }
+  const Value &top = state[abi.stackPointer];
+  llvm::erase_if(state.slots, [&](const Slot &slot) {
+    const bool isBelow = slot.address.hasBaseOf(top) && slot.address.offset < top.offset;
+    touchedFrame |= isBelow;
+    return isBelow;
+  });
+  state.comparison = {};
+  state.guard = 0;
+}
+
+bool Machine::isFrameless(const State &state) const {
+  const Value top = Value::entry(abi.stackPointer);
+  if (state[abi.stackPointer] != top || state.isOutermost)
+    return false;
+  const Slot *slot = abi.hasLinkRegister() ? nullptr : state.slotAt(top);
+  return (slot ? slot->value : state[abi.returnAddress]) == Value::entry(abi.returnAddress);
+}
+
+} // namespace clew

@@ -1,0 +1,74 @@
+// Applies the effects of instructions to a state.
+#pragma once
+
+#include "disasm/image/image.h"
+#include "unwinders/frames/state.h"
+
+namespace clew {
+
+/// How a function treats its registers, which decides between rules that are equally true.
+struct Habits {
+  RegisterSet written;
+  /// The frame pointer that it restores the stack pointer from.
+  Register frameRegister = noRegister;
+};
+
+class Machine {
+public:
+  explicit Machine(const Image &image);
+
+  /// Applies the effects, but not the transfer of control.
+  void execute(const Instruction &instruction, Address address, State &state);
+  /// Evaluates an operand of the instruction that was executed last.
+  Value evaluate(const Operand &operand, const State &state) const;
+  Value load(const Value &address, unsigned size, bool isSigned, const State &state);
+  void set(Register reg, Value value, State &state);
+  /// Narrows `state` to the case where `condition` holds.
+  void assume(Condition condition, State &state);
+
+  /// What a call instruction itself does.
+  void link(const Value &returnAddress, State &state);
+  /// What a callee may do to its caller's registers and to the stack below it.
+  void clobberForCall(RegisterSet clobbered, State &state);
+
+  /// Whether the stack and the return address are as they were on entry.
+  bool isFrameless(const State &state) const;
+  bool isOnStack(const Value &value) const {
+    return value.isEntryOf(abi.stackPointer) || value.is(Value::Kind::Fresh);
+  }
+
+  const Image &image;
+  const Architecture &abi;
+  const Arithmetic arithmetic;
+  /// The registers that the ABI lets a callee change.
+  const RegisterSet scratch;
+
+  Habits habits;
+  /// Set whenever a state changes in a way that might change its rule.
+  bool touchedFrame = false;
+  /// Whether the stack pointer was set from a frame pointer that the function had not set up.
+  bool usedCallersFrame = false;
+  /// Data among the code that was read.
+  std::vector<AddressRange> literals;
+  /// If not null, gets the addresses in the image that were computed.
+  std::vector<Address> *references = nullptr;
+
+private:
+  void apply(const Effect &effect, State &state);
+  Value read(Register reg, const State &state) const;
+  Value evaluateAddress(const Operand &operand, const State &state) const;
+  Value loadConstant(Address address, unsigned size, bool isSigned);
+  Value loadTableEntry(const Value &address, unsigned size, bool isSigned) const;
+  void store(const Effect &effect, State &state);
+  void store(const Value &address, const Value &value, unsigned size, State &state);
+  void compare(const Effect &effect, State &state) const;
+  void moveStackPointer(const Value &value, State &state) const;
+  bool bearsOnFrame(const Value &value) const {
+    return value.is(Value::Kind::Entry) || value.is(Value::Kind::Fresh);
+  }
+
+  Address pc = 0;
+  std::array<Value, 2> temporaries;
+};
+
+} // namespace clew

@@ -1,0 +1,154 @@
+#include "unwinders/frames/recorder.h"
+
+#include "unwinders/frames/rule_reader.h"
+
+namespace clew {
+namespace {
+
+constexpr unsigned maxDonors = 8;
+constexpr unsigned maxDepths = 32;
+/// How far back a rule is looked for before it is stored again.
+constexpr unsigned recentRules = 24;
+
+} // namespace
+
+void Recorder::enter(Provenance entered, Address from) {
+  current = entered;
+  previous.address = from;
+  machine.touchedFrame = true;
+}
+
+std::uint32_t Recorder::intern(const Rule &rule) {
+  const std::size_t count = body.rules.size();
+  for (std::size_t back = 1; back <= std::min<std::size_t>(count, recentRules); ++back)
+    if (body.rules[count - back] == rule)
+      return count - back;
+  body.rules.push_back(rule);
+  const auto isLost = [](const SavedRegister &saved) {
+    return saved.location.kind == Location::Kind::Lost;
+  };
+  if (rule.unknown == Reason::ReturnAddressLost || llvm::any_of(rule.saved, isLost))
+    ++body.evidence.oddities;
+  return count;
+}
+
+void Recorder::update(const Rule &rule) {
+  if (current.rule == Provenance::noRule || body.rules[current.rule] != rule)
+    current = {intern(rule), previous.address};
+}
+
+void Recorder::instruction(CodeAddress at, unsigned size, const State &state,
+                           const State *alternative) {
+  const Architecture &abi = machine.abi;
+  if (machine.touchedFrame) {
+    Rule rule = readRule(state, abi, habits);
+    if (alternative && rule != readRule(*alternative, abi, habits)) {
+      State either = state;
+      either.join(*alternative, abi.stackPointer, at.address);
+      rule = readRule(either, abi, habits);
+      if (!rule.isKnown())
+        rule.unknown = Reason::DependsOnFlags;
+    }
+    update(rule);
+    machine.touchedFrame = alternative != nullptr;
+    const Value &top = state[abi.stackPointer];
+    const std::int64_t offset = top.isEntryOf(abi.stackPointer) ? top.offset : 0;
+    depth = depths.size() < maxDepths || depths.contains(offset) ? &depths[offset] : nullptr;
+  }
+  if (depth)
+    ++depth->instructions;
+  const std::uint8_t note = inspector ? inspector(at.address, state, body.rules[current.rule]) : 0;
+  append({{at.address, at.address + size}, current.cause, current.rule, note, at.mode});
+  previous = at;
+}
+
+void Recorder::append(const Span &span) {
+  Span *last = body.spans.empty() ? nullptr : &body.spans.back();
+  if (last && last->range.end == span.range.start && last->rule == span.rule &&
+      last->cause == span.cause && last->note == span.note && last->mode == span.mode)
+    last->range.end = span.range.end;
+  else
+    body.spans.push_back(span);
+}
+
+void Recorder::call(const State &state) {
+  if (depth && !depth->atCall)
+    depth->atCall = state;
+  if (!machine.touchedFrame)
+    return;
+  update(readRule(state, machine.abi, habits));
+  Span during = body.spans.back();
+  if (during.rule == current.rule)
+    return;
+  during.range.start = body.spans.back().range.end = previous.address + 1;
+  during.rule = current.rule;
+  during.cause = current.cause;
+  append(during);
+}
+
+void Recorder::donate(Donor::Kind kind, CodeAddress address, const State &state) {
+  const Register sp = machine.abi.stackPointer;
+  const auto isAlike = [&](const Donor &other) {
+    return other.kind == kind && other.origin.state[sp] == state[sp];
+  };
+  if (kind != Donor::Kind::DeadEnd && llvm::any_of(body.donors, isAlike))
+    return;
+  if (llvm::count_if(body.donors, [&](const Donor &other) { return other.kind == kind; }) >= maxDonors)
+    return;
+  Origin origin{address, state, habits};
+  // The code that it stands in for may have run on since, and reused any register it had saved.
+  for (const Slot &slot : state.slots)
+    if (slot.value.is(Value::Kind::Entry) && slot.value.tag != sp &&
+        state[slot.value.tag] == slot.value && habits.written.contains(slot.value.tag))
+      origin.state.registers[slot.value.tag] = {};
+  origin.state.comparison = {};
+  origin.state.guard = 0;
+  body.donors.push_back({kind, std::move(origin)});
+}
+
+/// Where arguments are pushed, calls are deeper than the frame between them. That frame is the
+/// aligned depth at which most of the instructions are.
+void Recorder::donateFrame() {
+  const Architecture &abi = machine.abi;
+  const std::pair<std::int64_t, Depth> *shallowestCall = nullptr;
+  const auto saves = [&](const Depth &each) {
+    return llvm::count_if(each.atCall->slots, [&](const Slot &slot) {
+      return slot.value.is(Value::Kind::Entry) && !machine.isOnStack(slot.value);
+    });
+  };
+  for (const auto &entry : depths)
+    if (entry.second.atCall &&
+        (!shallowestCall || std::pair(saves(entry.second), entry.first) >
+                                std::pair(saves(shallowestCall->second), shallowestCall->first)))
+      shallowestCall = &entry;
+  if (!shallowestCall)
+    return;
+  State state = *shallowestCall->second.atCall;
+  const auto *usual = shallowestCall;
+  for (const auto &entry : depths)
+    if (entry.first > shallowestCall->first && entry.first < 0 &&
+        (entry.first - abi.pushedByCall) % abi.stackAlignment == 0 &&
+        (usual == shallowestCall || entry.second.instructions > usual->second.instructions))
+      usual = &entry;
+  if (usual != shallowestCall && abi.maxCalleePop != 0)
+    state.registers[abi.stackPointer].offset = usual->first;
+  for (const Register reg : abi.calleeSaved - abi.framePointers - RegisterSet{abi.globalPointer})
+    if (!state[reg].isEntryOf(reg))
+      state.registers[reg] = {};
+  donate(Donor::Kind::Frame, body.start, state);
+}
+
+void Recorder::finish() {
+  donateFrame();
+  std::vector<Span> spans = std::exchange(body.spans, {});
+  std::ranges::stable_sort(spans, {}, [](const Span &span) { return span.range.start; });
+  // An instruction is seen twice if it is both a delay slot and the target of a branch.
+  for (Span &span : spans) {
+    if (!body.spans.empty())
+      span.range.start = std::max(span.range.start, body.spans.back().range.end);
+    if (span.range.start < span.range.end)
+      append(span);
+  }
+}
+
+} // namespace clew

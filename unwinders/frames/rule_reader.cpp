@@ -1,0 +1,132 @@
+#include "unwinders/frames/rule_reader.h"
+
+#include <llvm/Support/MathExtras.h>
+
+namespace clew {
+namespace {
+
+/// Larger distances come only from misread code.
+bool isSane(std::int64_t offset) { return llvm::isInt<31>(offset); }
+
+class RuleReader {
+public:
+  RuleReader(const State &state, const Architecture &abi, const Habits &habits)
+      : state(state), abi(abi), habits(habits) {}
+
+  Rule read() const;
+
+private:
+  std::optional<CfaRule> findCfa() const;
+  Location find(Register reg) const;
+  std::optional<Location> locate(const Slot &slot) const;
+  /// The steadiest register whose value `accept` takes.
+  template <class Predicate> Register findRegister(Predicate accept) const {
+    const RegisterSet all = RegisterSet::range(0, abi.registers.size() - 1);
+    for (const RegisterSet choice : {RegisterSet{habits.frameRegister}, RegisterSet{abi.stackPointer},
+                                     abi.framePointers, abi.calleeSaved, all})
+      for (const Register reg : choice)
+        if (accept(state[reg]))
+          return reg;
+    return noRegister;
+  }
+  Register findBaseOf(const Value &address) const {
+    return findRegister([&](const Value &value) {
+      return value.hasBaseOf(address) && isSane(value.offset) && isSane(address.offset);
+    });
+  }
+
+  const State &state;
+  const Architecture &abi;
+  const Habits &habits;
+};
+
+std::optional<CfaRule> RuleReader::findCfa() const {
+  const Value cfa = Value::entry(abi.stackPointer, abi.pushedByCall);
+  if (const Register base = findBaseOf(cfa); base != noRegister)
+    return CfaRule{.base = base, .offset = std::int32_t(cfa.offset - state[base].offset)};
+  for (const Slot &slot : state.slots) {
+    if (!slot.value.hasBaseOf(cfa) || !isSane(slot.value.offset))
+      continue;
+    if (const Register base = findBaseOf(slot.address); base != noRegister)
+      return CfaRule{base, true, std::int32_t(slot.address.offset - state[base].offset),
+                     std::int32_t(cfa.offset - slot.value.offset)};
+  }
+  return std::nullopt;
+}
+
+std::optional<Location> RuleReader::locate(const Slot &slot) const {
+  if (slot.address.isEntryOf(abi.stackPointer) && isSane(slot.address.offset))
+    return Location{Location::Kind::AtCfa, noRegister,
+                    std::int32_t(slot.address.offset - abi.pushedByCall)};
+  if (const Register base = findBaseOf(slot.address); base != noRegister)
+    return Location{Location::Kind::AtRegister, base,
+                    std::int32_t(slot.address.offset - state[base].offset)};
+  return std::nullopt;
+}
+
+Location RuleReader::find(Register reg) const {
+  const Value wanted = Value::entry(reg);
+  const bool isUnchanged = state[reg] == wanted;
+  // A register that is pushed but never written only makes room, which a callee may then fill.
+  // Any other is safest in its slot: that holds on paths that the analysis did not see, too.
+  if (!isUnchanged || habits.written.contains(reg))
+    for (const Slot &slot : state.slots)
+      if (const auto location = slot.value == wanted ? locate(slot) : std::nullopt)
+        return *location;
+  const Register holder =
+      isUnchanged ? reg : findRegister([&](const Value &value) { return value == wanted; });
+  return holder == noRegister ? Location{} : Location{Location::Kind::InRegister, holder};
+}
+
+Rule RuleReader::read() const {
+  if (state.isOutermost)
+    return Rule::unknownBecause(Reason::Outermost);
+  const std::optional<CfaRule> cfa = findCfa();
+  if (!cfa)
+    return Rule::unknownBecause(Reason::StackPointerLost);
+  Rule rule{.cfa = *cfa, .returnAddress = find(abi.returnAddress)};
+  if (rule.returnAddress.kind == Location::Kind::Lost)
+    return Rule::unknownBecause(Reason::ReturnAddressLost);
+  for (const Register reg : abi.calleeSaved) {
+    if (!habits.written.contains(reg) && state[reg] == Value::entry(reg))
+      continue;
+    if (const Location location = find(reg); location != Location{Location::Kind::InRegister, reg})
+      rule.saved.push_back({reg, location});
+  }
+  return rule;
+}
+
+Value contentsOf(const State &state, Value base, std::int64_t offset, const Architecture &abi) {
+  const Slot *slot = state.slotAt(Arithmetic(abi.pointerSize).add(base, offset));
+  return slot ? slot->value : Value{};
+}
+
+} // namespace
+
+Rule readRule(const State &state, const Architecture &abi, const Habits &habits) {
+  return RuleReader(state, abi, habits).read();
+}
+
+bool proves(const State &state, const CfaRule &cfa, const Architecture &abi) {
+  const Value base =
+      cfa.isIndirect ? contentsOf(state, state[cfa.base], cfa.offset, abi) : state[cfa.base];
+  return Arithmetic(abi.pointerSize).add(base, cfa.isIndirect ? cfa.addend : cfa.offset) ==
+         Value::entry(abi.stackPointer, abi.pushedByCall);
+}
+
+bool proves(const State &state, Register reg, const Location &location, const Architecture &abi) {
+  const Value wanted = Value::entry(reg);
+  switch (location.kind) {
+  case Location::Kind::InRegister:
+    return state[location.base] == wanted;
+  case Location::Kind::AtCfa:
+    return contentsOf(state, Value::entry(abi.stackPointer, abi.pushedByCall), location.offset,
+                      abi) == wanted;
+  case Location::Kind::AtRegister:
+    return contentsOf(state, state[location.base], location.offset, abi) == wanted;
+  default:
+    return false;
+  }
+}
+
+} // namespace clew

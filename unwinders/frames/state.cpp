@@ -1,0 +1,91 @@
+#include "unwinders/frames/state.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+namespace clew {
+namespace {
+
+Value common(const Value &mine, const Value &theirs) {
+  Value widened = mine;
+  widened.count = theirs.count;
+  if (widened != theirs)
+    return {};
+  if (mine.count == 0 || (theirs.count != 0 && mine.count > theirs.count))
+    return mine;
+  return theirs;
+}
+
+} // namespace
+
+State State::atEntry(const Architecture &architecture, CodeAddress start) {
+  State state;
+  state.registers.resize(architecture.registers.size());
+  // What a caller left in the other registers is of no use to an unwinder.
+  for (const Register reg : architecture.calleeSaved |
+                                RegisterSet{architecture.stackPointer, architecture.globalPointer})
+    state.registers[reg] = Value::entry(reg);
+  const Value returnAddress = Value::entry(architecture.returnAddress);
+  if (architecture.hasLinkRegister())
+    state.registers[architecture.returnAddress] = returnAddress;
+  else
+    state.slots.push_back({Value::entry(architecture.stackPointer), returnAddress,
+                           static_cast<std::uint8_t>(architecture.pointerSize)});
+  if (architecture.entryAddress != noRegister)
+    state.registers[architecture.entryAddress] =
+        Arithmetic(architecture.pointerSize).constant(start.withModeBit());
+  return state;
+}
+
+const Slot *State::slotAt(const Value &address) const {
+  const auto *found = std::ranges::find(slots, address, &Slot::address);
+  return found == slots.end() ? nullptr : found;
+}
+
+const Slot *State::slotHolding(const Value &value) const {
+  const auto *found = std::ranges::find(slots, value, &Slot::value);
+  return found == slots.end() ? nullptr : found;
+}
+
+bool State::holds(const Value &value) const {
+  return slotHolding(value) || llvm::is_contained(registers, value);
+}
+
+bool State::sharesPlaceOf(const Value &value, const State &other) const {
+  for (const Slot &slot : slots)
+    if (const Slot *theirs = slot.value == value ? other.slotAt(slot.address) : nullptr)
+      if (theirs->value == value)
+        return true;
+  for (const auto [mine, theirs] : llvm::zip(registers, other.registers))
+    if (mine == value && theirs == value)
+      return true;
+  return false;
+}
+
+bool State::join(const State &other, Register stackPointer, Address where) {
+  bool changed = false;
+  const auto update = [&](auto &field, const auto &value) {
+    changed |= field != value;
+    field = value;
+  };
+  for (unsigned reg = 0; reg < registers.size(); ++reg) {
+    Value &mine = registers[reg];
+    if (!mine.is(Value::Kind::Unknown) && mine != other.registers[reg])
+      update(mine, reg == stackPointer ? Value::fresh(where) : common(mine, other.registers[reg]));
+  }
+  const std::size_t before = slots.size();
+  const Slot *guess = other.slots.begin();
+  llvm::erase_if(slots, [&](const Slot &slot) {
+    // Both sides nearly always wrote their slots in the same order.
+    const bool isNext = guess != other.slots.end() && guess->address == slot.address;
+    const Slot *theirs = isNext ? guess++ : other.slotAt(slot.address);
+    return !theirs || theirs->value != slot.value || theirs->size != slot.size;
+  });
+  if (comparison != other.comparison)
+    update(comparison, Comparison{});
+  if (guard != other.guard)
+    guard = 0;
+  update(isOutermost, isOutermost && other.isOutermost);
+  return changed || slots.size() != before;
+}
+
+} // namespace clew

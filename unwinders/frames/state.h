@@ -1,0 +1,58 @@
+// All that is known at one instruction: the registers, and the stack slots worth following.
+#pragma once
+
+#include "disasm/lift/instruction.h"
+#include "unwinders/frames/value.h"
+
+#include <llvm/ADT/SmallVector.h>
+
+namespace clew {
+
+struct Slot {
+  /// An Entry or Fresh value.
+  Value address;
+  Value value;
+  std::uint8_t size = 0;
+};
+
+/// What the condition flags are about.
+struct Comparison {
+  /// Each is noRegister if it is absent or has changed since.
+  Register left = noRegister;
+  Register right = noRegister;
+  /// The register that holds `left < bound`, on CPUs without flags.
+  Register result = noRegister;
+  /// Whether the flags now test `result` against zero.
+  bool isOfResult = false;
+  bool hasBound = false;
+  std::uint32_t bound = 0;
+
+  bool operator==(const Comparison &) const = default;
+};
+
+struct State {
+  /// As at the first instruction of the function at `start`.
+  static State atEntry(const Architecture &architecture, CodeAddress start);
+
+  const Value &operator[](Register reg) const { return registers[reg]; }
+  const Slot *slotAt(const Value &address) const;
+  /// The first slot that was given `value`.
+  const Slot *slotHolding(const Value &value) const;
+  /// Whether `value` is in some register or slot.
+  bool holds(const Value &value) const;
+  /// Whether some one register or slot holds `value` both here and in `other`.
+  bool sharesPlaceOf(const Value &value, const State &other) const;
+  /// Keeps what `other` agrees with, at the instruction `where`. Returns whether anything was lost.
+  bool join(const State &other, Register stackPointer, Address where);
+
+  llvm::SmallVector<Value, 44> registers;
+  /// In the order that they were written.
+  llvm::SmallVector<Slot, 10> slots;
+  Comparison comparison;
+  /// The bound that the latest range check on this path set on something: a hint of the length of
+  /// a jump table whose index could not be followed. Zero if there is none.
+  std::uint16_t guard = 0;
+  bool isOutermost = false;
+};
+
+} // namespace clew

@@ -1,0 +1,121 @@
+#include "unwinders/frames/summaries.h"
+
+namespace clew {
+namespace {
+
+/// How long a chain of wrappers round a function that never returns is seen through.
+constexpr int maxDepth = 5;
+/// At this depth only inline helpers are recognised; any other callee is taken to obey the ABI.
+constexpr int helpersOnly = -1;
+constexpr unsigned maxInlineInstructions = 24;
+
+} // namespace
+
+class Summaries::ProbeSurroundings final : public Surroundings {
+public:
+  ProbeSurroundings(Summaries &summaries, int depth, Decoder &decoder)
+      : summaries(summaries), depth(depth), decoder(decoder) {}
+
+  Summary summaryOf(CodeAddress callee) override { return summaries.at(callee, depth, decoder); }
+  bool isFunctionStart(Address address) const override {
+    if (!recent.contains(address))
+      recent = neighbourhoodOf(address);
+    return address == recent.start;
+  }
+  AddressRange neighbourhoodOf(Address address) const override {
+    const std::vector<Address> &starts = summaries.starts;
+    const auto after = std::ranges::upper_bound(starts, address);
+    return {after == starts.begin() ? 0 : *std::prev(after),
+            after == starts.end() ? UINT64_MAX : *after};
+  }
+
+private:
+  Summaries &summaries;
+  int depth;
+  Decoder &decoder;
+  mutable AddressRange recent;
+};
+
+Summary Summaries::of(CodeAddress callee, Decoder &decoder) { return at(callee, maxDepth, decoder); }
+
+Summary Summaries::at(CodeAddress callee, int depth, Decoder &decoder) {
+  if (depth == helpersOnly)
+    return probe(callee, helpersOnly, decoder).summary;
+  // Most functions are settled by the first path to a return, if the callees on it are ordinary.
+  const Probe &quick = probe(callee, 0, decoder);
+  const auto isOrdinary = [&](CodeAddress inner) {
+    const Summary &summary = probe(inner, 0, decoder).summary;
+    return summary.kind == Summary::Kind::Inline ||
+           (summary.kind == Summary::Kind::Returns && summary.pops == 0);
+  };
+  if (depth == 0 || (quick.summary.isProved && llvm::all_of(quick.reliesOn, isOrdinary)))
+    return quick.summary;
+  return probe(callee, depth, decoder).summary;
+}
+
+const Probe &Summaries::probe(CodeAddress callee, int depth, Decoder &decoder) {
+  const std::pair key(callee.withModeBit(), depth);
+  {
+    const std::scoped_lock lock(mutex);
+    if (const auto known = probes.find(key); known != probes.end())
+      return *known->second;
+  }
+  auto result = std::make_unique<Probe>();
+  if (depth == helpersOnly) {
+    result->summary = asInline(callee, decoder).value_or(Summary{});
+  } else if (const Summary helper = at(callee, helpersOnly, decoder); helper.isProved) {
+    result->summary = helper;
+  } else {
+    ProbeSurroundings surroundings(*this, depth - 1, decoder);
+    const Origin origin{callee, State::atEntry(image.architecture, callee)};
+    *result = std::make_unique<Flow>(image, decoder, surroundings, origin)->probe();
+  }
+  const std::scoped_lock lock(mutex);
+  return *probes.try_emplace(key, std::move(result)).first->second;
+}
+
+std::optional<Summary> Summaries::asInline(CodeAddress callee, Decoder &decoder) const {
+  const Architecture &abi = image.architecture;
+  llvm::SmallVector<const Instruction *, maxInlineInstructions> code;
+  for (CodeAddress at = callee; code.empty() || code.back()->control != Control::Return;) {
+    const Instruction *instruction = decoder.decode(at);
+    if (!instruction || code.size() == maxInlineInstructions || instruction->governedCount != 0 ||
+        instruction->predicate != Condition::Always ||
+        (instruction->control != Control::Next && instruction->control != Control::Return))
+      return std::nullopt;
+    code.push_back(instruction);
+    at.address += instruction->size;
+    if (instruction->delaySlot != DelaySlot::None && !decoder.decode(at))
+      return std::nullopt;
+  }
+
+  Machine machine(image);
+  State state = State::atEntry(abi, callee);
+  Value target;
+  Address address = callee.address;
+  for (const Instruction *instruction : code) {
+    machine.execute(*instruction, address, state);
+    target = machine.evaluate(instruction->target, state);
+    address += instruction->size;
+  }
+  if (code.back()->delaySlot != DelaySlot::None)
+    machine.execute(*decoder.decode({address, callee.mode}), address, state);
+
+  const Value &top = state[abi.stackPointer];
+  Summary summary{.kind = Summary::Kind::Inline, .isProved = true};
+  summary.spares = machine.scratch - machine.habits.written - RegisterSet{abi.returnAddress};
+  const bool isOnOwnStack = top.isEntryOf(abi.stackPointer);
+  if (target == Value::entry(abi.returnAddress)) {
+    if (isOnOwnStack && top.offset > abi.pushedByCall)
+      summary.pops = top.offset - abi.pushedByCall;
+    return summary;
+  }
+  // One that works out where to go from its link register reads a table that follows the call.
+  if (abi.hasLinkRegister() && top == Value::entry(abi.stackPointer))
+    return summary;
+  if (isOnOwnStack)
+    return Summary{.kind = Summary::Kind::Jump, .isProved = true};
+  return std::nullopt;
+}
+
+} // namespace clew

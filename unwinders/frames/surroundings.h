@@ -1,0 +1,46 @@
+// What the analysis of one function is told about the rest of the image.
+#pragma once
+
+#include "unwinders/plans/rule.h"
+
+namespace clew {
+
+/// What a call does, as its caller sees it.
+struct Summary {
+  enum class Kind : std::uint8_t {
+    Returns,
+    NeverReturns,
+    /// A few instructions without a branch, to be evaluated in the caller's state. Such helpers
+    /// may break the ABI: they read the return address, or return somewhere else.
+    Inline,
+    /// The target is no function: it goes on in the caller's frame.
+    Jump,
+  };
+
+  Kind kind = Kind::Returns;
+  /// Whether a return was seen. Otherwise `kind` and `pops` are only what the ABI suggests.
+  bool isProved = false;
+  /// Bytes of arguments.
+  std::uint16_t pops = 0;
+  /// The scratch registers that it leaves alone.
+  RegisterSet spares;
+};
+
+class Surroundings {
+public:
+  virtual ~Surroundings() = default;
+
+  virtual Summary summaryOf(CodeAddress callee) = 0;
+  /// Whether something is known to call `address`.
+  virtual bool isFunctionStart(Address address) const = 0;
+  /// Whether code that precedes `address` cannot be meant to run on into it.
+  virtual bool isBoundary(Address address) const { return isFunctionStart(address); }
+  virtual bool isAddressTaken(CodeAddress /*address*/) const { return false; }
+  virtual bool isData(Address /*address*/) const { return false; }
+  /// From the function start at or before `address` to the next.
+  virtual AddressRange neighbourhoodOf(Address address) const = 0;
+  /// The rule at `address`, if code that is already analysed covers it.
+  virtual const Rule *settledRule(Address /*address*/) const { return nullptr; }
+};
+
+} // namespace clew

@@ -1,0 +1,86 @@
+#include "unwinders/frames/value.h"
+
+#include <llvm/Support/MathExtras.h>
+
+namespace clew {
+
+using Kind = Value::Kind;
+
+Value Arithmetic::addToEntry(Value entry, std::uint64_t amount) const {
+  const std::int64_t addend = wrap(entry.addend() + amount);
+  entry.isRelative = !llvm::isInt<32>(addend);
+  const std::int64_t stored = entry.isRelative ? wrap(std::uint64_t(addend) - entry.offset) : addend;
+  entry.tag = static_cast<std::int32_t>(stored);
+  return entry.tag == stored ? entry : Value{};
+}
+
+Value Arithmetic::add(const Value &left, const Value &right) const {
+  if (right.is(Kind::Constant))
+    return add(left, right.offset);
+  return left.is(Kind::Constant) ? add(right, left.offset) : Value{};
+}
+
+Value Arithmetic::subtract(const Value &left, const Value &right) const {
+  if (right.is(Kind::Constant))
+    return add(left, -std::uint64_t(right.offset));
+  return left.hasBaseOf(right) ? constant(std::uint64_t(left.offset) - right.offset) : Value{};
+}
+
+Value Arithmetic::bitAnd(const Value &left, const Value &right) const {
+  if (!right.is(Kind::Constant))
+    return left.is(Kind::Constant) ? bitAnd(right, left) : Value{};
+  if (left.is(Kind::Constant))
+    return constant(left.offset & right.offset);
+  Value index = Value::upTo(right.offset);
+  // A mask with low bits clear is an index already scaled.
+  const unsigned scale = std::countr_zero(std::uint64_t(right.offset));
+  if (index.is(Kind::Index) && scale <= 3)
+    return shiftLeft(Value::upTo(right.offset >> scale), scale);
+  return index;
+}
+
+Value Arithmetic::bitOr(const Value &left, const Value &right) const {
+  if (left.is(Kind::Constant) && right.is(Kind::Constant))
+    return constant(left.offset | right.offset);
+  if (right == Value::constant(0))
+    return left;
+  return left == Value::constant(0) ? right : Value{};
+}
+
+Value Arithmetic::shiftLeft(Value value, unsigned amount) const {
+  if (amount == 0)
+    return value;
+  if (value.is(Kind::Constant))
+    return constant(amount < 64 ? std::uint64_t(value.offset) << amount : 0);
+  if (amount > 3)
+    return {};
+  const bool isScalable = value.is(Kind::Index) || (value.is(Kind::TableEntry) && !value.addend());
+  if (!isScalable || value.shift + amount > 3)
+    value = {.kind = Kind::Index};
+  if (value.is(Kind::Index))
+    value.offset = wrap(std::uint64_t(value.offset) << amount);
+  value.shift += amount;
+  return value;
+}
+
+Value Arithmetic::shiftRight(const Value &value, const Value &amount) const {
+  if (!value.is(Kind::Constant) || !amount.is(Kind::Constant) || !llvm::isUInt<6>(amount.offset))
+    return {};
+  return constant(toAddress(value.offset) >> amount.offset);
+}
+
+Value Arithmetic::narrow(Value value, unsigned size, bool isSigned) const {
+  const unsigned bits = 8 * size;
+  if (size == 0 || bits + spareBits >= 64)
+    return value;
+  if (value.is(Kind::Constant))
+    return constant(isSigned ? llvm::SignExtend64(value.offset, bits)
+                             : value.offset & llvm::maxUIntN(bits));
+  if (value.is(Kind::TableEntry) && 1U << value.log2Size == size && !value.addend())
+    value.isSigned = isSigned;
+  return value.is(Kind::Index) || value.is(Kind::TableEntry) || value.is(Kind::CloneResult)
+             ? value
+             : Value{};
+}
+
+} // namespace clew

@@ -1,0 +1,106 @@
+// What the analysis knows of the contents of a register or a stack slot.
+#pragma once
+
+#include "disasm/architecture.h"
+
+#include <array>
+
+namespace clew {
+
+struct Value {
+  enum class Kind : std::uint8_t {
+    Unknown,
+    /// `offset`
+    Constant,
+    /// What register `tag` held on entry to the function, plus `offset`.
+    Entry,
+    /// The stack pointer as the instruction at `tag` left it, plus `offset`. This gives a
+    /// realigned or variable-sized frame something to count from.
+    Fresh,
+    /// `offset + (i << shift)`, for some `i` below `count`.
+    Index,
+    /// `(table[i] << shift) + addend()`, for the table at `offset` and some `i` below `count`.
+    TableEntry,
+    /// Whatever the loader binds the pointer slot at `offset` to.
+    Import,
+    /// What `clone` returned: zero in a new thread, which has no caller.
+    CloneResult,
+  };
+
+  Kind kind = Kind::Unknown;
+  std::uint8_t shift : 2 = 0;
+  std::uint8_t log2Stride : 2 = 0;
+  std::uint8_t log2Size : 2 = 0;
+  bool isSigned : 1 = false;
+  /// Whether a table entry's addend is `offset + tag`, and not just `tag`.
+  bool isRelative : 1 = false;
+  /// Zero if there is no known bound.
+  std::uint16_t count = 0;
+  std::int32_t tag = 0;
+  /// Sign-extended from the width of a pointer.
+  std::int64_t offset = 0;
+
+  static Value constant(std::int64_t number) { return {.kind = Kind::Constant, .offset = number}; }
+  static Value entry(Register reg, std::int64_t offset = 0) {
+    return {.kind = Kind::Entry, .tag = reg, .offset = offset};
+  }
+  static Value fresh(Address where) {
+    return {.kind = Kind::Fresh, .tag = static_cast<std::int32_t>(where)};
+  }
+  /// Any number from zero to `last`.
+  static Value upTo(std::uint64_t last) {
+    if (last >= UINT16_MAX)
+      return {};
+    return {.kind = Kind::Index, .count = static_cast<std::uint16_t>(last + 1)};
+  }
+
+  bool is(Kind other) const { return kind == other; }
+  bool isEntryOf(Register reg) const { return kind == Kind::Entry && tag == reg; }
+  /// Whether the two are a known distance apart.
+  bool hasBaseOf(const Value &other) const {
+    return kind == other.kind && tag == other.tag && (is(Kind::Entry) || is(Kind::Fresh));
+  }
+  std::uint64_t addend() const { return (isRelative ? offset : 0) + std::uint64_t(tag); }
+  bool operator==(const Value &other) const {
+    using Words = std::array<std::uint64_t, 2>;
+    const auto mine = std::bit_cast<Words>(*this);
+    const auto theirs = std::bit_cast<Words>(other);
+    return ((mine[0] ^ theirs[0]) | (mine[1] ^ theirs[1])) == 0;
+  }
+};
+
+/// Arithmetic on values, which wraps at the width of a pointer.
+class Arithmetic {
+public:
+  explicit Arithmetic(unsigned pointerSize) : spareBits(64 - 8 * pointerSize) {}
+
+  std::int64_t wrap(std::uint64_t number) const {
+    return static_cast<std::int64_t>(number << spareBits) >> spareBits;
+  }
+  Address toAddress(std::uint64_t number) const { return number << spareBits >> spareBits; }
+  Value constant(std::uint64_t number) const { return Value::constant(wrap(number)); }
+
+  Value add(Value value, std::uint64_t amount) const {
+    if (amount == 0)
+      return value;
+    if (value.kind < Value::Kind::Constant || value.kind > Value::Kind::Index)
+      return value.is(Value::Kind::TableEntry) ? addToEntry(value, amount) : Value{};
+    value.offset = wrap(value.offset + amount);
+    return value;
+  }
+  Value add(const Value &left, const Value &right) const;
+  Value subtract(const Value &left, const Value &right) const;
+  Value bitAnd(const Value &left, const Value &right) const;
+  Value bitOr(const Value &left, const Value &right) const;
+  Value shiftLeft(Value value, unsigned amount) const;
+  Value shiftRight(const Value &value, const Value &amount) const;
+  /// The low `size` bytes, widened again.
+  Value narrow(Value value, unsigned size, bool isSigned) const;
+
+private:
+  Value addToEntry(Value entry, std::uint64_t amount) const;
+
+  unsigned spareBits;
+};
+
+} // namespace clew

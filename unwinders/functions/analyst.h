@@ -1,0 +1,46 @@
+// One thread's means of analysing code against the map of what is known so far.
+#pragma once
+
+#include "unwinders/frames/summaries.h"
+#include "unwinders/functions/code_map.h"
+
+namespace clew {
+
+class Analyst final : Surroundings {
+public:
+  Analyst(const Image &image, const CodeMap &map, Summaries &summaries, const Inspector &inspector)
+      : image(image), map(map), decoder(image), summaries(summaries), inspector(inspector) {}
+
+  /// For a start that is known to be one.
+  Body analyse(CodeAddress start);
+  /// For a start and a state that are guesses.
+  Body attempt(const Origin &origin);
+  Body attemptFunction(CodeAddress start) {
+    return attempt({start, State::atEntry(image.architecture, start)});
+  }
+
+  const Image &image;
+  const CodeMap &map;
+  Decoder decoder;
+
+private:
+  Summary summaryOf(CodeAddress callee) override;
+  bool isFunctionStart(Address address) const override { return map.has(address, CodeMap::Start); }
+  bool isBoundary(Address address) const override {
+    return map.has(address, CodeMap::Start | CodeMap::Boundary);
+  }
+  bool isAddressTaken(CodeAddress at) const override {
+    return map.has(at.address, CodeMap::pointerMark(at.mode));
+  }
+  bool isData(Address address) const override { return map.has(address, CodeMap::Data); }
+  AddressRange neighbourhoodOf(Address address) const override {
+    return map.neighbourhoodOf(address);
+  }
+  const Rule *settledRule(Address address) const override { return map.ruleAt(address); }
+
+  Summaries &summaries;
+  const Inspector &inspector;
+  llvm::DenseMap<Address, Summary> knownSummaries;
+};
+
+} // namespace clew

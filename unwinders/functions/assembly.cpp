@@ -1,0 +1,162 @@
+#include "unwinders/functions/assembly.h"
+
+#include "disasm/lift/decoder.h"
+
+#include <llvm/ADT/Hashing.h>
+
+#include <unordered_map>
+
+namespace clew {
+namespace {
+
+struct RuleHash {
+  std::size_t operator()(const Rule &rule) const {
+    std::size_t hash = llvm::hash_combine(rule.unknown, rule.cfa.base, rule.cfa.offset,
+                                          rule.returnAddress.offset);
+    for (const SavedRegister &saved : rule.saved)
+      hash = hash * 31 + (std::size_t(saved.location.offset) << 8 | saved.reg);
+    return hash;
+  }
+};
+
+/// The part of a span that its body won.
+struct Piece {
+  Span span;
+  BodyId function;
+};
+
+class Assembly {
+public:
+  Assembly(const Image &image, const CodeMap &map) : image(image), map(map), decoder(image) {}
+
+  PlanTable run(llvm::ArrayRef<AddressRange> compilerCovered);
+
+private:
+  std::uint32_t intern(const Rule &rule);
+  std::vector<Piece> collectPieces();
+  bool startsFunction(const Piece &piece, BodyId previous) const;
+  void append(const Piece &piece, BodyId previous);
+  std::uint64_t bytesOfCodeIn(AddressRange gap);
+  void collectData();
+
+  const Image &image;
+  const CodeMap &map;
+  Decoder decoder;
+  PlanTable table;
+  std::unordered_map<Rule, std::uint32_t, RuleHash> ruleIds;
+};
+
+std::uint32_t Assembly::intern(const Rule &rule) {
+  const auto [entry, isNew] = ruleIds.try_emplace(rule, table.rules.size());
+  if (isNew)
+    table.rules.push_back(rule);
+  return entry->second;
+}
+
+std::vector<Piece> Assembly::collectPieces() {
+  std::vector<Piece> pieces;
+  for (BodyId id = CodeMap::compiler + 1; id < map.endOfIds(); ++id) {
+    const Claim &claim = map.claim(id);
+    if (claim.body.spans.empty())
+      continue;
+    llvm::SmallVector<std::uint32_t, 32> rules;
+    for (const Rule &rule : claim.body.rules)
+      rules.push_back(intern(rule));
+    for (const Span &span : claim.body.spans) {
+      Piece piece{span, claim.function};
+      piece.span.rule = rules[span.rule];
+      AddressRange &range = piece.span.range;
+      for (; range.start < span.range.end; range.start = range.end) {
+        range.end = map.endOfRun(range.start, span.range.end);
+        // A function that was found later may start in the middle of a span.
+        for (Address at = range.start + 1; at < range.end; ++at)
+          if (map.has(at, CodeMap::Start | CodeMap::Boundary))
+            range.end = at;
+        if (map.ownerOf(range.start) == id)
+          pieces.push_back(piece);
+      }
+    }
+  }
+  std::ranges::stable_sort(pieces, {}, [](const Piece &piece) { return piece.span.range.start; });
+  return pieces;
+}
+
+bool Assembly::startsFunction(const Piece &piece, BodyId previous) const {
+  if (table.functions.empty() || piece.function != previous)
+    return true;
+  const Function &last = table.functions.back();
+  const Address start = piece.span.range.start;
+  if (piece.span.mode != last.mode || map.has(start, CodeMap::Start | CodeMap::Boundary))
+    return true;
+  return start != last.range.end &&
+         (map.has(start, CodeMap::TailCalled) || map.endOfRun(last.range.end, start) != start ||
+          map.ownerOf(last.range.end) == CodeMap::compiler ||
+          image.regionAt(start) != image.regionAt(last.range.start));
+}
+
+void Assembly::append(const Piece &piece, BodyId previous) {
+  const Span &span = piece.span;
+  if (startsFunction(piece, previous))
+    table.functions.push_back({.range = {span.range.start, span.range.start}, .mode = span.mode});
+  Function &function = table.functions.back();
+  if (function.range.end != span.range.start)
+    function.rows.push_back({function.range.end, 0, intern(Rule::unknownBecause(Reason::Unreached))});
+  function.rows.push_back({span.range.start, span.cause, span.rule, span.note});
+  function.range.end = span.range.end;
+  const Reason reason = table.rules[span.rule].unknown;
+  const bool isSettled = reason == Reason::None || reason == Reason::Outermost;
+  (isSettled ? table.coverage.recovered : table.coverage.unknown) += span.range.size();
+}
+
+/// What is left of a gap without the padding, in whichever mode that is least.
+std::uint64_t Assembly::bytesOfCodeIn(AddressRange gap) {
+  std::uint64_t least = gap.size();
+  for (const Mode mode : {Mode::Standard, Mode::Compressed}) {
+    if (mode == Mode::Compressed && !image.architecture.hasModeBit)
+      break;
+    CodeAddress at{gap.start, mode};
+    while (at.address < gap.end) {
+      const Instruction *instruction = decoder.decode(at);
+      const bool isPadding = instruction && instruction->isPadding;
+      if (!isPadding && image.readInteger(at.address, 1) != 0)
+        break;
+      at.address += isPadding ? instruction->size : 1;
+    }
+    least = std::min(least, gap.end - std::min(at.address, gap.end));
+  }
+  return least;
+}
+
+void Assembly::collectData() {
+  std::vector<AddressRange> ranges;
+  for (BodyId id = CodeMap::compiler + 1; id < map.endOfIds(); ++id)
+    if (!map.claim(id).body.spans.empty())
+      llvm::copy_if(map.claim(id).body.data, std::back_inserter(ranges), [&](AddressRange range) {
+        return map.ownerOf(range.start) == CodeMap::unclaimed;
+      });
+  table.data = merged(std::move(ranges));
+}
+
+PlanTable Assembly::run(llvm::ArrayRef<AddressRange> compilerCovered) {
+  BodyId previous = CodeMap::unclaimed;
+  for (const Piece &piece : collectPieces()) {
+    append(piece, previous);
+    previous = piece.function;
+  }
+  for (const AddressRange &range : compilerCovered)
+    table.compilerCovered.push_back({.range = range});
+  for (const AddressRange &range : merged(compilerCovered.vec()))
+    table.coverage.compiler += range.size();
+  for (const AddressRange &gap : map.gaps())
+    table.coverage.unknown += bytesOfCodeIn(gap);
+  collectData();
+  return std::move(table);
+}
+
+} // namespace
+
+PlanTable assemble(const Image &image, const CodeMap &map, llvm::ArrayRef<AddressRange> compilerCovered) {
+  return Assembly(image, map).run(compilerCovered);
+}
+
+} // namespace clew

@@ -1,0 +1,142 @@
+#include "unwinders/functions/code_map.h"
+
+namespace clew {
+
+CodeMap::CodeMap(const Image &image) : claims(compiler + 1) {
+  for (const Region &region : image.regions)
+    if (region.isCode)
+      regions.push_back({region.range(), std::vector<BodyId>(region.bytes.size()),
+                         std::vector<std::uint8_t>(region.bytes.size())});
+  for (const Cells &cells : regions)
+    if (!largest || cells.range.size() > largest->range.size())
+      largest = &cells;
+}
+
+void CodeMap::mark(Address address, Mark mark) {
+  const Cells *cells = cellsAt(address);
+  if (!cells)
+    return;
+  regions[cells - regions.data()].marks[address - cells->range.start] |= mark;
+  if (mark == Start)
+    starts.insert(address);
+}
+
+void CodeMap::markData(AddressRange range) {
+  for (Address address = range.start; address < range.end; ++address)
+    if (!has(address, Start))
+      mark(address, Data);
+}
+
+AddressRange CodeMap::neighbourhoodOf(Address address) const {
+  const Cells *cells = cellsAt(address);
+  AddressRange range = cells ? cells->range : AddressRange{address, address};
+  const auto after = starts.upper_bound(address);
+  if (after != starts.end())
+    range.end = std::min(range.end, *after);
+  if (after != starts.begin())
+    range.start = std::max(range.start, *std::prev(after));
+  return range;
+}
+
+Address CodeMap::endOfRun(Address address, Address limit) const {
+  const Cells *cells = cellsAt(address);
+  if (!cells)
+    return limit;
+  const auto owners = llvm::ArrayRef(cells->owners)
+                          .drop_front(address - cells->range.start)
+                          .take_front(limit - address);
+  return address + owners.take_while([&](BodyId id) { return id == owners.front(); }).size();
+}
+
+const Rule *CodeMap::ruleAt(Address address) const {
+  static const Rule compilers = Rule::unknownBecause(Reason::Unreached);
+  const BodyId owner = ownerOf(address);
+  if (owner <= compiler)
+    return owner == compiler ? &compilers : nullptr;
+  const Body &body = claims[owner].body;
+  return &body.rules[body.spanAt(address)->rule];
+}
+
+std::vector<AddressRange> CodeMap::gaps() const {
+  std::vector<AddressRange> result;
+  for (const Cells &cells : regions)
+    llvm::append_range(result, gapsIn(cells.range));
+  return result;
+}
+
+std::vector<AddressRange> CodeMap::gapsIn(AddressRange range) const {
+  std::vector<AddressRange> result;
+  const Cells &cells = *cellsAt(range.start);
+  const auto isOpen = [&](Address at) {
+    return cells.owners[at - cells.range.start] == unclaimed &&
+           (cells.marks[at - cells.range.start] & Data) == 0;
+  };
+  for (Address at = range.start; at < range.end; ++at) {
+    const Address first = at;
+    while (at < range.end && isOpen(at))
+      ++at;
+    if (at != first)
+      result.push_back({first, at});
+  }
+  return result;
+}
+
+llvm::MutableArrayRef<BodyId> CodeMap::ownersOf(AddressRange range) {
+  const Cells *cells = cellsAt(range.start);
+  if (!cells)
+    return {};
+  return llvm::MutableArrayRef(regions[cells - regions.data()].owners)
+      .drop_front(range.start - cells->range.start)
+      .take_front(range.size());
+}
+
+void CodeMap::leaveToCompiler(AddressRange range) { std::ranges::fill(ownersOf(range), compiler); }
+
+bool CodeMap::outranks(BodyId challenger, BodyId holder, Address address) const {
+  if (holder <= compiler)
+    return holder == unclaimed;
+  const auto rank = [&](BodyId id) {
+    const Body &body = claims[id].body;
+    const Address start = claims[claims[id].function].body.start.address;
+    const bool isKnown = body.rules[body.spanAt(address)->rule].unknown != Reason::Contradictory;
+    return std::tuple(isKnown, start <= address, start <= address ? start : 0);
+  };
+  return rank(challenger) > rank(holder);
+}
+
+BodyId CodeMap::add(Body body, BodyId function) {
+  const BodyId id = claims.size();
+  if (function != unclaimed)
+    claims[function].parts.push_back(id);
+  const Claim &added = claims.emplace_back(std::move(body), function == unclaimed ? id : function);
+  for (const Span &span : added.body.spans) {
+    BodyId holder = unclaimed;
+    bool wins = true;
+    Address address = span.range.start;
+    for (BodyId &owner : ownersOf(span.range)) {
+      if (owner != holder) {
+        holder = owner;
+        wins = outranks(id, holder, address);
+      }
+      if (wins)
+        owner = id;
+      ++address;
+    }
+  }
+  for (const AddressRange &range : added.body.data)
+    markData(range);
+  for (const CodeAddress &pointer : added.body.pointers)
+    mark(pointer.address, pointerMark(pointer.mode));
+  return id;
+}
+
+void CodeMap::retract(BodyId id) {
+  for (const Span &span : claims[id].body.spans)
+    std::ranges::replace(ownersOf(span.range), id, unclaimed);
+  claims[id].body.spans.clear();
+  claims[id].body.donors.clear();
+  for (const BodyId part : std::exchange(claims[id].parts, {}))
+    retract(part);
+}
+
+} // namespace clew

@@ -1,0 +1,95 @@
+// What is known so far of each byte of code: which body it belongs to, and what points at it.
+#pragma once
+
+#include "unwinders/frames/body.h"
+
+#include <deque>
+#include <set>
+
+namespace clew {
+
+using BodyId = std::uint32_t;
+
+/// A body and its standing.
+struct Claim {
+  Body body;
+  /// The function that it is part of: itself, unless no edge was found that leads to it.
+  BodyId function = 0;
+  /// The other parts of this function.
+  std::vector<BodyId> parts;
+};
+
+/// Safe to read from many threads while nothing changes it.
+class CodeMap {
+public:
+  static constexpr BodyId unclaimed = 0;
+  /// Stands for all the code that the compiler's CFI covers.
+  static constexpr BodyId compiler = 1;
+
+  enum Mark : std::uint8_t {
+    /// Something calls it, or the file says that it is a function.
+    Start = 1,
+    /// A symbol or an FDE starts or ends here.
+    Boundary = 2,
+    Data = 4,
+    PointedTo = 8,
+    PointedToAsCompressed = 16,
+    TailCalled = 32,
+  };
+
+  explicit CodeMap(const Image &image);
+
+  bool has(Address address, unsigned marks) const {
+    const Cells *cells = cellsAt(address);
+    return cells && (cells->marks[address - cells->range.start] & marks) != 0;
+  }
+  static Mark pointerMark(Mode mode) {
+    return mode == Mode::Compressed ? PointedToAsCompressed : PointedTo;
+  }
+  void mark(Address address, Mark mark);
+  void markData(AddressRange range);
+  AddressRange neighbourhoodOf(Address address) const;
+
+  BodyId ownerOf(Address address) const {
+    const Cells *cells = cellsAt(address);
+    return cells ? cells->owners[address - cells->range.start] : unclaimed;
+  }
+  /// The end of the run of bytes from `address` on that have its owner, `limit` at most.
+  Address endOfRun(Address address, Address limit) const;
+  const Claim &claim(BodyId id) const { return claims[id]; }
+  BodyId endOfIds() const { return claims.size(); }
+  const Rule *ruleAt(Address address) const;
+  /// The unclaimed stretches that are not data.
+  std::vector<AddressRange> gaps() const;
+  std::vector<AddressRange> gapsIn(AddressRange range) const;
+
+  void leaveToCompiler(AddressRange range);
+  /// Where another body has the same code, the one that starts nearest below it wins.
+  BodyId add(Body body, BodyId function = unclaimed);
+  void retract(BodyId id);
+
+private:
+  struct Cells {
+    AddressRange range;
+    std::vector<BodyId> owners;
+    std::vector<std::uint8_t> marks;
+  };
+
+  const Cells *cellsAt(Address address) const {
+    if (largest && largest->range.contains(address))
+      return largest;
+    const auto after =
+        std::ranges::upper_bound(regions, address, {}, [](const Cells &c) { return c.range.start; });
+    const bool isInside = after != regions.begin() && std::prev(after)->range.contains(address);
+    return isInside ? &*std::prev(after) : nullptr;
+  }
+  llvm::MutableArrayRef<BodyId> ownersOf(AddressRange range);
+  bool outranks(BodyId challenger, BodyId holder, Address address) const;
+
+  std::vector<Cells> regions;
+  const Cells *largest = nullptr;
+  std::set<Address> starts;
+  std::deque<Claim> claims;
+};
+
+} // namespace clew

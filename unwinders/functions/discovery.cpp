@@ -1,0 +1,219 @@
+#include "unwinders/functions/discovery.h"
+
+#include "unwinders/functions/naming.h"
+
+#include <atomic>
+
+namespace clew {
+namespace {
+
+/// Less work than this is not worth waking a thread for.
+constexpr std::size_t minParallelItems = 8;
+
+/// Compilers name the split-off part of `f` `f.cold` or `f.cold.N`. It is not entered by a call.
+bool isColdPart(llvm::StringRef name) { return name.ends_with(".cold") || name.contains(".cold."); }
+
+template <class Item> std::vector<Item> takeSorted(std::vector<Item> &items) {
+  std::vector<Item> result = std::exchange(items, {});
+  std::ranges::sort(result);
+  result.erase(std::unique(result.begin(), result.end()), result.end());
+  return result;
+}
+
+} // namespace
+
+Discovery::Discovery(const Image &image, const RecoveryOptions &options, CodeMap &map)
+    : image(image), options(options), map(map), summaries(image, markWhatTheFileSays()),
+      pool(llvm::hardware_concurrency(options.threads)) {
+  for (unsigned thread = 0; thread < pool.getMaxConcurrency(); ++thread)
+    analysts.emplace_back(image, map, summaries, options.inspector);
+}
+
+std::optional<CodeAddress> Discovery::run() {
+  markPointersInData();
+  const std::optional<CodeAddress> main = findMain(analysts[0]);
+  if (main)
+    addStart(*main);
+  followCalls();
+  followPointers();
+  reviseGuessedTables();
+  sweepGaps(Standard::Confirmed);
+  sweepGaps(Standard::Unrivalled);
+  sweepGaps(Standard::Unrivalled);
+  return main;
+}
+
+void Discovery::forEach(std::size_t count, llvm::function_ref<void(Analyst &, std::size_t)> work) {
+  std::atomic<std::size_t> next = 0;
+  const auto drain = [&](Analyst &analyst) {
+    for (std::size_t item = next++; item < count; item = next++)
+      work(analyst, item);
+  };
+  const std::size_t threads = std::min(analysts.size(), count / minParallelItems + 1);
+  for (std::size_t helper = 1; helper < threads; ++helper)
+    pool.async([&, helper] { drain(analysts[helper]); });
+  drain(analysts[0]);
+  pool.wait();
+}
+
+std::vector<Address> Discovery::markWhatTheFileSays() {
+  std::vector<Address> starts;
+  for (const AddressRange &range : options.compilerCovered) {
+    map.leaveToCompiler(range);
+    map.mark(range.start, CodeMap::Start);
+    map.mark(range.end, CodeMap::Boundary);
+    starts.push_back(range.start);
+  }
+  for (const Symbol &symbol : image.symbols) {
+    map.mark(symbol.start.address, CodeMap::Boundary);
+    if (symbol.size != 0)
+      map.mark(symbol.start.address + symbol.size, CodeMap::Boundary);
+    if (!isColdPart(symbol.name))
+      addStart(symbol.start);
+    starts.push_back(symbol.start.address);
+  }
+  if (image.entryPoint)
+    addStart(*image.entryPoint);
+  for (const CodeAddress &callee : image.loaderCallees)
+    addStart(callee);
+  return takeSorted(starts);
+}
+
+void Discovery::markPointersInData() {
+  const Architecture &abi = image.architecture;
+  const auto note = [&](Address value) {
+    const CodeAddress pointer = abi.codeAddress(value);
+    if (pointer.address % abi.alignmentOf(pointer.mode) != 0 || !image.isCode(pointer.address))
+      return;
+    map.mark(pointer.address, CodeMap::pointerMark(pointer.mode));
+    pointers.push_back(pointer);
+  };
+  for (const auto &[address, slot] : image.pointerSlots)
+    if (slot.target)
+      note(*slot.target);
+  for (const Region &region : image.regions) {
+    // MIPS has no relocations for the local part of its GOT.
+    if (!region.isData || (image.isPositionIndependent && region.name != ".got"))
+      continue;
+    for (Address at = llvm::alignTo(region.start, abi.pointerSize); at < region.range().end;
+         at += abi.pointerSize)
+      if (!image.pointerSlots.contains(at))
+        note(image.readInteger(at, abi.pointerSize).value_or(0));
+  }
+}
+
+void Discovery::addStart(CodeAddress start) {
+  const BodyId owner = map.ownerOf(start.address);
+  if (map.has(start.address, CodeMap::Start) || owner == CodeMap::compiler)
+    return;
+  map.mark(start.address, CodeMap::Start);
+  if (owner != CodeMap::unclaimed) {
+    const BodyId function = map.claim(owner).function;
+    const CodeAddress theirs = map.claim(function).body.start;
+    if (theirs == start)
+      return;
+    // Whatever ran into this function with a frame of its own went wrong, and may now do better.
+    if (*map.ruleAt(start.address) != Rule::atEntry(image.architecture) || theirs.address == start.address) {
+      map.retract(function);
+      if (theirs.address != start.address)
+        pending.push_back(theirs);
+    }
+  }
+  pending.push_back(start);
+}
+
+void Discovery::addTailCallee(CodeAddress callee) {
+  // A cold part without a frame jumps back into the middle of its function in just the same way.
+  const Rule *rule = map.ruleAt(callee.address);
+  if (rule && *rule == Rule::atEntry(image.architecture))
+    map.mark(callee.address, CodeMap::TailCalled);
+  else if (!rule)
+    addStart(callee);
+}
+
+void Discovery::add(Body body, BodyId function) {
+  const Body &added = map.claim(map.add(std::move(body), function)).body;
+  llvm::append_range(pointers, added.pointers);
+  llvm::append_range(callees, added.callees);
+  llvm::append_range(tailCallees, added.tailCallees);
+}
+
+void Discovery::followCalls() {
+  for (;;) {
+    for (const CodeAddress &callee : takeSorted(callees))
+      addStart(callee);
+    // Tail calls wait until the calls are exhausted, when more of the code they might be in is known.
+    if (pending.empty())
+      for (const CodeAddress &callee : takeSorted(tailCallees))
+        addTailCallee(callee);
+    const std::vector<CodeAddress> wave = takeSorted(pending);
+    if (wave.empty())
+      return;
+    std::vector<Body> bodies(wave.size());
+    forEach(wave.size(), [&](Analyst &analyst, std::size_t i) { bodies[i] = analyst.analyse(wave[i]); });
+    for (Body &body : bodies)
+      add(std::move(body));
+  }
+}
+
+void Discovery::addReadings(std::vector<Reading> &readings) {
+  // A reading that another one leads into is only a piece of that one.
+  std::map<Address, Reading *> byStart;
+  for (Reading &reading : readings)
+    if (reading.body)
+      byStart.emplace(reading.body->start.address, &reading);
+  for (Reading &reading : readings) {
+    if (!reading.body)
+      continue;
+    for (const Span &span : reading.body->spans)
+      for (auto other = byStart.lower_bound(span.range.start);
+           other != byStart.end() && other->first < span.range.end; ++other)
+        if (other->second != &reading)
+          other->second->body.reset();
+  }
+  for (Reading &reading : readings)
+    if (reading.body && !map.has(reading.body->start.address, CodeMap::Data))
+      add(std::move(*reading.body), reading.function);
+  followCalls();
+}
+
+void Discovery::followPointers() {
+  while (!pointers.empty()) {
+    std::vector<CodeAddress> wave = takeSorted(pointers);
+    std::erase_if(wave, [&](CodeAddress pointer) {
+      return map.ownerOf(pointer.address) != CodeMap::unclaimed || map.has(pointer.address, CodeMap::Data);
+    });
+    std::vector<Reading> readings(wave.size());
+    forEach(wave.size(), [&](Analyst &analyst, std::size_t i) { readings[i] = readPointer(analyst, wave[i]); });
+    addReadings(readings);
+  }
+}
+
+/// A table of unknown length may have been read on into a function that was not known then.
+void Discovery::reviseGuessedTables() {
+  for (BodyId id = CodeMap::compiler + 1, end = map.endOfIds(); id < end; ++id) {
+    const Body &body = map.claim(id).body;
+    if (!body.assumedExtent || body.spans.empty() || !map.has(body.start.address, CodeMap::Start) ||
+        body.spans.back().range.end <= map.neighbourhoodOf(body.start.address).end)
+      continue;
+    pending.push_back(body.start);
+    map.retract(id);
+  }
+  followCalls();
+}
+
+void Discovery::sweepGaps(Standard standard) {
+  std::vector<AddressRange> gaps = map.gaps();
+  while (!gaps.empty()) {
+    std::vector<Reading> readings(gaps.size());
+    forEach(gaps.size(), [&](Analyst &analyst, std::size_t i) { readings[i] = readGap(analyst, gaps[i], standard); });
+    addReadings(readings);
+    std::vector<AddressRange> rest;
+    for (const auto [gap, reading] : llvm::zip(gaps, readings))
+      if (reading.next < gap.end)
+        llvm::append_range(rest, map.gapsIn({reading.next, gap.end}));
+    gaps = std::move(rest);
+  }
+}
+
+} // namespace clew

@@ -1,0 +1,201 @@
+#include "unwinders/functions/gap_reader.h"
+
+namespace clew {
+namespace {
+
+/// How far a gap's neighbours are looked for, past padding and data.
+constexpr Address maxDistance = 4096;
+constexpr unsigned maxDonorsTried = 4;
+
+bool isConfirmed(const Body &body) {
+  return body.evidence.isConsistent() && body.evidence.confirmations != 0;
+}
+
+bool isPlausible(const Body &body) {
+  return body.evidence.isConsistent() && body.evidence.oddities == 0 && !body.spans.empty();
+}
+
+/// Where the straight run of code that `body` starts with ends.
+Address endOfFirstRun(const Body &body) {
+  Address end = body.start.address;
+  for (const Span &span : body.spans)
+    if (span.range.contains(end))
+      end = span.range.end;
+  return end;
+}
+
+class GapReader {
+public:
+  GapReader(Analyst &analyst, AddressRange gap, Standard standard)
+      : analyst(analyst), map(analyst.map), abi(analyst.image.architecture), gap(gap),
+        standard(standard) {}
+
+  Reading read();
+
+private:
+  void findNeighbours();
+  bool skipPadding(CodeAddress &at);
+  Reading readAt(CodeAddress at);
+  std::optional<Body> attemptPart(CodeAddress at, BodyId function, bool mustBeConfirmed);
+  std::vector<const Donor *> donorsFor(CodeAddress at, BodyId function) const;
+  BodyId functionAt(Address address) const {
+    const BodyId owner = map.ownerOf(address);
+    return owner <= CodeMap::compiler ? CodeMap::unclaimed : map.claim(owner).function;
+  }
+  /// Whether no other function starts between `function` and `address`.
+  bool isHomeOf(BodyId function, Address address) const;
+
+  Analyst &analyst;
+  const CodeMap &map;
+  const Architecture &abi;
+  const AddressRange gap;
+  const Standard standard;
+  BodyId before = CodeMap::unclaimed;
+  BodyId after = CodeMap::unclaimed;
+  Mode modeBefore = Mode::Standard;
+};
+
+void GapReader::findNeighbours() {
+  const AddressRange region = analyst.image.regionAt(gap.start)->range();
+  for (Address at = gap.start; at > region.start && gap.start - at < maxDistance; --at) {
+    const BodyId owner = map.ownerOf(at - 1);
+    if (owner > CodeMap::compiler)
+      modeBefore = map.claim(owner).body.spanAt(at - 1)->mode;
+    if (owner != CodeMap::unclaimed) {
+      before = functionAt(at - 1);
+      break;
+    }
+  }
+  const Address end = map.endOfRun(gap.start, std::min(region.end, gap.start + 4 * maxDistance));
+  if (end < region.end && !map.has(end, CodeMap::Start))
+    after = functionAt(end);
+}
+
+bool GapReader::isHomeOf(BodyId function, Address address) const {
+  const Address start = map.claim(function).body.start.address;
+  return start <= address && map.neighbourhoodOf(address).start <= start;
+}
+
+bool GapReader::skipPadding(CodeAddress &at) {
+  at.address = llvm::alignTo(at.address, abi.alignmentOf(at.mode));
+  while (at.address < gap.end) {
+    const Instruction *instruction = analyst.decoder.decode(at);
+    // A lone zero byte would swallow the first byte of what follows it.
+    const bool isZero = abi.alignmentOf(at.mode) == 1 && analyst.image.readInteger(at.address, 1) == 0;
+    if (!isZero && (!instruction || !instruction->isPadding))
+      return true;
+    at.address += isZero ? 1 : instruction->size;
+  }
+  return false;
+}
+
+std::vector<const Donor *> GapReader::donorsFor(CodeAddress at, BodyId function) const {
+  std::vector<const Donor *> donors;
+  const auto collect = [&](BodyId id) {
+    for (const Donor &donor : map.claim(id).body.donors) {
+      const Address from = donor.origin.address.address;
+      if (donor.kind == Donor::Kind::DeadEnd ? from >= gap.start && from <= at.address
+                                             : id == function || donor.kind == Donor::Kind::Jump)
+        donors.push_back(&donor);
+    }
+  };
+  collect(function);
+  for (const BodyId part : llvm::ArrayRef(map.claim(function).parts).take_back(maxDonorsTried))
+    collect(part);
+  // A jump without a frame is usually a tail call, and explains nothing.
+  std::ranges::stable_sort(donors, {}, [&](const Donor *donor) {
+    if (donor->kind == Donor::Kind::Jump)
+      return donor->origin.state[abi.stackPointer] == Value::entry(abi.stackPointer) ? 3 : 0;
+    return donor->kind == Donor::Kind::Frame ? 1 : 2;
+  });
+  donors.resize(std::min<std::size_t>(donors.size(), maxDonorsTried));
+  return donors;
+}
+
+std::optional<Body> GapReader::attemptPart(CodeAddress at, BodyId function, bool mustBeConfirmed) {
+  std::optional<Body> plausible;
+  for (const Donor *donor : donorsFor(at, function)) {
+    Origin origin = donor->origin;
+    origin.address = at;
+    Body body = analyst.attempt(origin);
+    // Solve backwards: the way out says where the stack pointer must have been.
+    if (const std::int64_t error = body.evidence.stackError.value_or(0); error != 0) {
+      origin.state.registers[abi.stackPointer].offset -= error;
+      body = analyst.attempt(origin);
+    }
+    if (isConfirmed(body))
+      return body;
+    if (!mustBeConfirmed && !plausible && body.evidence.isConsistent() && !body.spans.empty() &&
+        (body.evidence.oddities == 0 || donor->kind != Donor::Kind::Jump))
+      plausible = std::move(body);
+  }
+  return plausible;
+}
+
+Reading GapReader::readAt(CodeAddress at) {
+  Body alone = analyst.attemptFunction(at);
+  const Address next = endOfFirstRun(alone);
+  const BodyId rejoined = alone.evidence.rejoins ? functionAt(*alone.evidence.rejoins) : 0;
+  const bool isAtHome = before != CodeMap::unclaimed && isHomeOf(before, at.address) &&
+                        !map.has(at.address, CodeMap::Boundary);
+  const bool isInterior = isAtHome && before == after;
+  if (isConfirmed(alone)) {
+    const bool isPart = isInterior || (isAtHome && rejoined == before);
+    return {std::move(alone), isPart ? before : CodeMap::unclaimed, next};
+  }
+  if (alone.spans.empty())
+    return {.next = next};
+
+  const bool mayGuess = standard == Standard::Unrivalled;
+  // A function that never returns is told from a part by keeping to the ABI on its own.
+  const bool isFunction = mayGuess && isPlausible(alone) && !isInterior;
+  if (rejoined != CodeMap::unclaimed && rejoined != before)
+    if (std::optional<Body> part = attemptPart(at, rejoined, true))
+      return {std::move(part), rejoined, next};
+  if (before != CodeMap::unclaimed)
+    if (std::optional<Body> part = attemptPart(at, before, !mayGuess || isFunction || !isAtHome))
+      return {std::move(part), before, next};
+  if (mayGuess && isPlausible(alone))
+    return {std::move(alone), isInterior ? before : CodeMap::unclaimed, next};
+  return {.next = next};
+}
+
+Reading GapReader::read() {
+  findNeighbours();
+  CodeAddress at{gap.start, modeBefore};
+  if (!skipPadding(at))
+    return {.next = gap.end};
+  CodeAddress other{at.address, at.mode == Mode::Standard ? Mode::Compressed : Mode::Standard};
+  const bool hasOther = abi.hasModeBit && skipPadding(other);
+  if (hasOther && map.has(other.address, CodeMap::pointerMark(other.mode)) &&
+      !map.has(at.address, CodeMap::pointerMark(at.mode)))
+    std::swap(at, other);
+
+  Reading reading = readAt(at);
+  if (hasOther && (!reading.body || !isConfirmed(*reading.body)))
+    if (Body body = analyst.attemptFunction(other); isConfirmed(body) && isPlausible(body))
+      reading = {std::move(body)};
+  if (reading.body)
+    reading.next = endOfFirstRun(*reading.body);
+  // A misreading may have run over the start of real code.
+  for (Address address = at.address + 1; !reading.body && address < reading.next; ++address)
+    if (map.has(address, CodeMap::PointedTo | CodeMap::PointedToAsCompressed | CodeMap::Boundary))
+      reading.next = address;
+  reading.next = std::max(reading.next, std::min(at.address, other.address) + 1);
+  return reading;
+}
+
+} // namespace
+
+Reading readGap(Analyst &analyst, AddressRange gap, Standard standard) {
+  return GapReader(analyst, gap, standard).read();
+}
+
+Reading readPointer(Analyst &analyst, CodeAddress pointer) {
+  Body body = analyst.attemptFunction(pointer);
+  if (!isConfirmed(body) || !isPlausible(body) || body.evidence.rejoins)
+    return {};
+  return {std::move(body)};
+}
+
+} // namespace clew

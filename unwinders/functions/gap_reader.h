@@ -1,0 +1,32 @@
+// Works out what code is that no known edge reaches: a function that only a pointer leads to, or a
+// part of its neighbour, such as a landing pad or a switch arm. Each reading is tried, and the
+// code's own ways out confirm or contradict it.
+#pragma once
+
+#include "unwinders/functions/analyst.h"
+
+namespace clew {
+
+/// What a reading needs in order to be accepted. Gaps are swept for each, in this order.
+enum class Standard : std::uint8_t {
+  /// A way out confirms it.
+  Confirmed,
+  /// It has no way out that could, as when it ends in a call that never returns. Nothing
+  /// contradicts it, it keeps to the ABI, and the other readings do not.
+  Unrivalled,
+};
+
+struct Reading {
+  std::optional<Body> body;
+  /// The function that the body is part of, if it is not one itself.
+  BodyId function = CodeMap::unclaimed;
+  /// Where in the gap to look next.
+  Address next = 0;
+};
+
+/// Reads the first code in `gap`.
+Reading readGap(Analyst &analyst, AddressRange gap, Standard standard);
+/// The function that `pointer` leads to, if a way out confirms that it is one.
+Reading readPointer(Analyst &analyst, CodeAddress pointer);
+
+} // namespace clew

@@ -1,0 +1,191 @@
+#include "unwinders/plans/compiler_tables.h"
+
+#include <llvm/DebugInfo/DWARF/DWARFDataExtractor.h>
+#include <llvm/DebugInfo/DWARF/DWARFDebugFrame.h>
+#include <llvm/Object/Decompressor.h>
+#include <llvm/Object/ObjectFile.h>
+
+namespace clew {
+namespace {
+
+namespace dwarf = llvm::dwarf;
+using llvm::object::ObjectFile;
+using llvm::object::SectionRef;
+
+llvm::Expected<llvm::StringRef> contentsOf(const SectionRef &section, llvm::SmallString<0> &storage) {
+  auto contents = section.getContents();
+  if (!contents || !section.isCompressed())
+    return contents;
+  const ObjectFile &object = *section.getObject();
+  auto decompressor = llvm::object::Decompressor::create("", *contents, object.isLittleEndian(),
+                                                         object.getBytesInAddress() == 8);
+  if (!decompressor)
+    return decompressor.takeError();
+  // No real table is compressed by more; a damaged header could ask for any amount of memory.
+  constexpr unsigned maxRatio = 100;
+  if (decompressor->getDecompressedSize() / maxRatio > contents->size())
+    return llvm::StringRef();
+  if (llvm::Error failure = decompressor->resizeAndDecompress(storage))
+    return failure;
+  return storage.str();
+}
+
+void forEachFde(const ObjectFile &object,
+                llvm::function_ref<void(const dwarf::FDE &, AddressRange)> visit) {
+  std::vector<AddressRange> code;
+  for (const SectionRef &section : object.sections())
+    if (section.isText())
+      code.push_back({section.getAddress(), section.getAddress() + section.getSize()});
+  code = merged(std::move(code));
+  const Address mask = llvm::maxUIntN(8 * object.getBytesInAddress());
+  const llvm::Triple triple = object.makeTriple();
+  const Address modeBit = triple.isARM() || triple.isThumb() || triple.isMIPS();
+
+  for (const SectionRef &section : object.sections()) {
+    const llvm::StringRef name = llvm::expectedToOptional(section.getName()).value_or("");
+    if ((name != ".eh_frame" && name != ".debug_frame") || section.isBSS())
+      continue;
+    llvm::SmallString<0> storage;
+    const llvm::StringRef bytes = llvm::expectedToOptional(contentsOf(section, storage)).value_or("");
+    llvm::DWARFDebugFrame table(object.getArch(), name == ".eh_frame", section.getAddress());
+    llvm::consumeError(
+        table.parse(llvm::DWARFDataExtractor(bytes, object.isLittleEndian(), object.getBytesInAddress())));
+    for (const dwarf::FrameEntry &entry : table) {
+      const auto *fde = llvm::dyn_cast<dwarf::FDE>(&entry);
+      if (!fde || !fde->getLinkedCIE())
+        continue;
+      const Address start = fde->getInitialLocation() & mask & ~modeBit;
+      const AddressRange range{start, start + fde->getAddressRange()};
+      // The linker leaves the FDEs of discarded functions in `.debug_frame`, at address zero.
+      if (start != 0 && range.start < range.end && llvm::any_of(code, [&](AddressRange each) {
+            return each.contains(start) && range.end <= each.end;
+          }))
+        visit(*fde, range);
+    }
+  }
+}
+
+class RowReader {
+public:
+  explicit RowReader(const Architecture &abi) : abi(abi) {}
+
+  Rule read(const dwarf::UnwindRow &row, const dwarf::CIE &cie) const;
+
+private:
+  /// Reads `breg N`, then optionally `deref` and `plus_uconst`.
+  std::optional<CfaRule> readExpression(const dwarf::UnwindLocation &location) const;
+  std::optional<CfaRule> readCfa(const dwarf::UnwindLocation &location) const;
+  std::optional<Location> readLocation(const dwarf::UnwindRow &row, unsigned column, Register reg) const;
+
+  const Architecture &abi;
+};
+
+std::optional<CfaRule> RowReader::readExpression(const dwarf::UnwindLocation &location) const {
+  const std::optional<llvm::DWARFExpression> expression = location.getDWARFExpressionBytes();
+  if (!expression)
+    return std::nullopt;
+  std::optional<CfaRule> result;
+  for (const llvm::DWARFExpression::Operation &operation : *expression) {
+    const unsigned code = operation.getCode();
+    if (operation.isError())
+      return std::nullopt;
+    if (!result && code >= dwarf::DW_OP_breg0 && code <= dwarf::DW_OP_breg31 &&
+        abi.fromDwarf(code - dwarf::DW_OP_breg0))
+      result = {.base = *abi.fromDwarf(code - dwarf::DW_OP_breg0),
+                .offset = static_cast<std::int32_t>(operation.getRawOperand(0))};
+    else if (result && !result->isIndirect && code == dwarf::DW_OP_deref)
+      result->isIndirect = true;
+    else if (result && code == dwarf::DW_OP_plus_uconst)
+      (result->isIndirect ? result->addend : result->offset) += operation.getRawOperand(0);
+    else
+      return std::nullopt;
+  }
+  return result;
+}
+
+std::optional<CfaRule> RowReader::readCfa(const dwarf::UnwindLocation &location) const {
+  if (location.getLocation() != dwarf::UnwindLocation::RegPlusOffset)
+    return readExpression(location);
+  const std::optional<Register> base = abi.fromDwarf(location.getRegister());
+  return base ? std::optional(CfaRule{.base = *base, .offset = location.getOffset()}) : std::nullopt;
+}
+
+std::optional<Location> RowReader::readLocation(const dwarf::UnwindRow &row, unsigned column,
+                                                Register reg) const {
+  using Kind = Location::Kind;
+  const auto location = row.getRegisterLocations().getRegisterLocation(column);
+  switch (location ? location->getLocation() : dwarf::UnwindLocation::Same) {
+  case dwarf::UnwindLocation::Unspecified:
+  case dwarf::UnwindLocation::Same:
+    return Location{Kind::InRegister, reg};
+  case dwarf::UnwindLocation::Undefined:
+    return Location{};
+  case dwarf::UnwindLocation::CFAPlusOffset:
+    if (location->getDereference())
+      return Location{Kind::AtCfa, noRegister, location->getOffset()};
+    return std::nullopt;
+  case dwarf::UnwindLocation::RegPlusOffset:
+    if (const auto holder = abi.fromDwarf(location->getRegister()))
+      return Location{Kind::InRegister, *holder};
+    return std::nullopt;
+  default:
+    if (const auto address = readExpression(*location);
+        address && !address->isIndirect && location->getDereference())
+      return Location{Kind::AtRegister, address->base, address->offset};
+    return std::nullopt;
+  }
+}
+
+Rule RowReader::read(const dwarf::UnwindRow &row, const dwarf::CIE &cie) const {
+  const unsigned column = cie.getReturnAddressRegister();
+  const auto cfa = readCfa(row.getCFAValue());
+  const auto returnAddress = readLocation(row, column, abi.fromDwarf(column).value_or(abi.returnAddress));
+  if (returnAddress == Location{})
+    return Rule::unknownBecause(Reason::Outermost);
+  if (!cfa || !returnAddress)
+    return Rule::unknownBecause(Reason::Inexpressible);
+  Rule rule{.isSignalFrame = cie.getAugmentationString().contains('S'),
+            .cfa = *cfa,
+            .returnAddress = *returnAddress};
+  for (const Register reg : abi.calleeSaved) {
+    const Location location = readLocation(row, abi.registers[reg].dwarfNumber, reg).value_or(Location{});
+    if (location != Location{Location::Kind::InRegister, reg})
+      rule.saved.push_back({reg, location});
+  }
+  return rule;
+}
+
+} // namespace
+
+std::vector<AddressRange> readCompilerCoverage(const ObjectFile &object) {
+  std::vector<AddressRange> ranges;
+  forEachFde(object, [&](const dwarf::FDE &, AddressRange range) { ranges.push_back(range); });
+  std::ranges::sort(ranges);
+  ranges.erase(std::unique(ranges.begin(), ranges.end()), ranges.end());
+  return ranges;
+}
+
+PlanTable readCompilerPlans(const Image &image) {
+  PlanTable table;
+  const RowReader reader(image.architecture);
+  forEachFde(*image.object, [&](const dwarf::FDE &fde, AddressRange range) {
+    Function &function = table.functions.emplace_back(Function{.range = range});
+    const auto addRow = [&](Address offset, Rule rule) {
+      function.rows.push_back({range.start + offset, 0, std::uint32_t(table.rules.size())});
+      table.rules.push_back(std::move(rule));
+    };
+    const auto rows = llvm::expectedToOptional(dwarf::createUnwindTable(&fde));
+    if (!rows || rows->size() == 0 || (*rows)[0].getAddress() != fde.getInitialLocation())
+      return addRow(0, Rule::unknownBecause(Reason::Inexpressible));
+    for (const dwarf::UnwindRow &row : *rows)
+      addRow(row.getAddress() - fde.getInitialLocation(), reader.read(row, *fde.getLinkedCIE()));
+  });
+  const auto startOf = [](const Function &function) { return function.range.start; };
+  std::ranges::stable_sort(table.functions, {}, startOf);
+  const auto overlaps = [](const Function &a, const Function &b) { return b.range.start < a.range.end; };
+  table.functions.erase(std::unique(table.functions.begin(), table.functions.end(), overlaps),
+                        table.functions.end());
+  return table;
+}
+
+} // namespace clew

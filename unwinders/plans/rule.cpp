@@ -1,0 +1,77 @@
+#include "unwinders/plans/rule.h"
+
+#include <algorithm>
+#include <array>
+
+namespace clew {
+namespace {
+
+struct Wording {
+  llvm::StringRef keyword;
+  llvm::StringRef clause;
+};
+
+const Wording &wordingOf(Reason reason) {
+  static const std::array<Wording, 9> wordings = {{
+      {"none", "it is known"},
+      {"outermost", "this is the first frame of its thread, and has no caller"},
+      {"unreached", "no known path reaches this code, and no reading of it could be confirmed"},
+      {"stack-pointer-lost", "no register or stack slot still holds the caller's stack pointer"},
+      {"return-address-lost", "the return address was overwritten without being saved"},
+      {"depends-on-flags", "the frame here depends on the condition flags"},
+      {"contradictory", "every way out of this code contradicts its being entered by a call"},
+      {"too-large", "the function is past the limit on size"},
+      {"inexpressible", "the table uses a DWARF expression that Clew does not read"},
+  }};
+  return wordings.at(static_cast<std::size_t>(reason));
+}
+
+std::string plus(std::int32_t offset) {
+  return offset == 0 ? "" : (offset > 0 ? "+" : "") + std::to_string(offset);
+}
+
+std::string describe(const Location &location, const Architecture &architecture) {
+  switch (location.kind) {
+  case Location::Kind::InRegister:
+    return architecture.registers[location.base].name;
+  case Location::Kind::AtCfa:
+    return "[cfa" + plus(location.offset) + "]";
+  case Location::Kind::AtRegister:
+    return "[" + architecture.registers[location.base].name + plus(location.offset) + "]";
+  default:
+    return "lost";
+  }
+}
+
+} // namespace
+
+llvm::StringRef describe(Reason reason) { return wordingOf(reason).clause; }
+
+llvm::StringRef keyword(Reason reason) { return wordingOf(reason).keyword; }
+
+Rule Rule::atEntry(const Architecture &architecture) {
+  const auto pushed = static_cast<std::int32_t>(architecture.pushedByCall);
+  return {.cfa = {.base = architecture.stackPointer, .offset = pushed},
+          .returnAddress = architecture.hasLinkRegister()
+                               ? Location{Location::Kind::InRegister, architecture.returnAddress}
+                               : Location{Location::Kind::AtCfa, noRegister, -pushed}};
+}
+
+Location Rule::locationOf(Register reg) const {
+  const auto *found = std::ranges::find(saved, reg, &SavedRegister::reg);
+  return found == saved.end() ? Location{Location::Kind::InRegister, reg} : found->location;
+}
+
+std::string describe(const Rule &rule, const Architecture &architecture) {
+  if (!rule.isKnown())
+    return (rule.unknown == Reason::Outermost ? "none: " : "unknown: ") + describe(rule.unknown).str();
+  std::string cfa = architecture.registers[rule.cfa.base].name + plus(rule.cfa.offset);
+  if (rule.cfa.isIndirect)
+    cfa = "[" + cfa + "]" + plus(rule.cfa.addend);
+  std::string text = "cfa=" + cfa + " ra=" + describe(rule.returnAddress, architecture);
+  for (const SavedRegister &saved : rule.saved)
+    text += " " + architecture.registers[saved.reg].name + "=" + describe(saved.location, architecture);
+  return text;
+}
+
+} // namespace clew

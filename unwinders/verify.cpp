@@ -1,0 +1,126 @@
+#include "unwinders/verify.h"
+
+#include "disasm/lift/decoder.h"
+#include "disasm/text.h"
+#include "unwinders/frames/rule_reader.h"
+#include "unwinders/plans/compiler_tables.h"
+#include "unwinders/recover.h"
+
+#include <numeric>
+
+namespace clew {
+namespace {
+
+/// Two rules mean the same if the state that gave one of them also proves the other.
+Verdict judge(const Rule &theirs, const Rule &ours, const State &state, const Architecture &abi) {
+  if (theirs.unknown == Reason::Outermost)
+    return ours.isKnown() ? Verdict::Differs : Verdict::Agrees;
+  if (!ours.isKnown() || !theirs.isKnown())
+    return Verdict::Unknown;
+  const auto agrees = [&](Register reg, const Location &location, const Location &own) {
+    // Compilers seldom say that a register is restored: its old slot keeps the value for a while.
+    const bool isRestored = location.kind != Location::Kind::InRegister &&
+                            own == Location{Location::Kind::InRegister, reg} &&
+                            (location.kind == Location::Kind::AtRegister ||
+                             !state[abi.stackPointer].isEntryOf(abi.stackPointer) ||
+                             location.offset + abi.pushedByCall < state[abi.stackPointer].offset);
+    return location == own || proves(state, reg, location, abi) || isRestored;
+  };
+  if (!proves(state, theirs.cfa, abi) ||
+      !agrees(abi.returnAddress, theirs.returnAddress, ours.returnAddress))
+    return Verdict::Differs;
+  for (const Register reg : abi.calleeSaved)
+    if (theirs.locationOf(reg) != Location{} && !agrees(reg, theirs.locationOf(reg), ours.locationOf(reg)))
+      return Verdict::RegistersDiffer;
+  return Verdict::Agrees;
+}
+
+class Verifier {
+public:
+  Verifier(const Image &image, const PlanTable &compiler, const PlanTable &recovered)
+      : image(image), compiler(compiler), recovered(recovered), decoder(image) {}
+
+  Verification run() {
+    for (const Function &function : compiler.functions)
+      compare(function.range);
+    return std::move(result);
+  }
+
+private:
+  void compare(AddressRange range);
+  void count(AddressRange instruction, const Rule &theirs, const Row *ours);
+
+  const Image &image;
+  const PlanTable &compiler;
+  const PlanTable &recovered;
+  Decoder decoder;
+  Verification result;
+};
+
+void Verifier::compare(AddressRange range) {
+  Mode mode = Mode::Standard;
+  auto data = std::ranges::upper_bound(recovered.data, range.start, {}, &AddressRange::end);
+  for (Address address = range.start; address < range.end;) {
+    while (data != recovered.data.end() && data->end <= address)
+      ++data;
+    if (data != recovered.data.end() && data->contains(address)) {
+      address = data->end;
+      continue;
+    }
+    if (const Function *function = recovered.functionAt(address))
+      mode = function->mode;
+    const Instruction *instruction = decoder.decode({address, mode});
+    const Row *row = recovered.rowAt(address);
+    const bool isReached = row && recovered.rules[row->rule].unknown != Reason::Unreached;
+    Address end = address + (instruction ? instruction->size : 1);
+    // What is not code must not swallow the start of what is.
+    for (Address at = address + 1; !isReached && at < end; ++at)
+      if (recovered.rowAt(at) != row)
+        end = at;
+    if (instruction && (isReached || !instruction->isPadding))
+      count({address, end}, compiler.rules[compiler.rowAt(address)->rule], row);
+    address = end;
+  }
+}
+
+void Verifier::count(AddressRange instruction, const Rule &theirs, const Row *ours) {
+  if (theirs.unknown == Reason::Inexpressible) {
+    ++result.notCompared;
+    return;
+  }
+  const Rule unreached = Rule::unknownBecause(Reason::Unreached);
+  const Rule &rule = ours ? recovered.rules[ours->rule] : unreached;
+  const bool isJudged = ours && rule.unknown != Reason::Contradictory;
+  const Verdict verdict = isJudged ? static_cast<Verdict>(ours->note) : Verdict::Unknown;
+  ++result.counts.at(static_cast<unsigned>(verdict));
+  if (verdict == Verdict::Agrees)
+    return;
+  std::vector<Difference> &differences = result.differences;
+  if (differences.empty() || differences.back().range.end != instruction.start ||
+      differences.back().verdict != verdict) {
+    const Function *function = recovered.functionAt(instruction.start);
+    differences.push_back({instruction, 0, verdict, function ? function->name : "",
+                           describe(theirs, image.architecture), describe(rule, image.architecture)});
+  }
+  differences.back().range.end = instruction.end;
+  ++differences.back().instructions;
+}
+
+} // namespace
+
+std::uint64_t Verification::total() const { return std::reduce(counts.begin(), counts.end()); }
+
+llvm::Expected<Verification> verify(const Image &image) {
+  const PlanTable compiler = readCompilerPlans(image);
+  if (compiler.functions.empty())
+    return makeError("it has no CFI in .eh_frame or .debug_frame to compare with");
+  RecoveryOptions options;
+  options.inspector = [&](Address address, const State &state, const Rule &ours) {
+    const Row *row = compiler.rowAt(address);
+    return static_cast<std::uint8_t>(
+        row ? judge(compiler.rules[row->rule], ours, state, image.architecture) : Verdict::Unknown);
+  };
+  return Verifier(image, compiler, recoverPlans(image, options)).run();
+}
+
+} // namespace clew
