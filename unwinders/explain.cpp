@@ -29,8 +29,9 @@ std::string derivation(const Image &image, const PlanTable &plans, const Row *ro
     if (!function) {
       const bool isEntry = plans.rules[row->rule] == Rule::atEntry(image.architecture) ||
                            !plans.rules[row->rule].isKnown();
-      lines.push_back(llvm::formatv(
-          "  {0,-48} {1}\n", isEntry ? "on entry" : "the frame that the code before it keeps", rule));
+      lines.push_back(
+          llvm::formatv("  {0,-48} {1}\n",
+                        isEntry ? "on entry" : "the frame that the code before it keeps", rule));
       break;
     }
     const std::string code =

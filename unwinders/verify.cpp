@@ -30,7 +30,8 @@ Verdict judge(const Rule &theirs, const Rule &ours, const State &state, const Ar
       !agrees(abi.returnAddress, theirs.returnAddress, ours.returnAddress))
     return Verdict::Differs;
   for (const Register reg : abi.calleeSaved)
-    if (theirs.locationOf(reg) != Location{} && !agrees(reg, theirs.locationOf(reg), ours.locationOf(reg)))
+    if (theirs.locationOf(reg) != Location{} &&
+        !agrees(reg, theirs.locationOf(reg), ours.locationOf(reg)))
       return Verdict::RegistersDiffer;
   return Verdict::Agrees;
 }
@@ -100,7 +101,8 @@ void Verifier::count(AddressRange instruction, const Rule &theirs, const Row *ou
       differences.back().verdict != verdict) {
     const Function *function = recovered.functionAt(instruction.start);
     differences.push_back({instruction, 0, verdict, function ? function->name : "",
-                           describe(theirs, image.architecture), describe(rule, image.architecture)});
+                           describe(theirs, image.architecture),
+                           describe(rule, image.architecture)});
   }
   differences.back().range.end = instruction.end;
   ++differences.back().instructions;

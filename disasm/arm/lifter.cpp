@@ -1,8 +1,9 @@
 // Lifts ARM and Thumb. Any instruction may write the program counter, so each is lifted as if it
 // wrote a temporary, and becomes a jump afterwards.
+#include "disasm/lift/lifter.h"
+
 #include "disasm/arm/arm.h"
 #include "disasm/lift/capstone.h"
-#include "disasm/lift/lifter.h"
 
 #include <llvm/Support/Endian.h>
 
@@ -155,8 +156,8 @@ bool Translation::liftBranch() {
       out.transfer(Control::Call, read(operands[0]), ModeSwitch::ByAddress);
     return true;
   case ARM_INS_BX:
-    out.transfer(operands[0].reg == ARM_REG_LR ? Control::Return : Control::Jump,
-                 read(operands[0]), ModeSwitch::ByAddress);
+    out.transfer(operands[0].reg == ARM_REG_LR ? Control::Return : Control::Jump, read(operands[0]),
+                 ModeSwitch::ByAddress);
     return true;
   case ARM_INS_TBB:
   case ARM_INS_TBH: {
@@ -265,9 +266,8 @@ bool Translation::liftSingleTransfer() {
 }
 
 void Translation::transferMultiple(bool isLoad, bool isDescending, bool isBefore) {
-  const bool isImplicit =
-      llvm::is_contained({ARM_INS_PUSH, ARM_INS_POP, ARM_INS_VPUSH, ARM_INS_VPOP},
-                         static_cast<arm_insn>(decoded.id));
+  const bool isImplicit = llvm::is_contained(
+      {ARM_INS_PUSH, ARM_INS_POP, ARM_INS_VPUSH, ARM_INS_VPOP}, static_cast<arm_insn>(decoded.id));
   const llvm::ArrayRef<cs_arm_op> list = operands.drop_front(isImplicit ? 0 : 1);
   if (list.empty())
     return;
@@ -281,8 +281,8 @@ void Translation::transferMultiple(bool isLoad, bool isDescending, bool isBefore
     // Moving the stack pointer frees what is below it, so it is loaded last.
     if (isLoad && operand.reg == ARM_REG_SP)
       continue;
-    transfer(isLoad, operand, Operand::of(secondTemporary, offset + size * (&operand - list.data())),
-             size);
+    transfer(isLoad, operand,
+             Operand::of(secondTemporary, offset + size * (&operand - list.data())), size);
   }
   const auto *loadedStack = llvm::find_if(list, [](auto &each) { return each.reg == ARM_REG_SP; });
   if (isLoad && loadedStack != list.end())
@@ -351,7 +351,8 @@ bool Translation::liftArithmetic() {
     out.assign(written(plain[0]), right());
     isReturn = last.type == ARM_OP_REG && last.reg == ARM_REG_LR;
     out.isPadding = last.type == ARM_OP_REG && last.reg == first.reg &&
-                    last.shift.type == ARM_SFT_INVALID && (!detail.update_flags || decoded.bytes[0] == 0);
+                    last.shift.type == ARM_SFT_INVALID &&
+                    (!detail.update_flags || decoded.bytes[0] == 0);
     return true;
   case ARM_INS_MOVT:
     combine(Kind::And, Operand::constant(0xffff));
@@ -537,6 +538,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<Lifter> makeLifter(const Image & /*image*/) { return std::make_unique<ArmLifter>(); }
+std::unique_ptr<Lifter> makeLifter(const Image & /*image*/) {
+  return std::make_unique<ArmLifter>();
+}
 
 } // namespace clew::arm

@@ -125,7 +125,8 @@ void SlotReader<Elf>::relocate(const typename Elf::Rel &relocation, std::optiona
 /// MIPS has no relocations for its GOT: the last dynamic symbols pair off with the last entries.
 template <class Elf> void SlotReader<Elf>::readMipsGot() {
   std::map<std::uint64_t, std::uint64_t> tags;
-  for (const auto &entry : llvm::expectedToOptional(elf.dynamicEntries()).value_or(typename Elf::DynRange()))
+  for (const auto &entry :
+       llvm::expectedToOptional(elf.dynamicEntries()).value_or(typename Elf::DynRange()))
     tags[entry.getTag()] = entry.getVal();
   if (!tags.contains(DT_MIPS_GOTSYM))
     return;

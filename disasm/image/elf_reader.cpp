@@ -191,13 +191,14 @@ llvm::Expected<std::unique_ptr<Image>> readAs(const llvm::object::ELFObjectFile<
   const llvm::Triple triple = tripleOf(object);
   const Architecture *architecture = findArchitecture(triple);
   if (!architecture || architecture->pointerSize != object.getBytesInAddress()) {
-    const llvm::StringRef machine = convertEMachineToArchName(object.getELFFile().getHeader().e_machine);
-    return makeError("unsupported CPU or ABI: " +
-                     (triple.getArch() == llvm::Triple::UnknownArch
-                          ? machine
-                          : llvm::StringRef(triple.getArchName().str() + " " +
-                                            triple.getEnvironmentName().str())
-                                .rtrim()));
+    const llvm::StringRef machine =
+        convertEMachineToArchName(object.getELFFile().getHeader().e_machine);
+    return makeError(
+        "unsupported CPU or ABI: " +
+        (triple.getArch() == llvm::Triple::UnknownArch
+             ? machine
+             : llvm::StringRef(triple.getArchName().str() + " " + triple.getEnvironmentName().str())
+                   .rtrim()));
   }
   auto image = std::make_unique<Image>(*architecture, !object.isLittleEndian());
   if (llvm::Error failure = ElfReader<Elf>(object.getELFFile(), *image).read())

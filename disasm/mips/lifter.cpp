@@ -1,8 +1,9 @@
 // Lifts MIPS32 and MIPS64. Capstone lists no registers accessed for MIPS, so this goes by the rule
 // that the first operand is the one written, and names the exceptions.
+#include "disasm/lift/lifter.h"
+
 #include "disasm/image/image.h"
 #include "disasm/lift/capstone.h"
-#include "disasm/lift/lifter.h"
 #include "disasm/mips/mips.h"
 
 #include <llvm/Support/Endian.h>
@@ -61,7 +62,8 @@ private:
 
 void Translation::branch(Control control, Condition condition, bool isLikely) {
   // Capstone gives the target of an instruction decoded at address zero.
-  out.transfer(control, Operand::of(programCounter, static_cast<std::int32_t>(operands.back().imm)));
+  out.transfer(control,
+               Operand::of(programCounter, static_cast<std::int32_t>(operands.back().imm)));
   out.condition = condition;
   out.delaySlot = isLikely ? DelaySlot::IfTaken : DelaySlot::Always;
   if (condition == Condition::Equal || condition == Condition::NotEqual)
@@ -281,8 +283,8 @@ void Translation::clobber(const cs_mips_op &operand) {
     return;
   out.clobber(registerOf(operand.reg));
   const llvm::StringRef mnemonic = decoded.mnemonic;
-  const bool isDouble = mnemonic.split('.').second.starts_with('d') || mnemonic == "mthc1" ||
-                        mnemonic == "ldxc1";
+  const bool isDouble =
+      mnemonic.split('.').second.starts_with('d') || mnemonic == "mthc1" || mnemonic == "ldxc1";
   if (isFloat(operand) && word == 4 && isDouble)
     out.clobber(registerOf(operand.reg + 1));
 }

@@ -275,8 +275,8 @@ bool Translation::liftMove() {
   case X86_INS_MOVABS:
     write(operands[0], read(operands[1]));
     // `mov edi, edi` opens a hot-patchable function; the others fill gaps.
-    out.isPadding = word == 4 && operands[0].size == word && reg(operands[0]) == si &&
-                    reg(operands[1]) == si;
+    out.isPadding =
+        word == 4 && operands[0].size == word && reg(operands[0]) == si && reg(operands[1]) == si;
     return true;
   case X86_INS_LEA: {
     const Operand value = address(operands[1]);

@@ -70,8 +70,8 @@ bool NewerInstructions::lift(llvm::ArrayRef<std::uint8_t> bytes, Lifting &out) {
       if (const auto reg = architecture.fromDwarf(tables->registers->getDwarfRegNum(whole, false)))
         out.clobber(*reg);
   };
-  for (const llvm::MCOperand &operand : llvm::ArrayRef(instruction.begin(), instruction.end())
-                                            .take_front(description.getNumDefs()))
+  for (const llvm::MCOperand &operand :
+       llvm::ArrayRef(instruction.begin(), instruction.end()).take_front(description.getNumDefs()))
     if (operand.isReg() && operand.getReg().isValid())
       clobber(operand.getReg());
   for (const llvm::MCPhysReg written : description.implicit_defs())

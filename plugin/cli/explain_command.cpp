@@ -11,12 +11,14 @@ namespace cl = llvm::cl;
 
 llvm::Error run();
 
-Command command("explain", "Show the rule at an address, and the instructions it follows from", run);
+Command command("explain", "Show the rule at an address, and the instructions it follows from",
+                run);
 cl::opt<std::string> binary(cl::Positional, cl::Required, cl::desc("BINARY"), cl::sub(command),
                             cl::cat(category()));
 cl::opt<std::string> place(cl::Positional, cl::Required, cl::desc("ADDRESS"), cl::sub(command),
                            cl::cat(category()));
-cl::opt<bool> ignoreCfi("ignore-cfi", cl::desc("Recover plans even where the binary has CFI, as verify does"),
+cl::opt<bool> ignoreCfi("ignore-cfi",
+                        cl::desc("Recover plans even where the binary has CFI, as verify does"),
                         cl::sub(command), cl::cat(category()));
 
 llvm::Error run() {

@@ -11,7 +11,8 @@ int main(int argc, char **argv) {
   for (Command *command : Command::all())
     llvm::cl::HideUnrelatedOptions(clew::cli::category(), *command);
   constexpr int usageError = 2;
-  if (!llvm::cl::ParseCommandLineOptions(argc, argv, "proves unwind plans from machine code\n", &llvm::errs()))
+  if (!llvm::cl::ParseCommandLineOptions(argc, argv, "proves unwind plans from machine code\n",
+                                         &llvm::errs()))
     return usageError;
 
   for (const Command *command : Command::all()) {
@@ -20,7 +21,8 @@ int main(int argc, char **argv) {
     llvm::Error failure = command->action();
     if (!failure)
       return 0;
-    llvm::WithColor::error(llvm::errs(), "clew") << clew::printable(llvm::toString(std::move(failure))) << "\n";
+    llvm::WithColor::error(llvm::errs(), "clew")
+        << clew::printable(llvm::toString(std::move(failure))) << "\n";
     return 1;
   }
   llvm::WithColor::error(llvm::errs(), "clew") << "no subcommand given; see 'clew --help'\n";

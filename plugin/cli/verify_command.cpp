@@ -75,7 +75,8 @@ void printText(Verification &result) {
     out << llvm::formatv("\n{0}, {1} instructions{2}: {3}\n  compiler   {4}\n  recovered  {5}\n",
                          hex(difference.range.start), difference.instructions,
                          difference.function.empty() ? "" : " in " + printable(difference.function),
-                         wordingOf(difference.verdict).label, difference.compiler, difference.recovered);
+                         wordingOf(difference.verdict).label, difference.compiler,
+                         difference.recovered);
 }
 
 llvm::Error run() {

@@ -66,7 +66,8 @@ bool Corrections::blamePop(const Calls &calls, std::int64_t missing) {
 bool Corrections::blameLikeliest(const Calls &calls) {
   const auto *unproved =
       llvm::find_if(calls, [&](NodeId id) { return !graph.findCall(id)->summary.isProved; });
-  return !calls.empty() && suspect(Confidence::Guess, unproved == calls.end() ? calls[0] : *unproved);
+  return !calls.empty() &&
+         suspect(Confidence::Guess, unproved == calls.end() ? calls[0] : *unproved);
 }
 
 bool Corrections::blameJoin(NodeId from, const State &arriving, NodeId to, const State &present) {
@@ -74,7 +75,8 @@ bool Corrections::blameJoin(NodeId from, const State &arriving, NodeId to, const
     return !hasGivenUp;
   const Value &theirs = arriving[abi.stackPointer];
   const Value &ours = present[abi.stackPointer];
-  const std::int64_t excess = theirs.hasBaseOf(ours) ? std::uint64_t(ours.offset) - theirs.offset : 0;
+  const std::int64_t excess =
+      theirs.hasBaseOf(ours) ? std::uint64_t(ours.offset) - theirs.offset : 0;
   const bool mayBePop = excess != 0 && std::abs(excess) <= abi.maxCalleePop;
 
   const NodeId first = graph.nodes[to].parent;
@@ -100,7 +102,8 @@ bool Corrections::blameExit(NodeId exit, const Value &top, bool isCertain) {
   if (hasGivenUp || isSpent())
     return !hasGivenUp;
   const Calls calls = callsBefore(graph.nodes[exit].parent);
-  // If a call fell into the next function, that function's exit finds the stack as the call left it.
+  // If a call fell into the next function, that function's exit finds the stack as the call left
+  // it.
   for (const NodeId id : calls) {
     const CallSite &call = *graph.findCall(id);
     const bool isSetOff = call.resumesAt != graph.nodes[id].following().address;

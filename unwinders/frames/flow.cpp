@@ -105,7 +105,8 @@ Probe Flow::probe() {
   else if (body.evidence.isConsistent() && !isTooLarge)
     result.summary.kind = Summary::Kind::NeverReturns;
   if (graph.calls.empty() && graph.nodes.size() <= smallLeaf && body.evidence.openJumps == 0)
-    result.summary.spares = machine.scratch - machine.habits.written - RegisterSet{abi.returnAddress};
+    result.summary.spares =
+        machine.scratch - machine.habits.written - RegisterSet{abi.returnAddress};
   for (NodeId id = firstReturn; id != noNode; id = graph.nodes[id].parent)
     if (const CallSite *site = graph.findCall(id); site && site->callee)
       result.reliesOn.push_back(*site->callee);
@@ -185,7 +186,8 @@ void Flow::record(const Inspector &inspector) {
   machine.references = nullptr;
 
   for (const Address reference : references)
-    if (const CodeAddress pointer = abi.codeAddress(reference); machine.image.isCode(pointer.address))
+    if (const CodeAddress pointer = abi.codeAddress(reference);
+        machine.image.isCode(pointer.address))
       body.pointers.push_back(pointer);
 }
 
@@ -251,7 +253,8 @@ bool Flow::step(NodeId id, Condition condition, State &state) {
     // Before `blx`, ARM called by setting the link register and jumping.
     const bool isLinkedByHand =
         abi.hasLinkRegister() && instruction.control == Control::Jump &&
-        taken[abi.returnAddress] == machine.arithmetic.constant(graph.nodes[id].following().address);
+        taken[abi.returnAddress] ==
+            machine.arithmetic.constant(graph.nodes[id].following().address);
     if (instruction.control == Control::Call || isLinkedByHand)
       return call(id, target, taken);
     runDelaySlot(id, taken, true);
@@ -354,7 +357,8 @@ bool Flow::meetsSettledCode(NodeId from, CodeAddress target, const State &state)
   if (!rule->isKnown() || state.isOutermost)
     return true;
   const auto holds = [&](const SavedRegister &saved) {
-    return saved.location.kind == Location::Kind::Lost || proves(state, saved.reg, saved.location, abi);
+    return saved.location.kind == Location::Kind::Lost ||
+           proves(state, saved.reg, saved.location, abi);
   };
   if (proves(state, rule->cfa, abi) && holds({abi.returnAddress, rule->returnAddress}) &&
       llvm::all_of(rule->saved, holds)) {
@@ -364,8 +368,8 @@ bool Flow::meetsSettledCode(NodeId from, CodeAddress target, const State &state)
   if (graph.findCall(from) && corrections.blameStray(from))
     return true;
   const Value &top = state[abi.stackPointer];
-  const bool isMeasurable =
-      rule->cfa.base == abi.stackPointer && !rule->cfa.isIndirect && top.isEntryOf(abi.stackPointer);
+  const bool isMeasurable = rule->cfa.base == abi.stackPointer && !rule->cfa.isIndirect &&
+                            top.isEntryOf(abi.stackPointer);
   contradict(isMeasurable ? std::optional(top.offset + rule->cfa.offset - abi.pushedByCall)
                           : std::nullopt);
   return true;

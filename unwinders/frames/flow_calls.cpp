@@ -76,7 +76,8 @@ bool Flow::call(NodeId id, const Value &target, State &state) {
 }
 
 bool Flow::callInline(NodeId id, CodeAddress callee, State &state) {
-  const Value returnAddress = machine.arithmetic.constant(graph.nodes[id].following().withModeBit());
+  const Value returnAddress =
+      machine.arithmetic.constant(graph.nodes[id].following().withModeBit());
   // The registers that a helper saves and restores are not its caller's to save.
   const Habits habits = machine.habits;
   std::vector<Address> *references = std::exchange(machine.references, nullptr);
@@ -131,15 +132,18 @@ bool Flow::systemCall(State &state) {
     return number.is(Value::Kind::Constant) && llvm::is_contained(numbers, number.offset);
   };
   const bool isClone = isOneOf(calls.clones);
-  machine.set(calls.result, {.kind = isClone ? Value::Kind::CloneResult : Value::Kind::Unknown}, state);
+  machine.set(calls.result, {.kind = isClone ? Value::Kind::CloneResult : Value::Kind::Unknown},
+              state);
   return !isOneOf(calls.exits);
 }
 
 Summary Flow::summaryOfImport(const Value &import) {
-  const PointerSlot &slot = machine.image.pointerSlots.at(machine.arithmetic.toAddress(import.offset));
+  const PointerSlot &slot =
+      machine.image.pointerSlots.at(machine.arithmetic.toAddress(import.offset));
   if (isKnownNeverToReturn(slot.symbol))
     return {.kind = Summary::Kind::NeverReturns};
-  if (!slot.target || slot.isIndirect || !machine.image.isCode(abi.codeAddress(*slot.target).address))
+  if (!slot.target || slot.isIndirect ||
+      !machine.image.isCode(abi.codeAddress(*slot.target).address))
     return {};
   // Another library may supply the symbol, but that one keeps to the same declaration.
   const Summary own = surroundings.summaryOf(abi.codeAddress(*slot.target));

@@ -19,17 +19,20 @@ std::optional<CodeAddress> Flow::destination(const Node &node, ModeSwitch modeSw
     return std::nullopt;
   CodeAddress result = abi.codeAddress(machine.arithmetic.toAddress(target.offset));
   if (modeSwitch != ModeSwitch::ByAddress) {
-    const bool isCompressed = (node.at.mode == Mode::Compressed) != (modeSwitch == ModeSwitch::Toggle);
+    const bool isCompressed =
+        (node.at.mode == Mode::Compressed) != (modeSwitch == ModeSwitch::Toggle);
     result.mode = isCompressed ? Mode::Compressed : Mode::Standard;
   }
   return machine.image.isCode(result.address) ? std::optional(result) : std::nullopt;
 }
 
-void Flow::jump(NodeId id, const Instruction &instruction, const Value &target, const State &state) {
-  const bool isDirect = instruction.target.base >= programCounter &&
-                        instruction.target.index == noRegister;
+void Flow::jump(NodeId id, const Instruction &instruction, const Value &target,
+                const State &state) {
+  const bool isDirect =
+      instruction.target.base >= programCounter && instruction.target.index == noRegister;
   const bool isReturn = instruction.control == Control::Return;
-  const std::optional<CodeAddress> known = destination(graph.nodes[id], instruction.modeSwitch, target);
+  const std::optional<CodeAddress> known =
+      destination(graph.nodes[id], instruction.modeSwitch, target);
   if (isDirect) {
     if (known)
       return jumpDirectly(id, *known, state, instruction.condition != Condition::Always);
@@ -119,7 +122,8 @@ void Flow::leave(NodeId id, const State &state) {
 
 void Flow::jumpToImport(NodeId id, const Value &import, const State &state) {
   const bool isFrameless = machine.isFrameless(state);
-  if (!isFrameless && !state.isOutermost && corrections.blameExit(id, state[abi.stackPointer], false))
+  if (!isFrameless && !state.isOutermost &&
+      corrections.blameExit(id, state[abi.stackPointer], false))
     return;
   ++body.evidence.openJumps;
   if (purpose == Purpose::Probe) {
@@ -183,13 +187,15 @@ bool Flow::readEntry(NodeId id, Switch &site) {
   const Address address =
       machine.arithmetic.toAddress(table.offset + (Address{site.entriesRead} << table.log2Stride));
   const Image &image = machine.image;
-  const auto entry = size == abi.pointerSize ? image.readPointer(address) : image.readInteger(address, size);
+  const auto entry =
+      size == abi.pointerSize ? image.readPointer(address) : image.readInteger(address, size);
   if (!entry)
     return false;
   const std::uint64_t number = table.isSigned ? llvm::SignExtend64(*entry, 8 * size) : *entry;
   const Node &node = graph.nodes[id];
-  const ModeSwitch modeSwitch =
-      node.instruction->control == Control::Call ? ModeSwitch::ByAddress : node.instruction->modeSwitch;
+  const ModeSwitch modeSwitch = node.instruction->control == Control::Call
+                                    ? ModeSwitch::ByAddress
+                                    : node.instruction->modeSwitch;
   const std::optional<CodeAddress> target = destination(
       node, modeSwitch, machine.arithmetic.constant((number << table.shift) + table.addend()));
   if (!target)
@@ -198,20 +204,23 @@ bool Flow::readEntry(NodeId id, Switch &site) {
   const bool isStart = surroundings.isFunctionStart(target->address);
   if (table.count == 0) {
     const unsigned limit = site.state.guard != 0 ? site.state.guard : maxOpenEntries;
-    const bool isNextObject = site.entriesRead > 0 && llvm::any_of(switches, [&](const auto &other) {
-      return machine.arithmetic.toAddress(other.second.table.offset) == address;
-    });
-    const bool isTableOverrun = image.isCode(address) && (graph.find(address) != noNode ||
-                                                          (target->address >= table.offset + 0ULL &&
-                                                           target->address < address + size));
-    if (site.entriesRead >= limit || isNextObject || isTableOverrun || target->mode != node.at.mode ||
-        graph.splitsInstruction(target->address) || isStart)
+    const bool isNextObject =
+        site.entriesRead > 0 && llvm::any_of(switches, [&](const auto &other) {
+          return machine.arithmetic.toAddress(other.second.table.offset) == address;
+        });
+    const bool isTableOverrun =
+        image.isCode(address) &&
+        (graph.find(address) != noNode ||
+         (target->address >= table.offset + 0ULL && target->address < address + size));
+    if (site.entriesRead >= limit || isNextObject || isTableOverrun ||
+        target->mode != node.at.mode || graph.splitsInstruction(target->address) || isStart)
       return false;
     // Only a range check vouches for an entry that leads far away, as to a cold part.
     if (site.state.guard == 0) {
       const AddressRange around = surroundings.neighbourhoodOf(node.at.address);
       // A table that a function without a frame jumps through may as well hold other functions.
-      if (!around.contains(target->address) || target->address < std::min(origin.address.address, node.at.address))
+      if (!around.contains(target->address) ||
+          target->address < std::min(origin.address.address, node.at.address))
         return false;
       body.assumedExtent = neighbourhood;
     }

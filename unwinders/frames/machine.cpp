@@ -82,7 +82,8 @@ void Machine::apply(const Effect &effect, State &state) {
   case Effect::Kind::Clobber:
     break;
   case Effect::Kind::Assign:
-    result = effect.size == 0 ? operand() : arithmetic.narrow(operand(), effect.size, effect.isSigned);
+    result =
+        effect.size == 0 ? operand() : arithmetic.narrow(operand(), effect.size, effect.isSigned);
     break;
   case Effect::Kind::Subtract:
     result = arithmetic.subtract(source(), operand());
@@ -114,7 +115,8 @@ void Machine::apply(const Effect &effect, State &state) {
     for (const Register from : RegisterSet{effect.source, effect.operand.base} & abi.framePointers)
       if (effect.kind != Effect::Kind::Load)
         habits.frameRegister = from;
-  if (references && result.is(Kind::Constant) && image.regionAt(arithmetic.toAddress(result.offset)))
+  if (references && result.is(Kind::Constant) &&
+      image.regionAt(arithmetic.toAddress(result.offset)))
     references->push_back(arithmetic.toAddress(result.offset));
   set(effect.target, result, state);
 }
@@ -214,9 +216,9 @@ void Machine::store(const Effect &effect, State &state) {
     return;
   // A pointer that walks an array reaches a saved register only on a path that never runs.
   const Register base = effect.operand.base;
-  const bool isDirect = effect.operand.index == noRegister &&
-                        (base == abi.stackPointer || base >= temporary ||
-                         base == habits.frameRegister);
+  const bool isDirect =
+      effect.operand.index == noRegister &&
+      (base == abi.stackPointer || base >= temporary || base == habits.frameRegister);
   const Slot *old = state.slotAt(address);
   if (isDirect || !old || !old->value.is(Kind::Entry) || isOnStack(old->value))
     store(address, value, effect.size, state);
@@ -225,13 +227,15 @@ void Machine::store(const Effect &effect, State &state) {
 void Machine::store(const Value &address, const Value &value, unsigned size, State &state) {
   llvm::erase_if(state.slots, [&](const Slot &slot) {
     const std::uint64_t distance = std::uint64_t(slot.address.offset) - address.offset;
-    const bool overlaps = slot.address.hasBaseOf(address) && (distance < size || -distance < slot.size);
+    const bool overlaps =
+        slot.address.hasBaseOf(address) && (distance < size || -distance < slot.size);
     touchedFrame |= overlaps && bearsOnFrame(slot.value);
     return overlaps;
   });
   const bool isSave = value.is(Kind::Entry) && value.offset == 0;
   const unsigned wholeSize = isSave ? abi.registers[value.tag].size : abi.pointerSize;
-  if (value.is(Kind::Unknown) || size != wholeSize || state.slots.size() >= (isSave ? 2 : 1) * maxSlots)
+  if (value.is(Kind::Unknown) || size != wholeSize ||
+      state.slots.size() >= (isSave ? 2 : 1) * maxSlots)
     return;
   if (value.is(Kind::Constant) && !image.regionAt(arithmetic.toAddress(value.offset)) &&
       arithmetic.toAddress(value.offset) != image.globalPointer)
@@ -267,7 +271,8 @@ void Machine::assume(Condition condition, State &state) {
     condition = condition == Condition::Equal ? Condition::AboveOrEqual : Condition::Below;
 
   if (condition == Condition::Equal && comparison.left != noRegister) {
-    if (state[comparison.left].is(Kind::CloneResult) && comparison.hasBound && comparison.bound == 0)
+    if (state[comparison.left].is(Kind::CloneResult) && comparison.hasBound &&
+        comparison.bound == 0)
       state.isOutermost = touchedFrame = true;
     // A probe loop ends when the stack pointer meets a limit that was worked out before it.
     const Register limit = comparison.left == abi.stackPointer ? comparison.right : comparison.left;
@@ -276,9 +281,11 @@ void Machine::assume(Condition condition, State &state) {
       set(abi.stackPointer, state[limit], state);
   }
 
-  if (!comparison.hasBound || (condition != Condition::Below && condition != Condition::BelowOrEqual))
+  if (!comparison.hasBound ||
+      (condition != Condition::Below && condition != Condition::BelowOrEqual))
     return;
-  const Value index = Value::upTo(std::uint64_t{comparison.bound} - (condition == Condition::Below));
+  const Value index =
+      Value::upTo(std::uint64_t{comparison.bound} - (condition == Condition::Below));
   state.guard = index.count;
   if (comparison.left != noRegister && !bearsOnFrame(state[comparison.left]))
     state.registers[comparison.left] = index;

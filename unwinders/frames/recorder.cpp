@@ -93,7 +93,8 @@ void Recorder::donate(Donor::Kind kind, CodeAddress address, const State &state)
   };
   if (kind != Donor::Kind::DeadEnd && llvm::any_of(body.donors, isAlike))
     return;
-  if (llvm::count_if(body.donors, [&](const Donor &other) { return other.kind == kind; }) >= maxDonors)
+  if (llvm::count_if(body.donors, [&](const Donor &other) { return other.kind == kind; }) >=
+      maxDonors)
     return;
   Origin origin{address, state, habits};
   // The code that it stands in for may have run on since, and reused any register it had saved.

@@ -22,8 +22,9 @@ private:
   /// The steadiest register whose value `accept` takes.
   template <class Predicate> Register findRegister(Predicate accept) const {
     const RegisterSet all = RegisterSet::range(0, abi.registers.size() - 1);
-    for (const RegisterSet choice : {RegisterSet{habits.frameRegister}, RegisterSet{abi.stackPointer},
-                                     abi.framePointers, abi.calleeSaved, all})
+    for (const RegisterSet choice :
+         {RegisterSet{habits.frameRegister}, RegisterSet{abi.stackPointer}, abi.framePointers,
+          abi.calleeSaved, all})
       for (const Register reg : choice)
         if (accept(state[reg]))
           return reg;

@@ -36,7 +36,9 @@ private:
   mutable AddressRange recent;
 };
 
-Summary Summaries::of(CodeAddress callee, Decoder &decoder) { return at(callee, maxDepth, decoder); }
+Summary Summaries::of(CodeAddress callee, Decoder &decoder) {
+  return at(callee, maxDepth, decoder);
+}
 
 Summary Summaries::at(CodeAddress callee, int depth, Decoder &decoder) {
   if (depth == helpersOnly)

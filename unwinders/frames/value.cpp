@@ -9,7 +9,8 @@ using Kind = Value::Kind;
 Value Arithmetic::addToEntry(Value entry, std::uint64_t amount) const {
   const std::int64_t addend = wrap(entry.addend() + amount);
   entry.isRelative = !llvm::isInt<32>(addend);
-  const std::int64_t stored = entry.isRelative ? wrap(std::uint64_t(addend) - entry.offset) : addend;
+  const std::int64_t stored =
+      entry.isRelative ? wrap(std::uint64_t(addend) - entry.offset) : addend;
   entry.tag = static_cast<std::int32_t>(stored);
   return entry.tag == stored ? entry : Value{};
 }

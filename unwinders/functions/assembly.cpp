@@ -11,8 +11,8 @@ namespace {
 
 struct RuleHash {
   std::size_t operator()(const Rule &rule) const {
-    std::size_t hash = llvm::hash_combine(rule.unknown, rule.cfa.base, rule.cfa.offset,
-                                          rule.returnAddress.offset);
+    std::size_t hash =
+        llvm::hash_combine(rule.unknown, rule.cfa.base, rule.cfa.offset, rule.returnAddress.offset);
     for (const SavedRegister &saved : rule.saved)
       hash = hash * 31 + (std::size_t(saved.location.offset) << 8 | saved.reg);
     return hash;
@@ -100,7 +100,8 @@ void Assembly::append(const Piece &piece, BodyId previous) {
     table.functions.push_back({.range = {span.range.start, span.range.start}, .mode = span.mode});
   Function &function = table.functions.back();
   if (function.range.end != span.range.start)
-    function.rows.push_back({function.range.end, 0, intern(Rule::unknownBecause(Reason::Unreached))});
+    function.rows.push_back(
+        {function.range.end, 0, intern(Rule::unknownBecause(Reason::Unreached))});
   function.rows.push_back({span.range.start, span.cause, span.rule, span.note});
   function.range.end = span.range.end;
   const Reason reason = table.rules[span.rule].unknown;
@@ -155,7 +156,8 @@ PlanTable Assembly::run(llvm::ArrayRef<AddressRange> compilerCovered) {
 
 } // namespace
 
-PlanTable assemble(const Image &image, const CodeMap &map, llvm::ArrayRef<AddressRange> compilerCovered) {
+PlanTable assemble(const Image &image, const CodeMap &map,
+                   llvm::ArrayRef<AddressRange> compilerCovered) {
   return Assembly(image, map).run(compilerCovered);
 }
 

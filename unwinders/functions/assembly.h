@@ -6,6 +6,7 @@
 
 namespace clew {
 
-PlanTable assemble(const Image &image, const CodeMap &map, llvm::ArrayRef<AddressRange> compilerCovered);
+PlanTable assemble(const Image &image, const CodeMap &map,
+                   llvm::ArrayRef<AddressRange> compilerCovered);
 
 } // namespace clew

@@ -78,8 +78,8 @@ private:
   const Cells *cellsAt(Address address) const {
     if (largest && largest->range.contains(address))
       return largest;
-    const auto after =
-        std::ranges::upper_bound(regions, address, {}, [](const Cells &c) { return c.range.start; });
+    const auto after = std::ranges::upper_bound(regions, address, {},
+                                                [](const Cells &c) { return c.range.start; });
     const bool isInside = after != regions.begin() && std::prev(after)->range.contains(address);
     return isInside ? &*std::prev(after) : nullptr;
   }

@@ -113,7 +113,8 @@ void Discovery::addStart(CodeAddress start) {
     if (theirs == start)
       return;
     // Whatever ran into this function with a frame of its own went wrong, and may now do better.
-    if (*map.ruleAt(start.address) != Rule::atEntry(image.architecture) || theirs.address == start.address) {
+    if (*map.ruleAt(start.address) != Rule::atEntry(image.architecture) ||
+        theirs.address == start.address) {
       map.retract(function);
       if (theirs.address != start.address)
         pending.push_back(theirs);
@@ -142,7 +143,8 @@ void Discovery::followCalls() {
   for (;;) {
     for (const CodeAddress &callee : takeSorted(callees))
       addStart(callee);
-    // Tail calls wait until the calls are exhausted, when more of the code they might be in is known.
+    // Tail calls wait until the calls are exhausted, when more of the code they might be in is
+    // known.
     if (pending.empty())
       for (const CodeAddress &callee : takeSorted(tailCallees))
         addTailCallee(callee);
@@ -150,7 +152,8 @@ void Discovery::followCalls() {
     if (wave.empty())
       return;
     std::vector<Body> bodies(wave.size());
-    forEach(wave.size(), [&](Analyst &analyst, std::size_t i) { bodies[i] = analyst.analyse(wave[i]); });
+    forEach(wave.size(),
+            [&](Analyst &analyst, std::size_t i) { bodies[i] = analyst.analyse(wave[i]); });
     for (Body &body : bodies)
       add(std::move(body));
   }
@@ -181,10 +184,12 @@ void Discovery::followPointers() {
   while (!pointers.empty()) {
     std::vector<CodeAddress> wave = takeSorted(pointers);
     std::erase_if(wave, [&](CodeAddress pointer) {
-      return map.ownerOf(pointer.address) != CodeMap::unclaimed || map.has(pointer.address, CodeMap::Data);
+      return map.ownerOf(pointer.address) != CodeMap::unclaimed ||
+             map.has(pointer.address, CodeMap::Data);
     });
     std::vector<Reading> readings(wave.size());
-    forEach(wave.size(), [&](Analyst &analyst, std::size_t i) { readings[i] = readPointer(analyst, wave[i]); });
+    forEach(wave.size(),
+            [&](Analyst &analyst, std::size_t i) { readings[i] = readPointer(analyst, wave[i]); });
     addReadings(readings);
   }
 }
@@ -206,7 +211,9 @@ void Discovery::sweepGaps(Standard standard) {
   std::vector<AddressRange> gaps = map.gaps();
   while (!gaps.empty()) {
     std::vector<Reading> readings(gaps.size());
-    forEach(gaps.size(), [&](Analyst &analyst, std::size_t i) { readings[i] = readGap(analyst, gaps[i], standard); });
+    forEach(gaps.size(), [&](Analyst &analyst, std::size_t i) {
+      readings[i] = readGap(analyst, gaps[i], standard);
+    });
     addReadings(readings);
     std::vector<AddressRange> rest;
     for (const auto [gap, reading] : llvm::zip(gaps, readings))

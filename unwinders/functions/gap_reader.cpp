@@ -81,7 +81,8 @@ bool GapReader::skipPadding(CodeAddress &at) {
   while (at.address < gap.end) {
     const Instruction *instruction = analyst.decoder.decode(at);
     // A lone zero byte would swallow the first byte of what follows it.
-    const bool isZero = abi.alignmentOf(at.mode) == 1 && analyst.image.readInteger(at.address, 1) == 0;
+    const bool isZero =
+        abi.alignmentOf(at.mode) == 1 && analyst.image.readInteger(at.address, 1) == 0;
     if (!isZero && (!instruction || !instruction->isPadding))
       return true;
     at.address += isZero ? 1 : instruction->size;

@@ -26,7 +26,8 @@ std::optional<CodeAddress> findMain(Analyst &analyst) {
   if (entry.codeArgument)
     return skipStub(analyst, *entry.codeArgument, image.entryPoint->address);
   // musl's entry point leaves it to a function written in C.
-  for (const CodeAddress &callee : llvm::concat<const CodeAddress>(entry.callees, entry.tailCallees))
+  for (const CodeAddress &callee :
+       llvm::concat<const CodeAddress>(entry.callees, entry.tailCallees))
     if (const Body body = analyst.analyse(callee); body.codeArgument && body.callees.size() <= 2)
       return body.codeArgument;
   return std::nullopt;

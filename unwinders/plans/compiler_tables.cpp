@@ -12,7 +12,8 @@ namespace dwarf = llvm::dwarf;
 using llvm::object::ObjectFile;
 using llvm::object::SectionRef;
 
-llvm::Expected<llvm::StringRef> contentsOf(const SectionRef &section, llvm::SmallString<0> &storage) {
+llvm::Expected<llvm::StringRef> contentsOf(const SectionRef &section,
+                                           llvm::SmallString<0> &storage) {
   auto contents = section.getContents();
   if (!contents || !section.isCompressed())
     return contents;
@@ -46,10 +47,11 @@ void forEachFde(const ObjectFile &object,
     if ((name != ".eh_frame" && name != ".debug_frame") || section.isBSS())
       continue;
     llvm::SmallString<0> storage;
-    const llvm::StringRef bytes = llvm::expectedToOptional(contentsOf(section, storage)).value_or("");
+    const llvm::StringRef bytes =
+        llvm::expectedToOptional(contentsOf(section, storage)).value_or("");
     llvm::DWARFDebugFrame table(object.getArch(), name == ".eh_frame", section.getAddress());
-    llvm::consumeError(
-        table.parse(llvm::DWARFDataExtractor(bytes, object.isLittleEndian(), object.getBytesInAddress())));
+    llvm::consumeError(table.parse(
+        llvm::DWARFDataExtractor(bytes, object.isLittleEndian(), object.getBytesInAddress())));
     for (const dwarf::FrameEntry &entry : table) {
       const auto *fde = llvm::dyn_cast<dwarf::FDE>(&entry);
       if (!fde || !fde->getLinkedCIE())
@@ -57,9 +59,10 @@ void forEachFde(const ObjectFile &object,
       const Address start = fde->getInitialLocation() & mask & ~modeBit;
       const AddressRange range{start, start + fde->getAddressRange()};
       // The linker leaves the FDEs of discarded functions in `.debug_frame`, at address zero.
-      if (start != 0 && range.start < range.end && llvm::any_of(code, [&](AddressRange each) {
-            return each.contains(start) && range.end <= each.end;
-          }))
+      if (start != 0 && range.start < range.end &&
+          llvm::any_of(
+              code,
+              [&](AddressRange each) { return each.contains(start) && range.end <= each.end; }))
         visit(*fde, range);
     }
   }
@@ -75,7 +78,8 @@ private:
   /// Reads `breg N`, then optionally `deref` and `plus_uconst`.
   std::optional<CfaRule> readExpression(const dwarf::UnwindLocation &location) const;
   std::optional<CfaRule> readCfa(const dwarf::UnwindLocation &location) const;
-  std::optional<Location> readLocation(const dwarf::UnwindRow &row, unsigned column, Register reg) const;
+  std::optional<Location> readLocation(const dwarf::UnwindRow &row, unsigned column,
+                                       Register reg) const;
 
   const Architecture &abi;
 };
@@ -107,7 +111,8 @@ std::optional<CfaRule> RowReader::readCfa(const dwarf::UnwindLocation &location)
   if (location.getLocation() != dwarf::UnwindLocation::RegPlusOffset)
     return readExpression(location);
   const std::optional<Register> base = abi.fromDwarf(location.getRegister());
-  return base ? std::optional(CfaRule{.base = *base, .offset = location.getOffset()}) : std::nullopt;
+  return base ? std::optional(CfaRule{.base = *base, .offset = location.getOffset()})
+              : std::nullopt;
 }
 
 std::optional<Location> RowReader::readLocation(const dwarf::UnwindRow &row, unsigned column,
@@ -139,7 +144,8 @@ std::optional<Location> RowReader::readLocation(const dwarf::UnwindRow &row, uns
 Rule RowReader::read(const dwarf::UnwindRow &row, const dwarf::CIE &cie) const {
   const unsigned column = cie.getReturnAddressRegister();
   const auto cfa = readCfa(row.getCFAValue());
-  const auto returnAddress = readLocation(row, column, abi.fromDwarf(column).value_or(abi.returnAddress));
+  const auto returnAddress =
+      readLocation(row, column, abi.fromDwarf(column).value_or(abi.returnAddress));
   if (returnAddress == Location{})
     return Rule::unknownBecause(Reason::Outermost);
   if (!cfa || !returnAddress)
@@ -148,7 +154,8 @@ Rule RowReader::read(const dwarf::UnwindRow &row, const dwarf::CIE &cie) const {
             .cfa = *cfa,
             .returnAddress = *returnAddress};
   for (const Register reg : abi.calleeSaved) {
-    const Location location = readLocation(row, abi.registers[reg].dwarfNumber, reg).value_or(Location{});
+    const Location location =
+        readLocation(row, abi.registers[reg].dwarfNumber, reg).value_or(Location{});
     if (location != Location{Location::Kind::InRegister, reg})
       rule.saved.push_back({reg, location});
   }
@@ -182,7 +189,9 @@ PlanTable readCompilerPlans(const Image &image) {
   });
   const auto startOf = [](const Function &function) { return function.range.start; };
   std::ranges::stable_sort(table.functions, {}, startOf);
-  const auto overlaps = [](const Function &a, const Function &b) { return b.range.start < a.range.end; };
+  const auto overlaps = [](const Function &a, const Function &b) {
+    return b.range.start < a.range.end;
+  };
   table.functions.erase(std::unique(table.functions.begin(), table.functions.end(), overlaps),
                         table.functions.end());
   return table;

@@ -64,13 +64,15 @@ Location Rule::locationOf(Register reg) const {
 
 std::string describe(const Rule &rule, const Architecture &architecture) {
   if (!rule.isKnown())
-    return (rule.unknown == Reason::Outermost ? "none: " : "unknown: ") + describe(rule.unknown).str();
+    return (rule.unknown == Reason::Outermost ? "none: " : "unknown: ") +
+           describe(rule.unknown).str();
   std::string cfa = architecture.registers[rule.cfa.base].name + plus(rule.cfa.offset);
   if (rule.cfa.isIndirect)
     cfa = "[" + cfa + "]" + plus(rule.cfa.addend);
   std::string text = "cfa=" + cfa + " ra=" + describe(rule.returnAddress, architecture);
   for (const SavedRegister &saved : rule.saved)
-    text += " " + architecture.registers[saved.reg].name + "=" + describe(saved.location, architecture);
+    text +=
+        " " + architecture.registers[saved.reg].name + "=" + describe(saved.location, architecture);
   return text;
 }
 
