@@ -59,7 +59,9 @@ TEST_F(CompanionCacheTest, AnyDamageIsNoticed) {
     EXPECT_FALSE(cache.find("key")) << "cut at " << offset;
     {
       std::fstream file(store(cache, "key"));
-      file.seekp(static_cast<std::streamoff>(offset)).put('\xa5');
+      const auto position = static_cast<std::streamoff>(offset);
+      const int byte = file.seekg(position).get();
+      file.seekp(position).put(static_cast<char>(byte ^ 1));
     }
     EXPECT_FALSE(cache.find("key")) << "changed at " << offset;
   }
