@@ -5,7 +5,7 @@
 // RUN: kept=%if thumb %{d8%} %else %{f24%}
 // DEFINE: %{read} = -o up -o "register read --format float64[] $kept"
 // RUN: %cc -O2 -static %s -o %t && %erase-unwind --strip-debug %t
-// RUN: %qemu %t -- %lldb %t -o 'b stop' %connect -o continue %{read} %{read} 2>&1 | FileCheck %s
+// RUN: %qemu %t -- %lldb %t -o 'b stop' %connect -o continue -o stepi %{read} %{read} 2>&1 | FileCheck %s
 //
 // CHECK: frame #1: {{.*}}`inner
 // CHECK: = {2.5}
