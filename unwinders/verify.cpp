@@ -19,11 +19,12 @@ Verdict judge(const Rule &theirs, const Rule &ours, const State &state, const Ar
     return Verdict::Unknown;
   const auto agrees = [&](Register reg, const Location &location, const Location &own) {
     // Compilers seldom say that a register is restored: its old slot keeps the value for a while.
-    const bool isRestored = location.kind != Location::Kind::InRegister &&
-                            own == Location{Location::Kind::InRegister, reg} &&
-                            (location.kind == Location::Kind::AtRegister ||
-                             !state[abi.stackPointer].isEntryOf(abi.stackPointer) ||
-                             location.offset + abi.pushedByCall < state[abi.stackPointer].offset);
+    const Value &top = state[abi.stackPointer];
+    const bool isPopped = location.kind == Location::Kind::AtRegister ||
+                          !top.isEntryOf(abi.stackPointer) ||
+                          (location.kind == Location::Kind::AtCfa &&
+                           location.offset + std::int64_t{abi.pushedByCall} < top.offset);
+    const bool isRestored = isPopped && own == Location{Location::Kind::InRegister, reg};
     return location == own || proves(state, reg, location, abi) || isRestored;
   };
   if (!proves(state, theirs.cfa, abi) ||

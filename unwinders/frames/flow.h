@@ -81,6 +81,9 @@ private:
   void leave(NodeId id, const State &state);
   void tailCall(NodeId id, CodeAddress callee, const State &state);
   void jumpThroughTable(NodeId id, const Value &table, const State &state);
+  std::optional<CodeAddress> nextTarget(const Node &node, const Switch &site) const;
+  AddressRange nextEntry(const Switch &site) const;
+  bool continuesTable(const Node &node, const Switch &site, CodeAddress target);
   bool readEntry(NodeId id, Switch &site);
   bool extendOpenTables();
   bool restoresRegisters(const State &state) const;

@@ -57,7 +57,7 @@ void Flow::jump(NodeId id, const Instruction &instruction, const Value &target,
     jumpDirectly(id, *known, state, false);
   else if (target.is(Value::Kind::Import))
     jumpToImport(id, target, state);
-  else if (target.is(Value::Kind::TableEntry))
+  else if (target.is(Value::Kind::TableEntry) || (target.is(Value::Kind::Index) && target.count))
     jumpThroughTable(id, target, state);
   else
     jumpAnywhere(id, isReturn, state);
@@ -180,59 +180,68 @@ void Flow::jumpThroughTable(NodeId id, const Value &table, const State &state) {
     jumpAnywhere(id, false, state);
 }
 
+/// Where the next entry of a table leads. With an Index, the table is one of instructions.
+std::optional<CodeAddress> Flow::nextTarget(const Node &node, const Switch &site) const {
+  const Value &table = site.table;
+  const bool isInlined = node.instruction->control == Control::Call;
+  const ModeSwitch modeSwitch = isInlined ? ModeSwitch::ByAddress : node.instruction->modeSwitch;
+  const auto at = [&](std::uint64_t number, std::uint64_t addend) {
+    return destination(node, modeSwitch,
+                       machine.arithmetic.constant((number << table.shift) + addend));
+  };
+  if (table.is(Value::Kind::Index))
+    return at(site.entriesRead, table.offset);
+  const AddressRange entry = nextEntry(site);
+  const auto number = entry.size() == abi.pointerSize
+                          ? machine.image.readPointer(entry.start)
+                          : machine.image.readInteger(entry.start, entry.size());
+  if (!number)
+    return std::nullopt;
+  return at(table.isSigned ? llvm::SignExtend64(*number, 8 * entry.size()) : *number,
+            table.addend());
+}
+
+AddressRange Flow::nextEntry(const Switch &site) const {
+  const Address start = machine.arithmetic.toAddress(
+      site.table.offset + (Address{site.entriesRead} << site.table.log2Stride));
+  return {start, start + (1U << site.table.log2Size)};
+}
+
+/// Whether a table of unknown length goes on with an entry that leads to `target`.
+bool Flow::continuesTable(const Node &node, const Switch &site, CodeAddress target) {
+  const AddressRange entry = nextEntry(site);
+  const unsigned guard = site.state.guard;
+  if (site.entriesRead >= (guard != 0 ? guard : maxOpenEntries) || target.mode != node.at.mode ||
+      graph.splitsInstruction(target.address) || surroundings.isFunctionStart(target.address))
+    return false;
+  const auto startsHere = [&](const auto &other) {
+    return machine.arithmetic.toAddress(other.second.table.offset) == entry.start;
+  };
+  if (site.entriesRead > 0 && llvm::any_of(switches, startsHere))
+    return false;
+  const AddressRange soFar{machine.arithmetic.toAddress(site.table.offset), entry.end};
+  if (graph.find(entry.start) != noNode || soFar.contains(target.address))
+    return false;
+  // Only a range check vouches for an entry that leads far away, as to a cold part.
+  if (guard != 0)
+    return true;
+  body.assumedExtent = neighbourhood;
+  return surroundings.neighbourhoodOf(node.at.address).contains(target.address) &&
+         target.address >= std::min(origin.address.address, node.at.address);
+}
+
 /// Follows the next entry of a table. False if the table has ended.
 bool Flow::readEntry(NodeId id, Switch &site) {
-  const Value &table = site.table;
-  const unsigned size = 1U << table.log2Size;
-  const Address address =
-      machine.arithmetic.toAddress(table.offset + (Address{site.entriesRead} << table.log2Stride));
-  const Image &image = machine.image;
-  const auto entry =
-      size == abi.pointerSize ? image.readPointer(address) : image.readInteger(address, size);
-  if (!entry)
+  const std::optional<CodeAddress> target = nextTarget(graph.nodes[id], site);
+  if (!target || (site.table.count == 0 && !continuesTable(graph.nodes[id], site, *target)))
     return false;
-  const std::uint64_t number = table.isSigned ? llvm::SignExtend64(*entry, 8 * size) : *entry;
-  const Node &node = graph.nodes[id];
-  const ModeSwitch modeSwitch = node.instruction->control == Control::Call
-                                    ? ModeSwitch::ByAddress
-                                    : node.instruction->modeSwitch;
-  const std::optional<CodeAddress> target = destination(
-      node, modeSwitch, machine.arithmetic.constant((number << table.shift) + table.addend()));
-  if (!target)
-    return false;
-
-  const bool isStart = surroundings.isFunctionStart(target->address);
-  if (table.count == 0) {
-    const unsigned limit = site.state.guard != 0 ? site.state.guard : maxOpenEntries;
-    const bool isNextObject =
-        site.entriesRead > 0 && llvm::any_of(switches, [&](const auto &other) {
-          return machine.arithmetic.toAddress(other.second.table.offset) == address;
-        });
-    const bool isTableOverrun =
-        image.isCode(address) &&
-        (graph.find(address) != noNode ||
-         (target->address >= table.offset + 0ULL && target->address < address + size));
-    if (site.entriesRead >= limit || isNextObject || isTableOverrun ||
-        target->mode != node.at.mode || graph.splitsInstruction(target->address) || isStart)
-      return false;
-    // Only a range check vouches for an entry that leads far away, as to a cold part.
-    if (site.state.guard == 0) {
-      const AddressRange around = surroundings.neighbourhoodOf(node.at.address);
-      // A table that a function without a frame jumps through may as well hold other functions.
-      if (!around.contains(target->address) ||
-          target->address < std::min(origin.address.address, node.at.address))
-        return false;
-      body.assumedExtent = neighbourhood;
-    }
-  }
-
+  if (site.table.is(Value::Kind::TableEntry) && machine.image.isCode(nextEntry(site).start))
+    machine.literals.push_back(nextEntry(site));
   ++site.entriesRead;
-  if (image.isCode(address))
-    machine.literals.push_back({address, address + size});
   if (!site.seen.insert(target->address).second)
     return true;
   // A case that cannot happen may point at the end of the function, which is the next one's start.
-  if (isStart) {
+  if (surroundings.isFunctionStart(target->address)) {
     site.leavesFunction |= machine.isFrameless(site.state);
   } else if (const NodeId to = reach(id, *target, site.state); to != noNode) {
     site.targets.push_back(to);
