@@ -2,6 +2,7 @@
 #pragma once
 
 #include "disasm/address.h"
+#include "disasm/signal_frame.h"
 
 #include <llvm/ADT/StringRef.h>
 #include <llvm/TargetParser/Triple.h>
@@ -111,6 +112,7 @@ struct Architecture {
   bool hasModeBit = false;
 
   SystemCalls systemCalls;
+  SignalFrames signalFrames;
 
   std::unique_ptr<Lifter> (*makeLifter)(const Image &) = nullptr;
 

@@ -3,6 +3,7 @@
 #include "unwinders/functions/assembly.h"
 #include "unwinders/functions/discovery.h"
 #include "unwinders/functions/naming.h"
+#include "unwinders/signals/trampolines.h"
 
 namespace clew {
 
@@ -11,6 +12,7 @@ PlanTable recoverPlans(const Image &image, const RecoveryOptions &options) {
   const std::optional<CodeAddress> main = Discovery(image, options, map).run();
   PlanTable table = assemble(image, map, options.compilerCovered);
   nameFunctions(image, main, table);
+  addTrampolines(image, table);
   return table;
 }
 

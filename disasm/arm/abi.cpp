@@ -17,6 +17,7 @@ Architecture describe() {
   abi.instructionAlignment = 4;
   abi.hasModeBit = true;
   abi.systemCalls = {.number = r7, .result = r0, .exits = {1, 119, 173, 248}, .clones = {120, 435}};
+  abi.signalFrames = signalFrames();
   abi.makeLifter = makeLifter;
   return abi;
 }

@@ -11,6 +11,8 @@ enum : Register { zero, v0 = 2, a0 = 4, a3 = 7, s0 = 16, s7 = 23, t9 = 25, gp = 
 inline constexpr unsigned dwarfNumberOfF0 = 32;
 
 const Architecture *find(const llvm::Triple &triple);
+SignalFrames signalFramesO32();
+SignalFrames signalFramesN64();
 std::unique_ptr<Lifter> makeLifter(const Image &image);
 
 } // namespace clew::mips

@@ -23,6 +23,7 @@ Architecture describe64() {
   abi.calleeSaved = {bx, bp, r12, r13, r14, r15};
   abi.firstArgument = di;
   abi.systemCalls = {.number = ax, .result = ax, .exits = {15, 60, 231}, .clones = {56, 435}};
+  abi.signalFrames = signalFrames64();
   return abi;
 }
 
@@ -35,6 +36,7 @@ Architecture describe32() {
   abi.maxCalleePop = 4;
   abi.globalPointer = bx;
   abi.systemCalls = {.number = ax, .result = ax, .exits = {1, 119, 173, 252}, .clones = {120, 435}};
+  abi.signalFrames = signalFrames32();
   return abi;
 }
 

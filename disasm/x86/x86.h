@@ -9,6 +9,8 @@ namespace clew::x86 {
 enum : Register { ax, cx, dx, bx, sp, bp, si, di, r8, r9, r10, r11, r12, r13, r14, r15 };
 
 const Architecture *find(const llvm::Triple &triple);
+SignalFrames signalFrames64();
+SignalFrames signalFrames32();
 std::unique_ptr<Lifter> makeLifter(const Image &image);
 
 } // namespace clew::x86

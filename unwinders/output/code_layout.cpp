@@ -17,7 +17,8 @@ std::vector<CodePiece> functionPieces(const PlanTable &plans, const Rule &entry)
     pieces.push_back({.range = function.range,
                       .mode = function.mode,
                       .function = &function,
-                      .isSplitOff = first.isKnown() && first != entry});
+                      .isSplitOff = first.isKnown() && first != entry,
+                      .isSignalFrame = first.isSignalFrame});
   }
   for (const Function &function : plans.compilerCovered)
     pieces.push_back({function.range, function.mode, &function, /*hasCompilerCfi=*/true});
@@ -76,6 +77,8 @@ void markSymbols(const ModuleFiles &files, const Extents &extents, std::vector<C
   for (CodePiece &piece : pieces) {
     for (; next != extents.end() && next->first < piece.range.start; ++next)
       reach = std::max(reach, next->second);
+    if (piece.isSignalFrame)
+      reach = 0;
     // Debuggers name the entries of a PLT themselves, and step through them by those symbols.
     const ElfSection &section = files.elf().sections[piece.section];
     const bool isPltEntry = section.name == ".plt" && piece.range.start != section.address &&

@@ -24,6 +24,8 @@ struct CodePiece {
   bool continuesSymbol = false;
   /// Whether the code is entered with part of a frame already built.
   bool isSplitOff = false;
+  /// Such a piece needs an FDE of its own, so it ends any symbol that reaches into it.
+  bool isSignalFrame = false;
 
   std::string name() const;
 };

@@ -36,6 +36,13 @@ void addMappingSymbols(llvm::ArrayRef<CodePiece> pieces, llvm::ArrayRef<AddressR
   }
 }
 
+void endSymbolsAt(Address address, const Architecture &abi, std::vector<ElfSymbol> &symbols) {
+  for (ElfSymbol &symbol : symbols)
+    if (const Address start = abi.codeAddress(symbol.value).address;
+        symbol.isFunction() && start < address)
+      symbol.size = std::min(symbol.size, address - start);
+}
+
 bool isMappingSymbol(const ElfSymbol &symbol) {
   return symbol.name.starts_with("$a") || symbol.name.starts_with("$t");
 }
@@ -52,9 +59,12 @@ std::vector<ElfSymbol> companionSymbols(const ModuleFiles &files, const PlanTabl
       symbols.push_back(symbol);
   if (files.elf().machine == EM_ARM && std::ranges::none_of(symbols, isMappingSymbol))
     addMappingSymbols(pieces, plans.data, symbols);
-  for (const CodePiece &piece : pieces)
+  for (const CodePiece &piece : pieces) {
+    if (piece.isSignalFrame)
+      endSymbolsAt(piece.range.start, files.image().architecture, symbols);
     if (!piece.hasSymbol)
       symbols.push_back(symbolFor(piece, sections[piece.section]));
+  }
   return symbols;
 }
 

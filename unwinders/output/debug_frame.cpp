@@ -26,7 +26,10 @@ public:
 
   void writeFde(const FrameDescription &frame) {
     const Rule &first = *frame.steps.front().rule;
-    const std::size_t cie = cieFor(first.isKnown() && first.isSignalFrame);
+    const bool isSignalFrame = first.isKnown() && first.isSignalFrame;
+    returnColumn = isSignalFrame ? architecture.signalFrames.programCounterColumn
+                                 : dwarfNumber(architecture.returnAddress);
+    const std::size_t cie = cieFor(isSignalFrame);
     const std::size_t record = out.beginRecord();
     out.u32(cie);
     out.pointer(frame.range.start);
@@ -39,7 +42,7 @@ public:
       writeRow(step.start, step.rule->isKnown() ? *step.rule : last,
                step.start == frame.range.start);
     // On x86, LLDB adds its own guesses to a plan unless its last row is like its first.
-    if (!architecture.hasLinkRegister()) {
+    if (!architecture.hasLinkRegister() && !isSignalFrame) {
       advanceTo(frame.range.end);
       writeCfa(entry.cfa, /*asExpression=*/false);
       if (current->returnAddress != entry.returnAddress)
@@ -61,7 +64,7 @@ private:
     out.string(isSignalFrame ? "S" : "");
     out.uleb(codeAlignment);
     out.sleb(dataAlignment);
-    out.u8(dwarfNumber(architecture.returnAddress));
+    out.u8(returnColumn);
     out.u8(DW_CFA_def_cfa);
     out.uleb(dwarfNumber(entry.cfa.base));
     out.uleb(entry.cfa.offset);
@@ -93,7 +96,7 @@ private:
       writeCfa(rule.cfa, !isPlain || rule.cfa.isIndirect || rule.cfa.offset < 0);
     }
     if (rule.returnAddress != current->returnAddress)
-      writeLocation(architecture.returnAddress, rule.returnAddress);
+      writeColumn(returnColumn, architecture.returnAddress, rule.returnAddress);
 
     RegisterSet mentioned;
     for (const Rule *either : {current, &rule})
@@ -145,7 +148,10 @@ private:
   }
 
   void writeLocation(Register reg, const Location &place) {
-    const unsigned number = dwarfNumber(reg);
+    writeColumn(dwarfNumber(reg), reg, place);
+  }
+
+  void writeColumn(unsigned number, Register reg, const Location &place) {
     const auto begin = [&](std::uint8_t opcode) {
       out.u8(opcode);
       out.uleb(number);
@@ -205,6 +211,7 @@ private:
   std::optional<std::size_t> signalCie;
 
   // What a reader knows after the instructions of this FDE so far.
+  unsigned returnColumn = 0;
   Address location = 0;
   const Rule *current = nullptr;
   bool isCfaExpression = false;
