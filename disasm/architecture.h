@@ -45,6 +45,12 @@ public:
 
   constexpr void insert(Register reg) { bits |= bit(reg); }
   constexpr bool contains(Register reg) const { return (bits & bit(reg)) != 0; }
+  template <class Predicate> bool any(Predicate accept) const {
+    for (const Register reg : *this)
+      if (accept(reg))
+        return true;
+    return false;
+  }
   constexpr bool empty() const { return bits == 0; }
   constexpr RegisterSet operator|(RegisterSet other) const { return fromBits(bits | other.bits); }
   constexpr RegisterSet operator&(RegisterSet other) const { return fromBits(bits & other.bits); }

@@ -63,6 +63,20 @@ bool Corrections::blamePop(const Calls &calls, std::int64_t missing) {
   return suspect(Confidence::Likely, *culprit, std::min<std::int64_t>(missing, abi.maxCalleePop));
 }
 
+/// A table that is cut too short costs little: its other arms are read from the gaps that they
+/// leave.
+bool Corrections::blameTable(NodeId last, NodeId stop) {
+  for (NodeId id = last; id != stop && id != noNode; id = graph.nodes[id].parent) {
+    const Node &node = graph.nodes[id];
+    if (node.guessedEntry != noNode) {
+      suspicions.push_back(
+          {Confidence::Likely, graph.nodes[node.parent].at.address, 0, node.guessedEntry});
+      return true;
+    }
+  }
+  return false;
+}
+
 bool Corrections::blameLikeliest(const Calls &calls) {
   const auto *unproved =
       llvm::find_if(calls, [&](NodeId id) { return !graph.findCall(id)->summary.isProved; });
@@ -95,7 +109,7 @@ bool Corrections::blameJoin(NodeId from, const State &arriving, NodeId to, const
     if (suspect(Confidence::Likely, callFallingInto(last)))
       return true;
   deeper.append(other);
-  return blameLikeliest(deeper);
+  return blameTable(from, fork) || blameTable(to, fork) || blameLikeliest(deeper);
 }
 
 bool Corrections::blameExit(NodeId exit, const Value &top, bool isCertain) {
@@ -112,12 +126,14 @@ bool Corrections::blameExit(NodeId exit, const Value &top, bool isCertain) {
   }
   if (!isCertain || !top.isEntryOf(abi.stackPointer))
     return false;
-  return blamePop(calls, -top.offset) || blameLikeliest(calls);
+  return blamePop(calls, -top.offset) || blameTable(exit) || blameLikeliest(calls);
 }
 
 bool Corrections::blameStray(NodeId last) {
   const Calls calls = callsBefore(last, noNode, maxStrayInstructions);
-  return !hasGivenUp && !calls.empty() && suspect(Confidence::Sure, calls[0]);
+  if (hasGivenUp || isSpent())
+    return !hasGivenUp;
+  return calls.empty() ? blameTable(last) : suspect(Confidence::Sure, calls[0]);
 }
 
 unsigned Corrections::blameAlignment(NodeId call) {
@@ -149,10 +165,13 @@ bool Corrections::apply() {
   for (const Suspicion &suspicion : std::exchange(suspicions, {})) {
     if (suspicion.confidence != best)
       continue;
-    if (suspicion.pops == 0)
-      dead.insert(suspicion.call);
+    if (suspicion.entries)
+      tableLengths[suspicion.culprit] =
+          std::min(*suspicion.entries, tableLengths.lookup_or(suspicion.culprit, UINT_MAX));
+    else if (suspicion.pops == 0)
+      dead.insert(suspicion.culprit);
     else
-      pops[suspicion.call] = suspicion.pops;
+      pops[suspicion.culprit] = suspicion.pops;
   }
   return true;
 }

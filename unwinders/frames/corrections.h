@@ -1,5 +1,6 @@
 // Falling through a call is weaker evidence than a branch. When a function's states contradict
-// each other, this finds the call that was misjudged, so that the next attempt can do better.
+// each other, this finds the call or the table entry that was misjudged, so that the next attempt
+// can do better.
 #pragma once
 
 #include "unwinders/frames/flow_graph.h"
@@ -15,6 +16,10 @@ public:
 
   bool neverReturns(Address call) const { return dead.contains(call); }
   unsigned extraPop(Address call) const { return pops.lookup(call); }
+
+  bool endsTable(Address jump, unsigned entry) const {
+    return entry >= tableLengths.lookup_or(jump, UINT_MAX);
+  }
 
   /// The edge from `from` brings `arriving` to `to`, where the incompatible `present` holds.
   bool blameJoin(NodeId from, const State &arriving, NodeId to, const State &present);
@@ -37,9 +42,11 @@ private:
   enum class Confidence : std::uint8_t { Sure, Likely, Guess };
   struct Suspicion {
     Confidence confidence;
-    Address call;
-    /// Zero if it does not return.
+    Address culprit;
+    /// For a call, what it pops; zero if it does not return.
     unsigned pops = 0;
+    /// For a jump, the length of its table.
+    std::optional<unsigned> entries;
   };
 
   /// The calls on the path that first reached `last`, latest first, back to but without `stop`.
@@ -47,6 +54,7 @@ private:
   NodeId commonAncestor(NodeId left, NodeId right) const;
   NodeId callFallingInto(NodeId last) const;
   bool blamePop(const Calls &calls, std::int64_t missing);
+  bool blameTable(NodeId last, NodeId stop = noNode);
   bool blameLikeliest(const Calls &calls);
   bool suspect(Confidence confidence, NodeId call, unsigned popped = 0);
   bool isAligned(const CallSite &call) const;
@@ -56,6 +64,7 @@ private:
   const Architecture &abi;
   llvm::DenseSet<Address> dead;
   llvm::DenseMap<Address, unsigned> pops;
+  llvm::DenseMap<Address, unsigned> tableLengths;
   std::vector<Suspicion> suspicions;
   bool hasGivenUp = false;
 };

@@ -338,10 +338,7 @@ bool Flow::areIncompatible(const State &left, const State &right) const {
     const auto anchors = [&](Register reg) {
       return left[reg] == right[reg] && machine.isOnStack(left[reg]);
     };
-    bool isAnchored = false;
-    for (const Register reg : left[sp].hasBaseOf(right[sp]) ? abi.framePointers : abi.calleeSaved)
-      isAnchored |= anchors(reg);
-    if (!isAnchored)
+    if (!(left[sp].hasBaseOf(right[sp]) ? abi.framePointers : abi.calleeSaved).any(anchors))
       return true;
   }
   const Value returnAddress = Value::entry(abi.returnAddress);

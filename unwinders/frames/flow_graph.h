@@ -31,6 +31,8 @@ struct Node {
   std::uint32_t block = noNode;
   /// Into FlowGraph::calls, if it is a call or a trap.
   std::uint32_t call = noNode;
+  /// Which entry of a table of unknown length it was first reached through, if any.
+  std::uint32_t guessedEntry = noNode;
 
   CodeAddress following() const {
     return {at.address + instruction->size + (delaySlot ? delaySlot->size : 0), at.mode};

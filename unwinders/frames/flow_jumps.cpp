@@ -87,10 +87,7 @@ void Flow::jumpDirectly(NodeId id, CodeAddress target, const State &state, bool 
 }
 
 bool Flow::restoresRegisters(const State &state) const {
-  for (const Register reg : abi.calleeSaved)
-    if (state[reg] != Value::entry(reg))
-      return false;
-  return true;
+  return !abi.calleeSaved.any([&](Register reg) { return state[reg] != Value::entry(reg); });
 }
 
 void Flow::tailCall(NodeId /*id*/, CodeAddress callee, const State &state) {
@@ -148,10 +145,13 @@ void Flow::jumpToImport(NodeId id, const Value &import, const State &state) {
 void Flow::jumpAnywhere(NodeId id, bool isReturn, const State &state) {
   const Value &top = state[abi.stackPointer];
   const bool isMeasurable = top.isEntryOf(abi.stackPointer);
-  if (isReturn && !machine.isFrameless(state)) {
+  const Value before = machine.arithmetic.add(top, -std::uint64_t{abi.pushedByCall});
+  // A retpoline jumps by storing its target on the stack and returning.
+  const bool isDisguisedJump =
+      machine.isFrameless(state) && (abi.hasLinkRegister() || machine.lastStored == before);
+  if (isReturn && !isDisguisedJump) {
     if (state.isOutermost)
       return;
-    const Value before = machine.arithmetic.add(top, -std::uint64_t{abi.pushedByCall});
     popsCallersFrame |= isMeasurable ? before.offset > 0 : machine.usedCallersFrame;
     // With a stack pointer from elsewhere, this is how `longjmp` and its kin end.
     if (!corrections.blameExit(id, before, true) && (isMeasurable || machine.usedCallersFrame))
@@ -159,8 +159,9 @@ void Flow::jumpAnywhere(NodeId id, bool isReturn, const State &state) {
     return;
   }
   ++body.evidence.openJumps;
+  const auto anchors = [&](Register reg) { return state[reg].isEntryOf(abi.stackPointer); };
   if (!outcome && state.holds(Value::entry(abi.returnAddress)) &&
-      (isMeasurable || machine.habits.frameRegister != noRegister || !graph.calls.empty()))
+      (isMeasurable || abi.framePointers.any(anchors)))
     outcome = Summary{};
   if (recorder)
     recorder->donate(Donor::Kind::Jump, graph.nodes[id].following(), state);
@@ -172,11 +173,11 @@ void Flow::jumpThroughTable(NodeId id, const Value &table, const State &state) {
     site.table = table;
     site.state = state;
     site.entriesRead = 0;
-    site.isOpen = table.count == 0;
-    while (site.entriesRead < table.count && readEntry(id, site)) {
+    site.isOpen = !table.hasExactCount();
+    while (!site.isOpen && site.entriesRead < table.count && readEntry(id, site)) {
     }
   }
-  if (table.count == 0 || site.entriesRead < table.count || site.leavesFunction)
+  if (!table.hasExactCount() || site.entriesRead < table.count || site.leavesFunction)
     jumpAnywhere(id, false, state);
 }
 
@@ -210,10 +211,13 @@ AddressRange Flow::nextEntry(const Switch &site) const {
 /// Whether a table of unknown length goes on with an entry that leads to `target`.
 bool Flow::continuesTable(const Node &node, const Switch &site, CodeAddress target) {
   const AddressRange entry = nextEntry(site);
-  const unsigned guard = site.state.guard;
-  if (site.entriesRead >= (guard != 0 ? guard : maxOpenEntries) || target.mode != node.at.mode ||
+  const unsigned limit = site.table.count != 0 ? site.table.count : site.state.guard;
+  if (site.entriesRead >= (limit != 0 ? limit : maxOpenEntries) ||
+      corrections.endsTable(node.at.address, site.entriesRead) || target.mode != node.at.mode ||
       graph.splitsInstruction(target.address) || surroundings.isFunctionStart(target.address))
     return false;
+  if (site.table.is(Value::Kind::Index))
+    return true;
   const auto startsHere = [&](const auto &other) {
     return machine.arithmetic.toAddress(other.second.table.offset) == entry.start;
   };
@@ -223,7 +227,7 @@ bool Flow::continuesTable(const Node &node, const Switch &site, CodeAddress targ
   if (graph.find(entry.start) != noNode || soFar.contains(target.address))
     return false;
   // Only a range check vouches for an entry that leads far away, as to a cold part.
-  if (guard != 0)
+  if (site.table.count == 0 && limit != 0)
     return true;
   body.assumedExtent = neighbourhood;
   return surroundings.neighbourhoodOf(node.at.address).contains(target.address) &&
@@ -233,7 +237,7 @@ bool Flow::continuesTable(const Node &node, const Switch &site, CodeAddress targ
 /// Follows the next entry of a table. False if the table has ended.
 bool Flow::readEntry(NodeId id, Switch &site) {
   const std::optional<CodeAddress> target = nextTarget(graph.nodes[id], site);
-  if (!target || (site.table.count == 0 && !continuesTable(graph.nodes[id], site, *target)))
+  if (!target || (!site.table.hasExactCount() && !continuesTable(graph.nodes[id], site, *target)))
     return false;
   if (site.table.is(Value::Kind::TableEntry) && machine.image.isCode(nextEntry(site).start))
     machine.literals.push_back(nextEntry(site));
@@ -244,6 +248,8 @@ bool Flow::readEntry(NodeId id, Switch &site) {
   if (surroundings.isFunctionStart(target->address)) {
     site.leavesFunction |= machine.isFrameless(site.state);
   } else if (const NodeId to = reach(id, *target, site.state); to != noNode) {
+    if (!site.table.hasExactCount() && graph.nodes[to].parent == id)
+      graph.nodes[to].guessedEntry = site.entriesRead - 1;
     site.targets.push_back(to);
     propagate(id, to, site.state);
   }

@@ -99,6 +99,9 @@ void Machine::apply(const Effect &effect, State &state) {
     break;
   case Effect::Kind::Load:
     result = load(evaluateAddress(effect.operand, state), effect.size, effect.isSigned, state);
+    // The range check was for this table, and says nothing of the next.
+    if (result.is(Kind::TableEntry) && result.count != 0)
+      state.guard = 0;
     break;
   case Effect::Kind::Store:
     return store(effect, state);
@@ -163,12 +166,26 @@ Value Machine::load(const Value &address, unsigned size, bool isSigned, const St
     return loadConstant(arithmetic.toAddress(address.offset), size, isSigned);
   if (address.is(Kind::Index))
     return loadTableEntry(address, size, isSigned);
-  // One table may hold indices into another.
   if (address.is(Kind::TableEntry))
-    return loadTableEntry(
-        {.kind = Kind::Index, .shift = address.shift, .offset = arithmetic.wrap(address.addend())},
-        size, isSigned);
+    return loadTableEntry(asIndex(address), size, isSigned);
   return {};
+}
+
+/// One table may hold indices into another, whose length its largest entry then gives.
+Value Machine::asIndex(const Value &entry) const {
+  constexpr unsigned maxEntries = 1024;
+  Value index{.kind = Kind::Index};
+  if (entry.hasExactCount() && entry.count <= maxEntries) {
+    std::uint64_t largest = 0;
+    for (Address i = 0; i < entry.count; ++i) {
+      const Address at = arithmetic.toAddress(entry.offset + (i << entry.log2Stride));
+      largest = std::max(largest, image.readInteger(at, 1U << entry.log2Size).value_or(UINT64_MAX));
+    }
+    index.count = Value::upTo(largest).count;
+  }
+  index.shift = entry.shift;
+  index.offset = arithmetic.wrap(entry.addend());
+  return index;
 }
 
 Value Machine::loadConstant(Address address, unsigned size, bool isSigned) {
@@ -205,7 +222,8 @@ Value Machine::loadTableEntry(const Value &address, unsigned size, bool isSigned
           .log2Stride = isScaled ? address.shift : log2Size,
           .log2Size = log2Size,
           .isSigned = isSigned,
-          .count = isScaled ? address.count : std::uint16_t{0},
+          .count = static_cast<std::uint16_t>(isScaled ? address.count : 0),
+          .isLoose = isScaled && address.isLoose,
           .offset = address.offset};
 }
 
@@ -214,6 +232,7 @@ void Machine::store(const Effect &effect, State &state) {
   const Value value = effect.source == noRegister ? Value{} : read(effect.source, state);
   if (!isOnStack(address))
     return;
+  lastStored = address;
   // A pointer that walks an array reaches a saved register only on a path that never runs.
   const Register base = effect.operand.base;
   const bool isDirect =
@@ -255,6 +274,7 @@ void Machine::compare(const Effect &effect, State &state) const {
     comparison.isOfResult = true;
     return;
   }
+  state.guard = 0;
   const auto real = [](Register reg) { return reg < temporary ? reg : noRegister; };
   comparison = {.left = real(effect.source)};
   if (effect.operand.index == noRegister && effect.operand.offset == 0)
@@ -312,6 +332,7 @@ void Machine::clobberForCall(RegisterSet clobbered, State &state) {
   });
   state.comparison = {};
   state.guard = 0;
+  lastStored = {};
 }
 
 bool Machine::isFrameless(const State &state) const {

@@ -48,6 +48,8 @@ public:
   bool touchedFrame = false;
   /// Whether the stack pointer was set from a frame pointer that the function had not set up.
   bool usedCallersFrame = false;
+  /// The stack address that was last stored to, if no call has been made since.
+  Value lastStored;
   /// Data among the code that was read.
   std::vector<AddressRange> literals;
   /// If not null, gets the addresses in the image that were computed.
@@ -59,6 +61,7 @@ private:
   Value evaluateAddress(const Operand &operand, const State &state) const;
   Value loadConstant(Address address, unsigned size, bool isSigned);
   Value loadTableEntry(const Value &address, unsigned size, bool isSigned) const;
+  Value asIndex(const Value &entry) const;
   void store(const Effect &effect, State &state);
   void store(const Value &address, const Value &value, unsigned size, State &state);
   void compare(const Effect &effect, State &state) const;

@@ -8,9 +8,10 @@ namespace {
 Value common(const Value &mine, const Value &theirs) {
   Value widened = mine;
   widened.count = theirs.count;
+  widened.isLoose = theirs.isLoose;
   if (widened != theirs)
     return {};
-  if (mine.count == 0 || (theirs.count != 0 && mine.count > theirs.count))
+  if (mine.count == 0 || (theirs.count != 0 && mine.count >= theirs.count))
     return mine;
   return theirs;
 }

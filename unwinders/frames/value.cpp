@@ -36,7 +36,8 @@ Value Arithmetic::bitAnd(const Value &left, const Value &right) const {
   // A mask with low bits clear is an index already scaled.
   const unsigned scale = std::countr_zero(std::uint64_t(right.offset));
   if (index.is(Kind::Index) && scale <= 3)
-    return shiftLeft(Value::upTo(right.offset >> scale), scale);
+    index = shiftLeft(Value::upTo(right.offset >> scale), scale);
+  index.isLoose = index.is(Kind::Index);
   return index;
 }
 

@@ -35,7 +35,9 @@ struct Value {
   /// Whether a table entry's addend is `offset + tag`, and not just `tag`.
   bool isRelative : 1 = false;
   /// Zero if there is no known bound.
-  std::uint16_t count = 0;
+  std::uint16_t count : 15 = 0;
+  /// Whether `count` comes from a mask, so that a table may well be shorter.
+  bool isLoose : 1 = false;
   std::int32_t tag = 0;
   /// Sign-extended from the width of a pointer.
   std::int64_t offset = 0;
@@ -49,11 +51,12 @@ struct Value {
   }
   /// Any number from zero to `last`.
   static Value upTo(std::uint64_t last) {
-    if (last >= UINT16_MAX)
+    if (last >= INT16_MAX)
       return {};
     return {.kind = Kind::Index, .count = static_cast<std::uint16_t>(last + 1)};
   }
 
+  bool hasExactCount() const { return count != 0 && !isLoose; }
   bool is(Kind other) const { return kind == other; }
   bool isEntryOf(Register reg) const { return kind == Kind::Entry && tag == reg; }
   /// Whether the two are a known distance apart.
