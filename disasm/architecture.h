@@ -111,6 +111,10 @@ struct Architecture {
   Register entryAddress = noRegister;
   /// Carries `main` from the entry point to the C library; noRegister if the stack does.
   Register firstArgument = noRegister;
+  /// Not a real register: lifters add one to it on signing the return address, and take one away
+  /// on checking it. A signature is in `signatureBits`, where a plain address has what the pc has.
+  Register signingState = noRegister;
+  Address signatureBits = 0;
 
   /// Of standard code. Compressed code is aligned to two bytes.
   unsigned instructionAlignment = 1;

@@ -3,7 +3,7 @@
 // TARGETS: all
 // COMPILERS: gcc clang
 // DEFINE: %{cc} = %cc -O2 -fomit-frame-pointer -fno-builtin
-// DEFINE: %{crash} = %connect -o continue -k bt -k kill
+// DEFINE: %{crash} = -o 'process handle -p false SIGSEGV' %connect -o continue -k bt -k kill
 
 // RUN: %{cc} -static %s %S/Inputs/library.c -o static && %erase-unwind --strip static
 // RUN: %qemu ./static -- %lldb static %{crash} | FileCheck %s

@@ -3,7 +3,7 @@
 // COMPILERS: gcc clang
 // RUN: %cc -O2 -fomit-frame-pointer -static %s -o %t && %erase-unwind --strip-debug %t
 // RUN: %qemu %t -- %lldb %t -o 'tbreak caller' -o 'tbreak bottom' %connect -o continue \
-// RUN:   -o 'ni -c 40' -o bt -o 'p (int)calls' \
+// RUN:   -o 'ni -c 40' -o bt -o 'p *(int *)&calls' \
 // RUN:   -o continue -o finish -o finish -o bt -o finish -o finish -o bt | FileCheck %s
 
 // CHECK:      (lldb) bt

@@ -23,6 +23,8 @@ X86 = Family("x86", (3, 62), re.compile(r"(bnd |notrack )?call"), re.compile(r"(
 ARM = Family("arm32", (40,), re.compile(r"blx?(eq|ne|hs|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)? "),
              re.compile(r"bx|(pop|ldm).*pc\}|\S+ pc,"),
              has_mode_bit=True, kernel_helpers=range(0xFFFF0000, 0xFFFF1000))
+# QEMU lists `retaa` and `retab` as bytes.
+A64 = Family("arm64", (183,), re.compile(r"bl |blr"), re.compile(r"ret|br |\.byte 0xff, 0x0[bf], 0x5f, 0xd6"))
 MIPS = Family("anymips", (8,), re.compile(r"(jalr?|bal|bgezal|bltzal) "), re.compile(r"jr "),
               delay_slot=4, has_mode_bit=True)
 
@@ -53,6 +55,7 @@ TARGETS = {target.name: target for target in (
     Target("thumb", ARM, "arm-linux-gnueabihf", "qemu-arm", "armhf", ("-mthumb",)),
     Target("thumb1", ARM, "arm-linux-gnueabi", "qemu-arm", "armel", ("-march=armv5te", "-mthumb")),
     Target("arm", ARM, "arm-linux-gnueabi", "qemu-arm", "armel", ("-march=armv5te", "-marm")),
+    Target("aarch64", A64, "aarch64-linux-gnu", "qemu-aarch64", "arm64"),
     Target("mipsel", MIPS, "mipsel-linux-gnu", "qemu-mipsel", "mipsel"),
     Target("mips", MIPS, "mips-linux-gnu", "qemu-mips", None),
     Target("mips64el", MIPS, "mips64el-linux-gnuabi64", "qemu-mips64el", "mips64el"),

@@ -13,7 +13,7 @@ constexpr unsigned maxSlots = 40;
 RegisterSet scratchOf(const Architecture &abi) {
   // Code that needs the global pointer after a call restores it, so keeping it is never wrong.
   return RegisterSet::range(0, abi.registers.size() - 1) - abi.calleeSaved -
-         RegisterSet{abi.stackPointer, abi.globalPointer};
+         RegisterSet{abi.stackPointer, abi.globalPointer, abi.signingState};
 }
 
 } // namespace
@@ -118,7 +118,7 @@ void Machine::apply(const Effect &effect, State &state) {
     for (const Register from : RegisterSet{effect.source, effect.operand.base} & abi.framePointers)
       if (effect.kind != Effect::Kind::Load)
         habits.frameRegister = from;
-  if (references && result.is(Kind::Constant) &&
+  if (references && effect.target < temporary && result.is(Kind::Constant) &&
       image.regionAt(arithmetic.toAddress(result.offset)))
     references->push_back(arithmetic.toAddress(result.offset));
   set(effect.target, result, state);

@@ -88,6 +88,8 @@ Rule RuleReader::read() const {
   Rule rule{.cfa = *cfa, .returnAddress = find(abi.returnAddress)};
   if (rule.returnAddress.kind == Location::Kind::Lost)
     return Rule::unknownBecause(Reason::ReturnAddressLost);
+  rule.isSigned =
+      abi.signingState != noRegister && state[abi.signingState] != Value::entry(abi.signingState);
   for (const Register reg : abi.calleeSaved) {
     if (!habits.written.contains(reg) && state[reg] == Value::entry(reg))
       continue;

@@ -22,8 +22,9 @@ State State::atEntry(const Architecture &architecture, CodeAddress start) {
   State state;
   state.registers.resize(architecture.registers.size());
   // What a caller left in the other registers is of no use to an unwinder.
-  for (const Register reg : architecture.calleeSaved |
-                                RegisterSet{architecture.stackPointer, architecture.globalPointer})
+  for (const Register reg :
+       architecture.calleeSaved | RegisterSet{architecture.stackPointer, architecture.globalPointer,
+                                              architecture.signingState})
     state.registers[reg] = Value::entry(reg);
   const Value returnAddress = Value::entry(architecture.returnAddress);
   if (architecture.hasLinkRegister())

@@ -8,12 +8,18 @@ namespace {
 /// Some start-up code passes a stub of its own that only jumps to `main`.
 CodeAddress skipStub(Analyst &analyst, CodeAddress pointer, Address entry) {
   constexpr Address startupSize = 128;
-  const Instruction *first = analyst.decoder.decode(pointer);
+  CodeAddress at = pointer;
+  const Instruction *first = analyst.decoder.decode(at);
+  // A mark for indirect branches to land on may come first.
+  if (first && first->control == Control::Next && first->effects.empty()) {
+    at.address += first->size;
+    first = analyst.decoder.decode(at);
+  }
   if (pointer.address - entry > startupSize || !first || first->control != Control::Jump ||
       first->condition != Condition::Always || first->target.base != programCounter ||
       first->target.index != noRegister)
     return pointer;
-  return {pointer.address + first->target.offset, pointer.mode};
+  return {at.address + first->target.offset, pointer.mode};
 }
 
 } // namespace

@@ -95,8 +95,12 @@ private:
                            (architecture.framePointers.contains(rule.cfa.base) && !isFirst);
       writeCfa(rule.cfa, !isPlain || rule.cfa.isIndirect || rule.cfa.offset < 0);
     }
-    if (rule.returnAddress != current->returnAddress)
-      writeColumn(returnColumn, architecture.returnAddress, rule.returnAddress);
+    if (rule.returnAddress != current->returnAddress || rule.isSigned != current->isSigned) {
+      if (rule.isSigned)
+        writeWithoutSignature(rule.returnAddress, start);
+      else
+        writeColumn(returnColumn, architecture.returnAddress, rule.returnAddress);
+    }
 
     RegisterSet mentioned;
     for (const Rule *either : {current, &rule})
@@ -181,6 +185,27 @@ private:
       writeBlock(registerPlus(place.base, place.offset).take());
       break;
     }
+  }
+
+  /// Debuggers strip a signature only if the stub tells them its bits, so the rule does it itself.
+  void writeWithoutSignature(const Location &place, Address pc) {
+    const bool isAtCfa = place.kind == Location::Kind::AtCfa;
+    ByteWriter expression =
+        isAtCfa ? ByteWriter(out.encoding) : registerPlus(place.base, place.offset);
+    if (isAtCfa) {
+      expression.u8(DW_OP_consts);
+      expression.sleb(place.offset);
+      expression.u8(DW_OP_plus);
+    }
+    if (place.kind != Location::Kind::InRegister)
+      expression.u8(DW_OP_deref);
+    const bool isHigh = (pc & architecture.signatureBits) != 0;
+    expression.u8(DW_OP_constu);
+    expression.uleb(isHigh ? architecture.signatureBits : ~architecture.signatureBits);
+    expression.u8(isHigh ? DW_OP_or : DW_OP_and);
+    out.u8(DW_CFA_val_expression);
+    out.uleb(returnColumn);
+    writeBlock(expression.take());
   }
 
   ByteWriter registerPlus(Register base, std::int32_t offset) const {

@@ -70,6 +70,8 @@ std::string describe(const Rule &rule, const Architecture &architecture) {
   if (rule.cfa.isIndirect)
     cfa = "[" + cfa + "]" + plus(rule.cfa.addend);
   std::string text = "cfa=" + cfa + " ra=" + describe(rule.returnAddress, architecture);
+  if (rule.isSigned)
+    text += " (signed)";
   for (const SavedRegister &saved : rule.saved)
     text +=
         " " + architecture.registers[saved.reg].name + "=" + describe(saved.location, architecture);

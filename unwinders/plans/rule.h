@@ -69,6 +69,8 @@ struct Rule {
   Reason unknown = Reason::None;
   /// Whether the caller was interrupted, so that its pc is exact and not a return address.
   bool isSignalFrame = false;
+  /// Whether Architecture::signatureBits of the return address may hold a signature.
+  bool isSigned = false;
   CfaRule cfa;
   Location returnAddress;
   /// Sorted by register. A callee-saved register that is not listed still has its caller's value.
