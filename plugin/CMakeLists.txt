@@ -1,3 +1,4 @@
 add_subdirectory(cli)
 add_subdirectory(remote)
 add_subdirectory(lldb)
+add_subdirectory(gdb)

@@ -27,9 +27,17 @@ def _lldb(build: BuildTree, with_clew: bool, program: Path, stub: Path, addresse
     return [*build.lldb(with_clew), str(program), "--source", str(script)]
 
 
+def _gdb(build: BuildTree, with_clew: bool, program: Path, stub: Path, addresses: list[int]) -> list[str]:
+    # As options and not as a script, which would end at the first error.
+    commands = ["set backtrace past-main on", "set breakpoint always-inserted on",
+                "set print frame-info location-and-address", f"target remote {stub}",
+                *(f"tbreak *{pc:#x}" for pc in addresses), *["continue", f"bt {MAX_FRAMES}"] * len(addresses)]
+    return [*build.gdb(with_clew), str(program), *(f"-ex={command}" for command in commands)]
+
+
 # Each gives a command that prints, at every stop, one line per frame that _FRAME matches.
-DEBUGGERS = {"lldb": _lldb}
-_FRAME = re.compile(r"^\W*FRAME (\d+) 0x([0-9a-f]+)", re.MULTILINE)
+DEBUGGERS = {"lldb": _lldb, "gdb": _gdb}
+_FRAME = re.compile(r"^(?:\W*FRAME |#)(\d+) +0x([0-9a-f]+)", re.MULTILINE)
 
 
 def collect(debugger: str, build: BuildTree, with_clew: bool, target: Target, program: Path,

@@ -18,6 +18,7 @@ class BuildTree:
         self.llvm_tools = Path(json.loads(paths.read_text())["llvm_tools"])
         self.clew = self.folder / "bin/clew"
         self.plugin = self.folder / "lib/libclew-lldb.so"
+        self.gdb_script = self.folder / "share/clew/clew.gdb"
 
     @property
     def search_path(self) -> str:
@@ -30,3 +31,7 @@ class BuildTree:
         command = [str(self.llvm_tools / "lldb"), "--no-lldbinit", "--batch", "--no-use-colors",
                    "--script-language", "none"]
         return command + (["-O", f'plugin load "{self.plugin}"'] if with_clew else [])
+
+    def gdb(self, with_clew: bool) -> list[str]:
+        """GDB in batch mode, untouched by the user's settings."""
+        return ["gdb-multiarch", "-nx", "-batch", *(["-ix", str(self.gdb_script)] if with_clew else [])]

@@ -2,6 +2,7 @@
 
 #include "disasm/text.h"
 #include "unwinders/output/companion.h"
+#include "unwinders/output/gdb_companion.h"
 
 #include <llvm/Support/BLAKE3.h>
 #include <llvm/Support/FileSystem.h>
@@ -101,8 +102,9 @@ std::string CompanionCache::defaultDirectory() {
   return fs::make_absolute(path) ? std::string() : path.str().str();
 }
 
-std::string CompanionCache::keyOf(const ModuleFiles &files) {
+std::string CompanionCache::keyOf(const ModuleFiles &files, Debugger debugger) {
   llvm::BLAKE3 hash;
+  hash.update(llvm::ArrayRef(static_cast<std::uint8_t>(debugger)));
   for (const llvm::StringRef part :
        {analysisIdentity(), files.image().file->getBuffer(), files.debugFileContents()}) {
     hash.update(std::to_string(part.size()) + ":");
@@ -116,12 +118,12 @@ CompanionCache::~CompanionCache() {
     std::ignore = fs::remove_directories(temporaryDirectory);
 }
 
-llvm::Expected<CachedCompanion> CompanionCache::obtain(const ModuleFiles &files) {
-  const std::string key = keyOf(files);
+llvm::Expected<CachedCompanion> CompanionCache::obtain(const ModuleFiles &files, Debugger debugger) {
+  const std::string key = keyOf(files, debugger);
   if (std::optional<CachedCompanion> found = find(key))
     return std::move(*found);
   const PlanTable plans = files.recoverPlans();
-  auto companion = writeCompanion(files, plans);
+  auto companion = debugger == Debugger::Gdb ? writeGdbCompanion(files, plans, {}) : writeCompanion(files, plans);
   if (!companion)
     return companion.takeError();
   return store(key, std::move(*companion), {plans.coverage, plans.functions.size()});

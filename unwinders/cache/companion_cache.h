@@ -11,6 +11,9 @@ struct PlanSummary {
   std::uint64_t recoveredFunctions = 0;
 };
 
+/// Each takes its companions in a way of its own, and so in a form of its own.
+enum class Debugger : std::uint8_t { Lldb, Gdb };
+
 struct CachedCompanion {
   std::string path;
   PlanSummary summary;
@@ -24,7 +27,7 @@ public:
   /// `$CLEW_CACHE_DIR`, else `clew` in the XDG cache. Empty if the user has no home.
   static std::string defaultDirectory();
   /// Differs whenever the module, its debug file or the analysis does.
-  static std::string keyOf(const ModuleFiles &files);
+  static std::string keyOf(const ModuleFiles &files, Debugger debugger = Debugger::Lldb);
 
   explicit CompanionCache(std::string directory) : directory(std::move(directory)) {}
   CompanionCache(const CompanionCache &) = delete;
@@ -32,7 +35,7 @@ public:
   ~CompanionCache();
 
   /// Runs the analysis unless its result is here already.
-  llvm::Expected<CachedCompanion> obtain(const ModuleFiles &files);
+  llvm::Expected<CachedCompanion> obtain(const ModuleFiles &files, Debugger debugger = Debugger::Lldb);
 
   /// An entry that is damaged, or that someone else could have written, is not found.
   std::optional<CachedCompanion> find(llvm::StringRef key) const;

@@ -1,0 +1,18 @@
+# The helper runs at every stop, so it loads nothing but the C library.
+file(GLOB sources CONFIGURE_DEPENDS helper/*.cpp)
+add_executable(clew-gdb-helper ${sources})
+target_include_directories(clew-gdb-helper PRIVATE "${PROJECT_SOURCE_DIR}")
+target_compile_options(clew-gdb-helper PRIVATE $<TARGET_PROPERTY:clew-base,INTERFACE_COMPILE_OPTIONS>)
+target_link_options(clew-gdb-helper PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
+
+file(GLOB sources CONFIGURE_DEPENDS worker/*.cpp)
+add_executable(clew-gdb-worker ${sources})
+target_link_libraries(clew-gdb-worker PRIVATE clew-unwinders)
+
+set(programs "${PROJECT_BINARY_DIR}/libexec/clew")
+set_target_properties(clew-gdb-helper clew-gdb-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${programs}")
+string(REPLACE "'" "'\\''" programs "${programs}")
+set(HELPER "'${programs}/clew-gdb-helper'")
+configure_file(clew.gdb.in "${PROJECT_BINARY_DIR}/share/clew/clew.gdb" @ONLY)
+configure_file(commands.gdb "${PROJECT_BINARY_DIR}/libexec/clew/commands.gdb" COPYONLY)
+add_custom_target(clew-gdb DEPENDS clew-gdb-helper clew-gdb-worker)

@@ -1,0 +1,59 @@
+// What the helper and the worker must agree on: how to read what GDB prints at a stop, and the
+// files in a session's private folder. The helper does not link LLVM, so neither does this.
+#pragma once
+
+#include "disasm/address.h"
+
+#include <charconv>
+#include <string>
+#include <string_view>
+
+namespace clew::gdb {
+
+/// The commands that the worker or the helper has for GDB.
+inline constexpr const char *scriptFile = "script";
+/// Glance::layout as it was when the worker last found nothing to do.
+inline constexpr const char *layoutFile = "layout";
+/// A sorted array of disjoint AddressRange. A frame in one of them needs no more work.
+inline constexpr const char *settledFile = "settled";
+
+/// What the commands print between the parts of a report.
+inline constexpr std::string_view partSeparator = "\n//clew//\n";
+
+/// Takes the text up to the next separator off `rest`.
+inline std::string_view takeUntil(std::string_view &rest, std::string_view separator) {
+  const std::size_t end = rest.find(separator);
+  const std::string_view part = rest.substr(0, end);
+  rest.remove_prefix(end == std::string_view::npos ? rest.size() : end + separator.size());
+  return part;
+}
+
+struct Glance {
+  /// The process and its sections. It stays the same while no module changes.
+  std::string layout;
+  /// The program counters of the selected thread's innermost frames.
+  std::vector<Address> frames;
+
+  /// Takes the output of `_clew_glance` off `rest`.
+  static Glance take(std::string_view &rest) {
+    Glance glance;
+    for (std::string_view lines = takeUntil(rest, partSeparator); !lines.empty();)
+      if (const std::string_view line = takeUntil(lines, "\n");
+          !line.starts_with("\tUsing the running image of "))
+        glance.layout.append(line).push_back('\n');
+    for (std::string_view lines = takeUntil(rest, partSeparator); !lines.empty();) {
+      const std::string_view line = takeUntil(lines, "\n");
+      if (Address pc = 0; line.starts_with("0x") &&
+                          std::from_chars(line.begin() + 2, line.end(), pc, 16).ptr == line.end())
+        glance.frames.push_back(pc);
+    }
+    return glance;
+  }
+
+  /// An address in the code of a frame. A return address may be just past the end of it.
+  Address placeOf(std::size_t frame) const {
+    return frames[frame] - Address{frame != 0 && frames[frame] != 0};
+  }
+};
+
+} // namespace clew::gdb

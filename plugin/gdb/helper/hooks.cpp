@@ -1,0 +1,65 @@
+#include "plugin/gdb/helper/hooks.h"
+
+#include "plugin/gdb/glance.h"
+
+#include <array>
+
+namespace clew::gdb {
+namespace {
+
+/// Every stop pays for unwinding these frames, so they are few.
+constexpr std::string_view lookNear = "_clew_look 16";
+constexpr std::string_view lookFar = "_clew_look 256";
+/// GDB would resolve breakpoints in companions that are where the last process had its modules.
+constexpr std::string_view leave = "_clew_work leave 0 0";
+
+struct Hook {
+  std::string_view name;
+  std::string_view line;
+};
+
+constexpr std::array<Hook, 20> hooks{{
+    {"hook-stop", lookNear},
+    // A core that is named on the command line is opened with no stop and no hook.
+    {"hook-backtrace", lookFar},
+    {"info hook-stack", lookFar},
+    {"hook-up", lookFar},
+    {"hook-frame", lookFar},
+    {"info hook-frame", lookFar},
+    {"hook-finish", lookFar},
+    // These change the modules with no stop.
+    {"hookpost-core-file", lookFar},
+    {"target hookpost-core", lookFar},
+    {"hookpost-file", lookNear},
+    {"hookpost-sharedlibrary", lookNear},
+    {"hook-run", leave},
+    {"hook-start", leave},
+    {"hook-starti", leave},
+    {"hook-attach", leave},
+    {"hook-core-file", leave},
+    {"target hook-core", leave},
+    {"target hook-remote", leave},
+    {"target hook-extended-remote", leave},
+    // The user may define one of these hooks later.
+    {"hookpost-define", "_clew_hook"},
+}};
+
+std::string_view bodyOf(std::string_view name, std::string_view userCommands) {
+  takeUntil(userCommands, "User command \"" + std::string(name) + "\":\n");
+  return takeUntil(userCommands, "\nUser command \"");
+}
+
+} // namespace
+
+std::string defineHooks(std::string_view userCommands) {
+  std::string script;
+  for (const auto &[name, line] : hooks)
+    if (const std::string_view body = bodyOf(name, userCommands);
+        body.find(line) == std::string_view::npos)
+      for (const std::string_view part :
+           std::initializer_list<std::string_view>{"define ", name, "\n", line, "\n", body, "\nend\n"})
+        script += part;
+  return script;
+}
+
+} // namespace clew::gdb

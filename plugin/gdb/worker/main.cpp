@@ -1,0 +1,36 @@
+// The program that clew.gdb runs when there is work to do. It reads GDB's report on its standard
+// input, and writes the commands for GDB into the session's folder.
+#include "disasm/text.h"
+#include "plugin/gdb/worker/commands.h"
+
+#include <llvm/Support/WithColor.h>
+
+namespace clew::gdb {
+namespace {
+
+llvm::Error run(llvm::ArrayRef<const char *> arguments) {
+  Request request;
+  if (arguments.size() != 4 || !llvm::to_integer(arguments[2], request.frames) ||
+      !llvm::to_integer(arguments[3], request.number))
+    return makeError("this program is for clew.gdb to run");
+  request.name = arguments[1];
+  const auto input = llvm::MemoryBuffer::getSTDIN();
+  if (!input)
+    return llvm::errorCodeToError(input.getError());
+  Session session(arguments[0], Report::parse((*input)->getBuffer()));
+  if (llvm::Error error = serve(session, request))
+    session.script.print("error: " + printable(llvm::toString(std::move(error))) + "\n");
+  return session.finish();
+}
+
+} // namespace
+} // namespace clew::gdb
+
+int main(int argc, char **argv) {
+  llvm::Error failure = clew::gdb::run({argv + 1, argv + argc});
+  if (!failure)
+    return 0;
+  llvm::WithColor::error(llvm::errs(), "clew")
+      << clew::printable(llvm::toString(std::move(failure))) << "\n";
+  return 1;
+}

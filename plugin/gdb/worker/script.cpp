@@ -1,0 +1,65 @@
+#include "plugin/gdb/worker/script.h"
+
+#include "disasm/text.h"
+#include "plugin/gdb/glance.h"
+
+#include <llvm/Support/Format.h>
+#include <llvm/Support/FormatVariadic.h>
+#include <llvm/Support/raw_ostream.h>
+
+namespace clew::gdb {
+namespace {
+
+/// For `echo`, which reads C's escapes.
+std::string escaped(llvm::StringRef text) {
+  std::string result;
+  llvm::raw_string_ostream out(result);
+  for (const unsigned char byte : text)
+    if (llvm::isAlnum(byte))
+      out << byte;
+    else
+      out << llvm::format("\\%03o", byte);
+  return result;
+}
+
+} // namespace
+
+void Script::addSymbolFile(llvm::StringRef name, Address bias) {
+  quiet += llvm::formatv("add-symbol-file {0}/{1} -o {2}\n", folder, name, hex(bias));
+}
+
+void Script::removeSymbolFile(llvm::StringRef name) {
+  quiet += llvm::formatv("remove-symbol-file {0}/{1}\n", folder, name);
+}
+
+void Script::fetch(llvm::StringRef remotePath, llvm::StringRef name) {
+  // No command can hold a newline. `thread apply -s` is GDB's one way to go on after an error.
+  quiet += "thread apply $_thread -s remote get ";
+  for (const char byte : remotePath.take_until([](char byte) { return byte == '\n'; }))
+    quiet += {'\\', byte};
+  quiet += llvm::formatv(" {0}/{1}\n", folder, name);
+}
+
+void Script::print(llvm::StringRef text) { commands += "echo " + escaped(text) + "\n"; }
+
+void Script::work(llvm::StringRef request, unsigned frames, std::uint64_t number) {
+  commands += llvm::formatv("_clew_work {0} {1} {2}\n", request, frames, number);
+}
+
+llvm::Error Script::write() const {
+  const std::string path = folder + "/" + scriptFile;
+  if (quiet.empty())
+    return replaceFile(path, commands);
+  if (llvm::Error error = replaceFile(folder + "/quiet", quiet))
+    return error;
+  return replaceFile(path, "pipe source " + folder + "/quiet | cat >/dev/null\n" + commands);
+}
+
+llvm::Error replaceFile(const llvm::Twine &path, llvm::StringRef contents) {
+  return llvm::writeToOutput(path.str(), [&](llvm::raw_ostream &out) {
+    out << contents;
+    return llvm::Error::success();
+  });
+}
+
+} // namespace clew::gdb
