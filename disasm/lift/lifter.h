@@ -20,7 +20,8 @@ public:
     write({.kind = kind, .target = reg, .source = source, .operand = operand});
   }
   void load(Register reg, Operand address, unsigned size, bool isSigned = false) {
-    write({Effect::Kind::Load, reg, noRegister, narrow(size), isSigned, address});
+    // Kept even with no register to load, since it shows where literals are.
+    pending.push_back({Effect::Kind::Load, reg, noRegister, narrow(size), isSigned, address});
   }
   void store(Operand address, Register source, unsigned size) {
     pending.push_back({Effect::Kind::Store, noRegister, source, narrow(size), false, address});

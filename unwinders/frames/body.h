@@ -51,15 +51,19 @@ struct Evidence {
   unsigned contradictions = 0;
   /// Bytes that are no instruction, or not one that a compiler would emit.
   unsigned invalid = 0;
-  /// Breaches of the ABI that hand-written code gets away with, such as an unsaved register.
+  /// Breaches of the ABI that hand-written code gets away with, such as a misaligned call.
   unsigned oddities = 0;
   unsigned openJumps = 0;
+  /// Whether it overwrites a callee-saved register that it has not saved.
+  bool losesRegisters = false;
+  /// Whether the stack pointer rises above the caller's.
+  bool popsTooMuch = false;
   /// How far the stack pointer was above where the first contradiction needed it.
   std::optional<std::int64_t> stackError;
   /// The first address in settled code that was reached, other than by a tail call.
   std::optional<Address> rejoins;
 
-  bool isConsistent() const { return contradictions == 0 && invalid == 0; }
+  bool isConsistent() const { return contradictions == 0 && invalid == 0 && !popsTooMuch; }
 };
 
 struct Body {

@@ -61,6 +61,7 @@ bool Flow::call(NodeId id, const Value &target, State &state) {
     return callInline(id, *callee, state);
   }
   if (recorder) {
+    recorder->offerFrame(state);
     if (callee)
       body.callees.push_back(*callee);
     const Value &top = state[abi.stackPointer];
@@ -119,6 +120,10 @@ bool Flow::resume(NodeId id, const State &state) {
     site.comesBack = site.summary.kind != Summary::Kind::NeverReturns && next && !isEnd() &&
                      !corrections.neverReturns(graph.nodes[id].at.address) &&
                      !(isDoubtful && surroundings.isAddressTaken(at));
+    // Some compilers put a trap after a call that does not return.
+    site.comesBack |= next && at == following && !isEnd() &&
+                      graph.nodes[id].instruction->control == Control::Call &&
+                      (next->control == Control::Stop || next->control == Control::Trap);
   }
   if (recorder && !site.comesBack && !surroundings.isBoundary(site.resumesAt))
     recorder->donate(Donor::Kind::DeadEnd, {site.resumesAt, following.mode}, state);

@@ -126,7 +126,8 @@ void Machine::apply(const Effect &effect, State &state) {
 
 void Machine::set(Register reg, Value value, State &state) {
   if (reg >= temporary) {
-    temporaries[reg - temporary] = value;
+    if (reg != noRegister)
+      temporaries[reg - temporary] = value;
     return;
   }
   if (reg == abi.stackPointer) {
@@ -315,7 +316,8 @@ void Machine::link(const Value &returnAddress, State &state) {
   if (abi.hasLinkRegister())
     return set(abi.returnAddress, returnAddress, state);
   const Value top = arithmetic.add(state[abi.stackPointer], -std::uint64_t{abi.pushedByCall});
-  store(top, returnAddress, abi.pointerSize, state);
+  store(top, {}, abi.pointerSize, state);
+  state.slots.push_back({top, returnAddress, static_cast<std::uint8_t>(abi.pointerSize)});
   set(abi.stackPointer, top, state);
 }
 

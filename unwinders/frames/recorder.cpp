@@ -7,6 +7,7 @@ namespace {
 
 constexpr unsigned maxDonors = 8;
 constexpr unsigned maxDepths = 32;
+constexpr unsigned blockWeight = 8;
 /// How far back a rule is looked for before it is stored again.
 constexpr unsigned recentRules = 24;
 
@@ -15,6 +16,7 @@ constexpr unsigned recentRules = 24;
 void Recorder::enter(Provenance entered, Address from) {
   current = entered;
   previous.address = from;
+  isBlockStart = true;
   machine.touchedFrame = true;
 }
 
@@ -27,8 +29,11 @@ std::uint32_t Recorder::intern(const Rule &rule) {
   const auto isLost = [](const SavedRegister &saved) {
     return saved.location.kind == Location::Kind::Lost;
   };
-  if (rule.unknown == Reason::ReturnAddressLost || llvm::any_of(rule.saved, isLost))
-    ++body.evidence.oddities;
+  Evidence &evidence = body.evidence;
+  evidence.oddities += rule.unknown == Reason::ReturnAddressLost;
+  evidence.losesRegisters |= llvm::any_of(rule.saved, isLost);
+  evidence.popsTooMuch |=
+      rule.cfa.base == machine.abi.stackPointer && !rule.cfa.isIndirect && rule.cfa.offset < 0;
   return count;
 }
 
@@ -55,8 +60,9 @@ void Recorder::instruction(CodeAddress at, unsigned size, const State &state,
     const std::int64_t offset = top.isEntryOf(abi.stackPointer) ? top.offset : 0;
     depth = depths.size() < maxDepths || depths.contains(offset) ? &depths[offset] : nullptr;
   }
+  // Arguments are seldom left on the stack across a join, so the start of a block counts for more.
   if (depth)
-    ++depth->instructions;
+    *depth += std::exchange(isBlockStart, false) ? blockWeight : 1;
   const std::uint8_t note = inspector ? inspector(at.address, state, body.rules[current.rule]) : 0;
   append({{at.address, at.address + size}, current.cause, current.rule, note, at.mode});
   previous = at;
@@ -72,8 +78,6 @@ void Recorder::append(const Span &span) {
 }
 
 void Recorder::call(const State &state) {
-  if (depth && !depth->atCall)
-    depth->atCall = state;
   if (!machine.touchedFrame)
     return;
   update(readRule(state, machine.abi, habits));
@@ -99,40 +103,42 @@ void Recorder::donate(Donor::Kind kind, CodeAddress address, const State &state)
   Origin origin{address, state, habits};
   // The code that it stands in for may have run on since, and reused any register it had saved.
   for (const Slot &slot : state.slots)
-    if (slot.value.is(Value::Kind::Entry) && slot.value.tag != sp &&
-        state[slot.value.tag] == slot.value && habits.written.contains(slot.value.tag))
+    if (isSave(slot) && state[slot.value.tag] == slot.value &&
+        habits.written.contains(slot.value.tag))
       origin.state.registers[slot.value.tag] = {};
   origin.state.comparison = {};
   origin.state.guard = 0;
   body.donors.push_back({kind, std::move(origin)});
 }
 
+void Recorder::offerFrame(const State &state) {
+  const auto saves = llvm::count_if(state.slots, [&](const Slot &slot) { return isSave(slot); });
+  const std::pair rank(saves, state[machine.abi.stackPointer].offset);
+  if (!frame || rank > frameRank) {
+    frame = state;
+    frameRank = rank;
+  }
+}
+
 /// Where arguments are pushed, calls are deeper than the frame between them. That frame is the
-/// aligned depth at which most of the instructions are.
+/// aligned depth, below the saved registers, at which the function spends most of its time.
 void Recorder::donateFrame() {
-  const Architecture &abi = machine.abi;
-  const std::pair<std::int64_t, Depth> *shallowestCall = nullptr;
-  const auto saves = [&](const Depth &each) {
-    return llvm::count_if(each.atCall->slots, [&](const Slot &slot) {
-      return slot.value.is(Value::Kind::Entry) && !machine.isOnStack(slot.value);
-    });
-  };
-  for (const auto &entry : depths)
-    if (entry.second.atCall &&
-        (!shallowestCall || std::pair(saves(entry.second), entry.first) >
-                                std::pair(saves(shallowestCall->second), shallowestCall->first)))
-      shallowestCall = &entry;
-  if (!shallowestCall)
+  if (!frame)
     return;
-  State state = *shallowestCall->second.atCall;
-  const auto *usual = shallowestCall;
-  for (const auto &entry : depths)
-    if (entry.first > shallowestCall->first && entry.first < 0 &&
-        (entry.first - abi.pushedByCall) % abi.stackAlignment == 0 &&
-        (usual == shallowestCall || entry.second.instructions > usual->second.instructions))
-      usual = &entry;
-  if (usual != shallowestCall && abi.maxCalleePop != 0)
-    state.registers[abi.stackPointer].offset = usual->first;
+  const Architecture &abi = machine.abi;
+  State &state = *frame;
+  if (Value &top = state.registers[abi.stackPointer];
+      top.isEntryOf(abi.stackPointer) && abi.firstArgument == noRegister) {
+    std::int64_t lowestSave = 0;
+    for (const Slot &slot : state.slots)
+      if (isSave(slot))
+        lowestSave = std::min(lowestSave, slot.address.offset);
+    const std::int64_t atCall = top.offset;
+    for (const auto &[offset, weight] : depths)
+      if (offset > atCall && offset <= lowestSave && (offset - atCall) % abi.stackAlignment == 0 &&
+          (top.offset == atCall ? 2 * weight : weight) > depths.lookup(top.offset))
+        top.offset = offset;
+  }
   for (const Register reg : abi.calleeSaved - abi.framePointers - RegisterSet{abi.globalPointer})
     if (!state[reg].isEntryOf(reg))
       state.registers[reg] = {};

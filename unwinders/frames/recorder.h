@@ -27,17 +27,17 @@ public:
                    const State *alternative = nullptr);
   /// `state` is the frame while the callee of the latest instruction runs.
   void call(const State &state);
+  /// The same state, if the callee might throw.
+  void offerFrame(const State &state);
   void donate(Donor::Kind kind, CodeAddress address, const State &state);
   void finish();
 
   Provenance provenance() const { return current; }
 
 private:
-  struct Depth {
-    unsigned instructions = 0;
-    std::optional<State> atCall;
-  };
-
+  bool isSave(const Slot &slot) const {
+    return slot.value.is(Value::Kind::Entry) && !machine.isOnStack(slot.value);
+  }
   void update(const Rule &rule);
   std::uint32_t intern(const Rule &rule);
   void append(const Span &span);
@@ -49,9 +49,13 @@ private:
   Body &body;
   Provenance current;
   CodeAddress previous;
-  /// By the stack pointer's distance from its entry value; zero also stands for an unknown one.
-  llvm::SmallMapVector<std::int64_t, Depth, 2> depths;
-  Depth *depth = nullptr;
+  /// How much of the code runs with the stack pointer at each distance from its entry value.
+  llvm::SmallMapVector<std::int64_t, unsigned, 8> depths;
+  unsigned *depth = nullptr;
+  bool isBlockStart = false;
+  /// The state at the call with the most saved registers, and of those the least arguments.
+  std::optional<State> frame;
+  std::pair<std::ptrdiff_t, std::int64_t> frameRank;
 };
 
 } // namespace clew

@@ -39,7 +39,7 @@ std::optional<CodeAddress> Discovery::run() {
   reviseGuessedTables();
   sweepGaps(Standard::Confirmed);
   sweepGaps(Standard::Unrivalled);
-  sweepGaps(Standard::Unrivalled);
+  sweepGaps(Standard::Adjacent);
   return main;
 }
 

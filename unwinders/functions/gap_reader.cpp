@@ -11,8 +11,21 @@ bool isConfirmed(const Body &body) {
   return body.evidence.isConsistent() && body.evidence.confirmations != 0;
 }
 
+unsigned breachesOf(const Body &body) {
+  return body.evidence.oddities + body.evidence.losesRegisters;
+}
+
 bool isPlausible(const Body &body) {
-  return body.evidence.isConsistent() && body.evidence.oddities == 0 && !body.spans.empty();
+  return body.evidence.isConsistent() && breachesOf(body) == 0 && !body.spans.empty();
+}
+
+/// Only a function's own prologue saves the link register. One that never returns need not go on
+/// to save the others.
+bool savesLinkRegister(const Body &body, const Architecture &abi) {
+  return abi.hasLinkRegister() && body.evidence.isConsistent() && body.evidence.oddities == 0 &&
+         llvm::any_of(body.rules, [](const Rule &rule) {
+           return rule.returnAddress.kind == Location::Kind::AtCfa;
+         });
 }
 
 /// Where the straight run of code that `body` starts with ends.
@@ -44,6 +57,10 @@ private:
   }
   /// Whether no other function starts between `function` and `address`.
   bool isHomeOf(BodyId function, Address address) const;
+  bool hasOpenFrame(BodyId function) const;
+  bool hasFrame(const Donor &donor) const {
+    return donor.origin.state[abi.stackPointer] != Value::entry(abi.stackPointer);
+  }
 
   Analyst &analyst;
   const CodeMap &map;
@@ -106,7 +123,7 @@ std::vector<const Donor *> GapReader::donorsFor(CodeAddress at, BodyId function)
   // A jump without a frame is usually a tail call, and explains nothing.
   std::ranges::stable_sort(donors, {}, [&](const Donor *donor) {
     if (donor->kind == Donor::Kind::Jump)
-      return donor->origin.state[abi.stackPointer] == Value::entry(abi.stackPointer) ? 3 : 0;
+      return hasFrame(*donor) ? 0 : 3;
     return donor->kind == Donor::Kind::Frame ? 1 : 2;
   });
   donors.resize(std::min<std::size_t>(donors.size(), maxDonorsTried));
@@ -126,8 +143,8 @@ std::optional<Body> GapReader::attemptPart(CodeAddress at, BodyId function, bool
     }
     if (isConfirmed(body))
       return body;
-    if (!mustBeConfirmed && !plausible && body.evidence.isConsistent() && !body.spans.empty() &&
-        (body.evidence.oddities == 0 || donor->kind != Donor::Kind::Jump))
+    if (!mustBeConfirmed && body.evidence.isConsistent() && !body.spans.empty() &&
+        (!plausible || breachesOf(body) < breachesOf(*plausible)))
       plausible = std::move(body);
   }
   return plausible;
@@ -140,25 +157,45 @@ Reading GapReader::readAt(CodeAddress at) {
   const bool isAtHome = before != CodeMap::unclaimed && isHomeOf(before, at.address) &&
                         !map.has(at.address, CodeMap::Boundary);
   const bool isInterior = isAtHome && before == after;
-  if (isConfirmed(alone)) {
-    const bool isPart = isInterior || (isAtHome && rejoined == before);
-    return {std::move(alone), isPart ? before : CodeMap::unclaimed, next};
-  }
+  const auto byItself = [&](bool isPart) {
+    return Reading{std::move(alone), isPart ? before : CodeMap::unclaimed};
+  };
+  const bool continuesNeighbour = isInterior || (isAtHome && rejoined == before);
+  if (isConfirmed(alone) && isPlausible(alone))
+    return byItself(continuesNeighbour);
   if (alone.spans.empty())
     return {.next = next};
 
-  const bool mayGuess = standard == Standard::Unrivalled;
+  for (const BodyId function : {rejoined == before ? CodeMap::unclaimed : rejoined, before})
+    if (function != CodeMap::unclaimed)
+      if (std::optional<Body> part = attemptPart(at, function, true))
+        return {std::move(part), function};
+  if (standard == Standard::Confirmed)
+    return {.next = next};
+
   // A function that never returns is told from a part by keeping to the ABI on its own.
-  const bool isFunction = mayGuess && isPlausible(alone) && !isInterior;
-  if (rejoined != CodeMap::unclaimed && rejoined != before)
-    if (std::optional<Body> part = attemptPart(at, rejoined, true))
-      return {std::move(part), rejoined, next};
-  if (before != CodeMap::unclaimed)
-    if (std::optional<Body> part = attemptPart(at, before, !mayGuess || isFunction || !isAtHome))
-      return {std::move(part), before, next};
-  if (mayGuess && isPlausible(alone))
-    return {std::move(alone), isInterior ? before : CodeMap::unclaimed, next};
+  const bool mayBeFunction = isPlausible(alone) || savesLinkRegister(alone, abi);
+  const bool hasPrologue = alone.rules.size() > 1;
+  if (mayBeFunction &&
+      (hasPrologue || (!isInterior && map.has(at.address, CodeMap::pointerMark(at.mode)))))
+    return byItself(false);
+  const bool mayBeFarPart =
+      standard == Standard::Adjacent && !mayBeFunction && !map.has(at.address, CodeMap::Boundary);
+  if (before != CodeMap::unclaimed && (isAtHome || mayBeFarPart))
+    if (std::optional<Body> part = attemptPart(at, before, false);
+        part && (isAtHome || isPlausible(*part)))
+      if (!mayBeFunction || isInterior || alone.evidence.openJumps == 0 || hasOpenFrame(before))
+        return {std::move(part), before};
+  if (mayBeFunction || isConfirmed(alone))
+    return byItself(continuesNeighbour);
   return {.next = next};
+}
+
+/// Whether `function` makes a jump to somewhere unknown while it has a frame.
+bool GapReader::hasOpenFrame(BodyId function) const {
+  return llvm::any_of(map.claim(function).body.donors, [&](const Donor &donor) {
+    return donor.kind == Donor::Kind::Jump && hasFrame(donor);
+  });
 }
 
 Reading GapReader::read() {

@@ -14,6 +14,9 @@ enum class Standard : std::uint8_t {
   /// It has no way out that could, as when it ends in a call that never returns. Nothing
   /// contradicts it, it keeps to the ABI, and the other readings do not.
   Unrivalled,
+  /// The same, for a part away from its function, which must then go on from another such part.
+  /// This is how the landing pads among cold parts are found.
+  Adjacent,
 };
 
 struct Reading {
