@@ -8,6 +8,7 @@ namespace clew::aarch64 {
 enum : Register { x0 = 0, x8 = 8, x19 = 19, x29 = 29, lr, sp, d8, d15 = d8 + 7, signing };
 
 const Architecture *find(const llvm::Triple &triple);
+SignalFrames signalFrames();
 std::unique_ptr<Lifter> makeLifter(const Image &image);
 
 } // namespace clew::aarch64

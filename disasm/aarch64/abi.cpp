@@ -21,6 +21,7 @@ Architecture describe() {
   abi.signatureBits = ~Address{0} << 48;
   abi.instructionAlignment = 4;
   abi.systemCalls = {.number = x8, .result = x0, .exits = {93, 94, 139}, .clones = {220, 435}};
+  abi.signalFrames = signalFrames();
   abi.makeLifter = makeLifter;
   return abi;
 }
