@@ -12,7 +12,7 @@ struct Wording {
 };
 
 const Wording &wordingOf(Reason reason) {
-  static const std::array<Wording, 9> wordings = {{
+  static const std::array<Wording, 11> wordings = {{
       {"none", "it is known"},
       {"outermost", "this is the first frame of its thread, and has no caller"},
       {"unreached", "no known path reaches this code, and no reading of it could be confirmed"},
@@ -22,6 +22,8 @@ const Wording &wordingOf(Reason reason) {
       {"contradictory", "every way out of this code contradicts its being entered by a call"},
       {"too-large", "the function is past the limit on size"},
       {"inexpressible", "the table uses a DWARF expression that Clew does not read"},
+      {"no-code", "there is no code here and no call led here, so the stack is probably smashed"},
+      {"no-way-out", "this code has no known entry, and no return can be reached from here"},
   }};
   return wordings.at(static_cast<std::size_t>(reason));
 }

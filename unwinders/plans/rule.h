@@ -20,6 +20,9 @@ enum class Reason : std::uint8_t {
   TooLarge,
   /// Only in tables read from the compiler.
   Inexpressible,
+  /// Only for addresses that are in no file.
+  NoCode,
+  NoWayOut,
 };
 
 /// A clause for people, such as "no path from a known function reaches it".

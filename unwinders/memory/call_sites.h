@@ -1,0 +1,23 @@
+// Tells a real return address from other data, and a wild call from a return to a smashed address,
+// by looking at the call instruction that there would have to be.
+#pragma once
+
+#include "unwinders/memory/target_memory.h"
+
+namespace clew {
+
+/// Whether a call ends at `address`. Where instructions vary in length, this errs towards yes.
+bool followsCall(const TargetMemory &memory, CodeAddress address);
+
+enum class Arrival : std::uint8_t {
+  /// The return address is where a call leaves it, and that call's target is the pc.
+  Called,
+  /// It is there, but its call went elsewhere, as happens when the callee ends in a jump.
+  PerhapsCalled,
+  NotCalled,
+};
+
+/// Whether the frame is as a call has just left it, so that Rule::atEntry holds at its pc.
+Arrival arrivalAt(const TargetMemory &memory, const FrameSite &site);
+
+} // namespace clew

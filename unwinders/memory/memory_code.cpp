@@ -1,0 +1,220 @@
+#include "unwinders/memory/memory_code.h"
+
+#include "disasm/text.h"
+#include "unwinders/memory/call_sites.h"
+#include "unwinders/memory/forward_reader.h"
+#include "unwinders/recover.h"
+#include "unwinders/signals/trampolines.h"
+
+namespace clew {
+namespace {
+
+constexpr std::uint64_t bytesBefore = 16 << 10;
+constexpr std::uint64_t bytesAfter = 32 << 10;
+/// How many instructions after the pc get rules, so that stepping needs no new analysis each time.
+constexpr unsigned maxRun = 32;
+constexpr unsigned maxTrampolineSize = 12;
+
+} // namespace
+
+class MemoryCode::Analysis {
+public:
+  Analysis(const TargetMemory &memory, const FrameSite &site, AddressRange room, MemoryCode &code)
+      : memory(memory), abi(memory.architecture), site(site), room(room), code(code),
+        image(*code.image), decoder(image), reader(image, decoder),
+        start(site.isReturnAddress
+                  ? std::max(room.start, rangeAround(site.pc, leadInSize(abi), 0).start)
+                  : site.pc) {}
+
+  void run() {
+    const bool isCode = site.mayBeCode && !image.regions.empty();
+    if (isCode && llvm::any_of(modes(), [&](Mode mode) { return findTrampoline(mode); }))
+      return;
+    if (isCode && llvm::any_of(modes(), [&](Mode mode) { return readForward(mode); }))
+      return;
+    const Arrival arrival = arrivalAt(memory, site);
+    if (arrival == Arrival::Called || (arrival == Arrival::PerhapsCalled && !isCode)) {
+      code.dependsOnRegisters = true;
+      return settle(Method::JustCalled, Rule::atEntry(abi));
+    }
+    if (isCode && readFromEntry())
+      return;
+    // Code may yet be mapped here, or be called.
+    code.dependsOnRegisters = !site.isReturnAddress || !isCode;
+    code.consulted = reader.consulted();
+    settle(Method::None, Rule::unknownBecause(isCode ? Reason::NoWayOut : Reason::NoCode));
+  }
+
+private:
+  llvm::SmallVector<Mode, 2> modes() const {
+    if (site.mode || !abi.hasModeBit)
+      return {site.mode.value_or(Mode::Standard)};
+    return {Mode::Standard, Mode::Compressed};
+  }
+
+  /// The pc may be in the middle of one, so the earliest start that reaches it is taken.
+  bool findTrampoline(Mode mode) {
+    const Address earliest =
+        site.isReturnAddress ? site.pc : rangeAround(site.pc, maxTrampolineSize, 0).start;
+    for (Address at = earliest; at <= site.pc; ++at) {
+      std::optional<Trampoline> found = readTrampoline(image, decoder, {at, mode});
+      if (!found || !llvm::is_contained(llvm::map_range(found->steps, &Analysis::startOf), site.pc))
+        continue;
+      code.consulted = {found->range};
+      std::erase_if(found->steps,
+                    [&](const Trampoline::Step &step) { return step.start < site.pc; });
+      found->range = {site.pc, std::min(found->range.end, room.end)};
+      code.method = Method::Trampoline;
+      code.siteRule = found->steps.front().rule;
+      addTrampoline(abi, *found, site.isReturnAddress, code.plans);
+      std::erase_if(code.plans.functions, [](const Function &f) { return f.range.size() == 0; });
+      return true;
+    }
+    return false;
+  }
+
+  static Address startOf(const Trampoline::Step &step) { return step.start; }
+
+  bool readForward(Mode mode) {
+    CodeAddress at{site.pc, mode};
+    if (site.isReturnAddress && !site.mode && abi.hasModeBit && !followsCall(memory, at))
+      return false;
+    const auto first =
+        reader.read(site.isReturnAddress ? at : skipBackToBranch(at), site.isReturnAddress);
+    if (!first)
+      return false;
+    settle(Method::ReadForward, first->rule, mode, first->exit);
+    for (unsigned count = 0; count < maxRun && extend(at); ++count) {
+    }
+    code.consulted = reader.consulted();
+    return true;
+  }
+
+  /// A branch has changed nothing of the frame by its delay slot, but it decides what comes next.
+  CodeAddress skipBackToBranch(CodeAddress at) {
+    const CodeAddress before{at.address - abi.instructionAlignment, at.mode};
+    const Instruction *branch = at.mode == Mode::Standard ? decoder.decode(before) : nullptr;
+    return branch && branch->delaySlot != DelaySlot::None ? before : at;
+  }
+
+  /// Adds the instruction at `at` and moves on. Returns whether control can too.
+  bool extend(CodeAddress &at) {
+    const Instruction *instruction = decoder.decode(at);
+    if (!instruction || skipBackToBranch(at) != at)
+      return false;
+    Address end = at.address + instruction->size;
+    if (instruction->delaySlot != DelaySlot::None)
+      if (const Instruction *slot = decoder.decode({end, at.mode}))
+        end += slot->size;
+    const auto here = end <= room.end ? reader.read(at, false) : std::nullopt;
+    if (!here)
+      return false;
+    addRow(at.address, *here);
+    if (instruction->control == Control::Call) {
+      const auto during = reader.read({end, at.mode}, true);
+      addRow(end - 1,
+             during.value_or(ForwardReader::Reading{Rule::unknownBecause(Reason::NoWayOut)}));
+    }
+    code.plans.functions.front().range.end = at.address = end;
+    // What an `it` governs cannot be read without it.
+    return instruction->governedCount == 0 &&
+           (instruction->control == Control::Next || instruction->control == Control::Call ||
+            instruction->control == Control::SystemCall ||
+            instruction->condition != Condition::Always);
+  }
+
+  void addRow(Address address, const ForwardReader::Reading &reading) {
+    std::vector<Row> &rows = code.plans.functions.front().rows;
+    if (rows.back().start == address || code.plans.rules.back() == reading.rule)
+      return;
+    rows.push_back({address, reading.exit, static_cast<std::uint32_t>(code.plans.rules.size())});
+    code.plans.rules.push_back(reading.rule);
+  }
+
+  bool readFromEntry() {
+    const PlanTable found = recoverPlans(image, {.threads = 1});
+    const Address address = site.pc - site.isReturnAddress;
+    const Function *function = found.functionAt(address);
+    if (!function || (site.mode && function->mode != *site.mode))
+      return false;
+    const Rule &rule = found.rules[found.rowAt(address)->rule];
+    // The window may open in the middle of a function, and any bytes can be read as a leaf.
+    const bool isCutOff = function->range.start + bytesBefore <= site.pc;
+    if (!rule.isKnown() || isCutOff || rule == Rule::atEntry(abi) ||
+        found.rules[function->rows.front().rule] != Rule::atEntry(abi))
+      return false;
+    code.consulted = {function->range};
+    settle(Method::ReadFromEntry, rule, function->mode, function->range.start);
+    return true;
+  }
+
+  /// Gives the site its rule, and no other code any.
+  void settle(Method method, const Rule &rule, Mode mode = Mode::Standard, Address cause = 0) {
+    code.method = method;
+    code.siteRule = rule;
+    code.plans.rules = {rule};
+    const Address end = site.isReturnAddress ? site.pc : site.pc + abi.alignmentOf(mode);
+    code.plans.functions = {{.range = {start, std::clamp(end, start, std::max(start, room.end))},
+                             .mode = site.mode.value_or(mode),
+                             .name = "code_" + llvm::utohexstr(site.pc, /*LowerCase=*/true),
+                             .rows = {{start, cause}}}};
+  }
+
+  const TargetMemory &memory;
+  const Architecture &abi;
+  const FrameSite &site;
+  const AddressRange room;
+  MemoryCode &code;
+  const Image &image;
+  Decoder decoder;
+  ForwardReader reader;
+  /// The first address that needs a rule.
+  const Address start;
+};
+
+MemoryCode MemoryCode::analyse(const TargetMemory &memory, const FrameSite &site,
+                               AddressRange room) {
+  MemoryCode code;
+  const AddressRange window = rangeAround(site.pc, bytesBefore, bytesAfter);
+  code.image = memory.imageAround(site.pc, window);
+  // A call may be the last instruction of its mapping.
+  if (code.image->regions.empty() && site.isReturnAddress)
+    code.image = memory.imageAround(site.pc - 1, window);
+  Analysis(memory, site, room, code).run();
+  return code;
+}
+
+AddressRange MemoryCode::range() const {
+  return {plans.functions.front().range.start, plans.functions.back().range.end};
+}
+
+bool MemoryCode::isCurrent(const TargetMemory &memory) const {
+  return !dependsOnRegisters && llvm::all_of(consulted, [&](AddressRange range) {
+    const llvm::ArrayRef<std::uint8_t> then =
+        image->bytesFrom(range.start).take_front(range.size());
+    std::vector<std::uint8_t> now(then.size());
+    return then.empty() || (memory.read(range.start, now) == now.size() && then.equals(now));
+  });
+}
+
+std::string MemoryCode::explain(Address address) const {
+  const Row *row = plans.rowAt(address);
+  const Rule &rule = row ? plans.rules[row->rule] : siteRule;
+  const std::string heading = hex(address) + " is in no file\n";
+  if (!rule.isKnown())
+    return heading + "No rule: " + describe(rule.unknown).str() + ".\n";
+  const std::string text = heading + "Rule: " + describe(rule, image->architecture) + "\n";
+  const std::string cause = hex(row ? row->cause : 0);
+  switch (method) {
+  case Method::Trampoline:
+    return text + "This is a signal trampoline. The caller is the code that was interrupted.\n";
+  case Method::ReadForward:
+    return text + "It follows from the code between here and the return at " + cause + ".\n";
+  case Method::ReadFromEntry:
+    return text + "It follows from the code between the entry at " + cause + " and here.\n";
+  default:
+    return text + "A call through a bad pointer led here, and nothing has run since.\n";
+  }
+}
+
+} // namespace clew
