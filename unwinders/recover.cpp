@@ -4,6 +4,7 @@
 #include "unwinders/functions/discovery.h"
 #include "unwinders/functions/naming.h"
 #include "unwinders/signals/trampolines.h"
+#include "unwinders/thunks/finder.h"
 
 namespace clew {
 
@@ -13,6 +14,7 @@ PlanTable recoverPlans(const Image &image, const RecoveryOptions &options) {
   PlanTable table = assemble(image, map, options.compilerCovered);
   nameFunctions(image, main, table);
   addTrampolines(image, table);
+  addThunks(image, table);
   return table;
 }
 

@@ -3,6 +3,7 @@
 #include "unwinders/explain.h"
 #include "unwinders/plans/compiler_tables.h"
 #include "unwinders/recover.h"
+#include "unwinders/thunks/listing.h"
 
 namespace clew::cli {
 namespace {
@@ -31,10 +32,11 @@ llvm::Error run() {
   RecoveryOptions options;
   if (!ignoreCfi)
     options.compilerCovered = readCompilerCoverage(*(*image)->object);
-  auto text = explain(**image, recoverPlans(**image, options), *address);
+  const PlanTable plans = recoverPlans(**image, options);
+  auto text = explain(**image, plans, *address);
   if (!text)
     return inFile(binary, text.takeError());
-  llvm::outs() << *text;
+  llvm::outs() << *text << describeChain(**image, plans, *address);
   return llvm::Error::success();
 }
 

@@ -203,6 +203,14 @@ Value Machine::loadConstant(Address address, unsigned size, bool isSigned) {
       return region->isConstant && slot.target ? arithmetic.constant(*slot.target) : Value{};
     }
   }
+  if (tracksEverySlot && size == abi.pointerSize && !region->isCode) {
+    // A GOT opens with a few words that the loader keeps for itself.
+    const bool isReserved = address - region->start < Address{3} * size;
+    const std::uint64_t word = image.readInteger(address, size).value_or(0);
+    if (!region->isConstant || (isReserved && word == 0))
+      return {.kind = Kind::Import, .offset = arithmetic.wrap(address)};
+    return arithmetic.constant(word);
+  }
   if (!region->isConstant || size > abi.pointerSize)
     return {};
   const std::optional<std::uint64_t> number = image.readInteger(address, size);

@@ -43,6 +43,9 @@ public:
   /// The registers that the ABI lets a callee change.
   const RegisterSet scratch;
 
+  /// Whether any word that the file does not fix is an Import, even without a relocation.
+  bool tracksEverySlot = false;
+
   Habits habits;
   /// Set whenever a state changes in a way that might change its rule.
   bool touchedFrame = false;

@@ -5,9 +5,9 @@
 namespace clew {
 namespace {
 
-const Function *findIn(const std::vector<Function> &functions, Address address) {
+template <class Code> const Code *findIn(const std::vector<Code> &functions, Address address) {
   const auto after = std::ranges::upper_bound(
-      functions, address, {}, [](const Function &function) { return function.range.start; });
+      functions, address, {}, [](const Code &function) { return function.range.start; });
   const bool isInside = after != functions.begin() && std::prev(after)->range.contains(address);
   return isInside ? &*std::prev(after) : nullptr;
 }
@@ -19,6 +19,8 @@ const Function *PlanTable::functionAt(Address address) const { return findIn(fun
 const Function *PlanTable::compilerFunctionAt(Address address) const {
   return findIn(compilerCovered, address);
 }
+
+const Thunk *PlanTable::thunkAt(Address address) const { return findIn(thunks, address); }
 
 const Row *PlanTable::rowAt(Address address) const {
   const Function *function = functionAt(address);

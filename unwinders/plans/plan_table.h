@@ -2,6 +2,7 @@
 #pragma once
 
 #include "unwinders/plans/rule.h"
+#include "unwinders/thunks/thunk.h"
 
 #include <llvm/ADT/ArrayRef.h>
 
@@ -47,10 +48,13 @@ struct PlanTable {
   std::vector<Function> compilerCovered;
   /// Literal pools and jump tables among the code. Sorted.
   std::vector<AddressRange> data;
+  /// Sorted and disjoint. A Function starts wherever one of them does, and has its name.
+  std::vector<Thunk> thunks;
   Coverage coverage;
 
   const Function *functionAt(Address address) const;
   const Function *compilerFunctionAt(Address address) const;
+  const Thunk *thunkAt(Address address) const;
   const Row *rowAt(Address address) const;
 };
 

@@ -1,0 +1,31 @@
+// clew thunks BINARY
+#include "plugin/cli/command.h"
+#include "unwinders/plans/compiler_tables.h"
+#include "unwinders/recover.h"
+#include "unwinders/thunks/listing.h"
+
+namespace clew::cli {
+namespace {
+
+namespace cl = llvm::cl;
+
+llvm::Error run();
+
+Command command("thunks", "List the stubs that only pass a call on, and where each leads", run);
+cl::opt<std::string> binary(cl::Positional, cl::Required, cl::desc("BINARY"), cl::sub(command),
+                            cl::cat(category()));
+cl::opt<bool> json("json", cl::desc("Print a JSON array"), cl::sub(command), cl::cat(category()));
+
+llvm::Error run() {
+  auto image = openImage(binary);
+  if (!image)
+    return image.takeError();
+  const PlanTable plans =
+      recoverPlans(**image, {.compilerCovered = readCompilerCoverage(*(*image)->object)});
+  const std::vector<ListedThunk> thunks = listThunks(**image, plans);
+  llvm::outs() << (json ? thunksAsJson(thunks) : thunksAsText(thunks));
+  return llvm::Error::success();
+}
+
+} // namespace
+} // namespace clew::cli

@@ -1,0 +1,187 @@
+#include "unwinders/thunks/passage.h"
+
+namespace clew {
+namespace {
+
+using Kind = Value::Kind;
+
+/// The longest linker's stub has about a dozen. An unoptimized wrapper spills every argument.
+constexpr unsigned maxStubInstructions = 20;
+constexpr unsigned maxWrapperInstructions = 96;
+/// Alignment may leave this much between a stub's pieces.
+constexpr Address maxGap = 4;
+/// A retpoline calls past a trap for speculation, and no further.
+constexpr Address maxLocalCall = 32;
+
+bool isRelative(const Operand &operand) {
+  return operand.base >= programCounter && operand.index == noRegister;
+}
+
+} // namespace
+
+CodeAddress arrivalOf(const Architecture &abi, const Instruction &instruction, Mode from,
+                      Address pointer) {
+  CodeAddress arrival = abi.codeAddress(pointer);
+  if (instruction.modeSwitch != ModeSwitch::ByAddress)
+    arrival.mode = (from == Mode::Compressed) != (instruction.modeSwitch == ModeSwitch::Toggle)
+                       ? Mode::Compressed
+                       : Mode::Standard;
+  return arrival;
+}
+
+class PassageReader::Reading {
+public:
+  Reading(PassageReader &reader, CodeAddress start, Expectation expectation);
+
+  std::optional<Passage> run();
+
+private:
+  /// Null if there is no instruction at `at` that a thunk might have.
+  const Instruction *execute();
+  void noteUse(const Effect &effect);
+  bool staysInside(const Instruction &instruction, CodeAddress next) const;
+  std::optional<Passage> finish(bool isCall);
+
+  Decoder &decoder;
+  Machine &machine;
+  const Architecture &abi;
+  const Expectation expectation;
+  CodeAddress at;
+  State state;
+  Passage passage;
+  /// Written and not read since: meant for the callee.
+  RegisterSet unread;
+  bool writesMemory = false;
+};
+
+PassageReader::Reading::Reading(PassageReader &reader, CodeAddress start, Expectation expectation)
+    : decoder(reader.decoder), machine(reader.machine), abi(machine.abi), expectation(expectation),
+      at(start), state(State::atEntry(abi, start)) {
+  // Only a compiler's code may count on being told its own address.
+  for (const Register reg : machine.scratch)
+    if (reg != abi.entryAddress || expectation != Expectation::Wrapper)
+      state.registers[reg] = Value::entry(reg);
+  if (reader.stubBase && expectation == Expectation::Stub)
+    state.registers[abi.globalPointer] = machine.arithmetic.constant(*reader.stubBase);
+  machine.literals.clear();
+  passage.end = start.address;
+}
+
+void PassageReader::Reading::noteUse(const Effect &effect) {
+  const RegisterSet used{effect.source, effect.operand.base, effect.operand.index};
+  unread = (unread - used) | RegisterSet{effect.target};
+  if (effect.target == abi.firstArgument && effect.target != noRegister)
+    passage.adjustsFirstArgument =
+        effect.kind != Effect::Kind::Load && used.contains(effect.target);
+  if (effect.kind != Effect::Kind::Store)
+    return;
+  const Value address = machine.evaluate(effect.operand, state);
+  const bool isOwn = address.isEntryOf(abi.stackPointer) && address.offset < 0;
+  writesMemory |= !isOwn;
+  if (abi.firstArgument == noRegister &&
+      address == Value::entry(abi.stackPointer, abi.pushedByCall))
+    passage.adjustsFirstArgument = true;
+}
+
+const Instruction *PassageReader::Reading::execute() {
+  const Instruction *instruction = decoder.decode(at);
+  if (!instruction || instruction->predicate != Condition::Always ||
+      instruction->condition != Condition::Always || instruction->governedCount != 0 ||
+      instruction->control > Control::Return)
+    return nullptr;
+  machine.execute(*instruction, at.address, state);
+  for (const Effect &effect : instruction->effects)
+    noteUse(effect);
+  if (at.address - passage.end <= maxGap)
+    passage.end = at.address + instruction->size;
+  at.address += instruction->size;
+  ++passage.instructions;
+  return instruction;
+}
+
+/// Whether a transfer to `next` is the thunk's own business. `at` is past the instruction.
+bool PassageReader::Reading::staysInside(const Instruction &instruction, CodeAddress next) const {
+  if (next.mode != at.mode && next.address - at.address <= maxGap)
+    return true;
+  if (!isRelative(instruction.target))
+    return false;
+  if (expectation == Expectation::Stub)
+    return machine.image.isCode(next.address);
+  return instruction.control == Control::Call && next.address - at.address <= maxLocalCall &&
+         (expectation == Expectation::Nothing || next == at);
+}
+
+std::optional<Passage> PassageReader::Reading::run() {
+  const unsigned limit =
+      expectation == Expectation::Wrapper ? maxWrapperInstructions : maxStubInstructions;
+  while (passage.instructions < limit) {
+    passage.exit = at;
+    const Instruction *instruction = execute();
+    if (!instruction)
+      return std::nullopt;
+    if (instruction->control == Control::Next) {
+      // A stub that sets the callee's address may sit right before it, and need no jump.
+      passage.destination = machine.arithmetic.constant(at.withModeBit());
+      passage.target = at;
+      if (abi.entryAddress != noRegister && state[abi.entryAddress] == passage.destination)
+        return finish(false);
+      continue;
+    }
+
+    passage.destination = machine.evaluate(instruction->target, state);
+    unread = unread - RegisterSet{instruction->target.base, instruction->target.index};
+    if (instruction->delaySlot != DelaySlot::None && !execute())
+      return std::nullopt;
+    const bool isCall = instruction->control == Control::Call;
+    passage.isDirect = isRelative(instruction->target);
+    passage.returnsToTarget = instruction->control == Control::Return;
+    if (!passage.destination.is(Kind::Constant))
+      return finish(isCall);
+    passage.target = arrivalOf(abi, *instruction, at.mode,
+                               machine.arithmetic.toAddress(passage.destination.offset));
+    passage.switchesMode |= passage.target.mode != at.mode;
+    if (!staysInside(*instruction, passage.target))
+      return finish(isCall);
+    if (isCall)
+      machine.link(machine.arithmetic.constant(at.withModeBit()), state);
+    at = passage.target;
+  }
+  return std::nullopt;
+}
+
+std::optional<Passage> PassageReader::Reading::finish(bool isCall) {
+  const Value &to = passage.destination;
+  const bool isRegister = to.is(Kind::Entry) && to.offset == 0 && to.tag != abi.returnAddress;
+  const bool isCode = to.is(Kind::Constant) && machine.image.isCode(passage.target.address);
+  if ((isCall && expectation == Expectation::Nothing) ||
+      !(isRegister || isCode || to.is(Kind::Import)))
+    return std::nullopt;
+
+  if (to.is(Kind::Import))
+    passage.slot = machine.arithmetic.toAddress(to.offset);
+  for (const AddressRange &literal : merged(machine.literals))
+    if (literal.start - passage.end <= maxGap)
+      passage.end = literal.end;
+  RegisterSet changed;
+  for (const Register reg : RegisterSet::range(0, abi.registers.size() - 1))
+    if (state[reg] != Value::entry(reg))
+      changed.insert(reg);
+  passage.passesAddress = abi.entryAddress != noRegister && state[abi.entryAddress] == to;
+  if (passage.passesAddress)
+    changed = changed - RegisterSet{abi.entryAddress};
+  const RegisterSet base{abi.globalPointer};
+  const RegisterSet kept =
+      expectation == Expectation::Stub ? abi.calleeSaved - base : abi.calleeSaved | base;
+  passage.keepsFrame = !isCall && machine.isFrameless(state) && (changed & kept).empty();
+  passage.keepsArguments =
+      !writesMemory && (changed & (unread | RegisterSet{abi.firstArgument})).empty();
+  if (abi.firstArgument != noRegister && state[abi.firstArgument].isEntryOf(abi.firstArgument))
+    passage.adjustment = state[abi.firstArgument].offset;
+  return passage;
+}
+
+std::optional<Passage> PassageReader::read(CodeAddress start, Expectation expectation) {
+  return Reading(*this, start, expectation).run();
+}
+
+} // namespace clew
