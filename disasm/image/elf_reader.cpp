@@ -1,6 +1,7 @@
 #include "disasm/image/elf_reader.h"
 
 #include "disasm/image/elf_dynamic.h"
+#include "disasm/image/elf_sections.h"
 #include "disasm/text.h"
 
 #include <llvm/Object/BuildID.h>
@@ -56,8 +57,6 @@ template <class Elf> llvm::Error ElfReader<Elf>::read() {
   auto sections = elf.sections();
   if (!sections)
     return sections.takeError();
-  if (sections->empty())
-    return makeError("it has no section headers");
   auto segments = elf.program_headers();
   if (!segments)
     return segments.takeError();
@@ -79,6 +78,7 @@ template <class Elf> llvm::Error ElfReader<Elf>::read() {
   if (std::ranges::none_of(image.regions, &Region::isCode))
     return makeError("it holds no code; is it a separate debug file?");
 
+  image.processorFlags = elf.getHeader().e_flags;
   image.isPositionIndependent = elf.getHeader().e_type == ET_DYN;
   for (const Section &section : *sections) {
     readGlobalPointer(section);
@@ -95,6 +95,10 @@ template <class Elf> llvm::Error ElfReader<Elf>::read() {
 
   for (const Section &section : *sections)
     readInitialisers(section);
+  for (const auto &entry :
+       llvm::expectedToOptional(elf.dynamicEntries()).value_or(typename Elf::DynRange()))
+    if (entry.getTag() == DT_INIT || entry.getTag() == DT_FINI)
+      addLoaderCallee(entry.getPtr());
   for (const auto &[address, slot] : image.pointerSlots)
     if (slot.isIndirect && slot.target)
       addLoaderCallee(*slot.target);
@@ -200,6 +204,15 @@ llvm::Expected<std::unique_ptr<Image>> readAs(const llvm::object::ELFObjectFile<
              : llvm::StringRef(triple.getArchName().str() + " " + triple.getEnvironmentName().str())
                    .rtrim()));
   }
+  if (object.section_begin() == object.section_end()) {
+    auto rebuilt = rebuildSections(object.getELFFile(), *architecture);
+    if (!rebuilt)
+      return rebuilt.takeError();
+    auto image = readElf(std::move(*rebuilt));
+    if (image)
+      (*image)->hasRebuiltSections = true;
+    return image;
+  }
   auto image = std::make_unique<Image>(*architecture, !object.isLittleEndian());
   if (llvm::Error failure = ElfReader<Elf>(object.getELFFile(), *image).read())
     return failure;
@@ -225,7 +238,7 @@ llvm::Expected<std::unique_ptr<Image>> readElf(std::unique_ptr<llvm::MemoryBuffe
   if (!object)
     return makeError("truncated or damaged ELF file: " + llvm::toString(object.takeError()));
   auto image = readAny(**object);
-  if (image) {
+  if (image && !(*image)->hasRebuiltSections) {
     (*image)->file = std::move(file);
     (*image)->object = std::move(*object);
   }

@@ -82,8 +82,12 @@ public:
   /// Whether code pointers in data are only those of `pointerSlots`.
   bool isPositionIndependent = false;
   std::vector<std::uint8_t> buildId;
+  /// ELF's `e_flags`, which tell a lifter what extensions the code uses.
+  std::uint32_t processorFlags = 0;
 
   std::unique_ptr<llvm::MemoryBuffer> file;
+  /// Whether `file` is a copy with section headers made up, because the original has none.
+  bool hasRebuiltSections = false;
   /// LLVM's view of `file`, for what is particular to its format.
   std::unique_ptr<llvm::object::ObjectFile> object;
 };

@@ -22,6 +22,7 @@ FORMS = {
     "intact": shutil.copy,
     "symbols": lambda intact, output: erase_unwind.erase(intact, output, strip="debug"),
     "stripped": lambda intact, output: erase_unwind.erase(intact, output, strip="all"),
+    "nosections": lambda intact, output: erase_unwind.erase(intact, output, strip="sections"),
 }
 
 

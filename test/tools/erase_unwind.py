@@ -12,7 +12,7 @@ from targets import TARGETS
 TABLES = {b".eh_frame", b".eh_frame_hdr", b".debug_frame", b".ARM.exidx", b".ARM.extab", b".pdr", b".sframe"}
 PT_GNU_EH_FRAME, PT_ARM_EXIDX = 0x6474E550, 0x70000001
 SHT_PROGBITS, SHF_ALLOC = 1, 2
-STRIP_FLAGS = {"debug": "--strip-debug", "all": "--strip-all"}
+STRIP_FLAGS = {"debug": "--strip-debug", "all": "--strip-all", "sections": "--strip-all"}
 
 
 def _objcopy(path: Path) -> str:
@@ -49,6 +49,12 @@ def erase(source: Path, output: Path, strip: str | None = None) -> None:
     for at in range(segments_at, segments_at + segments * segment_size, segment_size):
         if struct.unpack_from(f"{order}I", image, at)[0] in (PT_GNU_EH_FRAME, PT_ARM_EXIDX):
             image[at:at + segment_size] = bytes(segment_size)
+    if strip == "sections":
+        # As sstrip does: the file ends with its last segment, and the header forgets the section table.
+        extent = struct.Struct(order + ("4xI8xI" if word == "I" else "8xQ16xQ"))
+        del image[max(sum(extent.unpack_from(image, segments_at + n * segment_size)) for n in range(segments)):]
+        struct.pack_into(order + word, image, 24 + 2 * struct.calcsize(word), 0)
+        struct.pack_into("3H", image, 34 + 3 * struct.calcsize(word), 0, 0, 0)
     output.write_bytes(image)
 
 
@@ -60,6 +66,8 @@ def main() -> None:
                         help="remove symbols and debug information too")
     parser.add_argument("--strip-debug", dest="strip", action="store_const", const="debug",
                         help="remove debug information too")
+    parser.add_argument("--strip-sections", dest="strip", action="store_const", const="sections",
+                        help="remove symbols, debug information and section headers too")
     options = parser.parse_args()
     erase(options.file, options.output or options.file, options.strip)
 

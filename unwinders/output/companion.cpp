@@ -68,8 +68,6 @@ void carryDwarf(const ElfFile &source, ElfFile &companion) {
 
 llvm::Expected<Bytes> writeCompanion(const ModuleFiles &files, const PlanTable &plans) {
   const Image &image = files.image();
-  if (files.elf().sections.empty())
-    return makeError("it has no section headers");
   if (std::max(files.elf().sections.size(), files.dwarf().sections.size()) > maxSections)
     return makeError("it has more than " + llvm::Twine(maxSections) + " sections");
 

@@ -1,0 +1,415 @@
+#include "disasm/image/elf_sections.h"
+
+#include "disasm/image/code_extent.h"
+#include "disasm/text.h"
+
+#include <llvm/Object/ELF.h>
+
+#include <set>
+
+namespace clew {
+namespace {
+
+using namespace llvm::ELF;
+using llvm::object::ELFFile;
+
+/// Keeps the sections well below the indices that ELF reserves.
+constexpr std::size_t maxSegments = 1024;
+
+struct Section {
+  llvm::StringRef name;
+  unsigned type = SHT_PROGBITS;
+  AddressRange range;
+  std::uint64_t entrySize = 0;
+  /// The name of the section that it links to.
+  llvm::StringRef link;
+};
+
+/// First come the tables that the program headers and the dynamic segment point to. What is left of
+/// each segment is then code or data.
+template <class Elf> class Rebuilder {
+public:
+  using Segment = typename Elf::Phdr;
+
+  Rebuilder(const ELFFile<Elf> &elf, const Architecture &architecture)
+      : elf(elf), image(architecture, !elf.isLE()) {
+    image.processorFlags = elf.getHeader().e_flags;
+  }
+
+  llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> run();
+
+private:
+  static constexpr std::uint64_t word = sizeof(typename Elf::uint);
+
+  llvm::Error mapSegments();
+  void addSegment(const Segment &segment);
+  void addFrames(Address header);
+  void addDynamicTables();
+  std::uint64_t countSymbols();
+  void addStaticRelocations(Address start);
+  void addMipsGot();
+  void addArmGot();
+  void fill(const Segment &segment);
+  AddressRange findCode(const Segment &segment, llvm::ArrayRef<AddressRange> gaps);
+  std::unique_ptr<llvm::MemoryBuffer> write();
+
+  /// Drops a section that is empty, is not in the file, or overlaps an earlier one.
+  void add(llvm::StringRef name, unsigned type, Address start, std::uint64_t size,
+           std::uint64_t entrySize = 0, llvm::StringRef link = "") {
+    const auto overlaps = [&](const Section &other) {
+      return other.range.start < start + size && start < other.range.end;
+    };
+    if (size != 0 && size <= image.bytesFrom(start).size() && llvm::none_of(sections, overlaps))
+      sections.push_back({name, type, {start, start + size}, entrySize, link});
+  }
+  std::uint64_t tag(std::uint64_t key) const { return tags.contains(key) ? tags.at(key) : 0; }
+  std::uint64_t read(Address address, unsigned size) const {
+    return image.readInteger(address, size).value_or(0);
+  }
+  /// The zero-filled part of a segment counts too.
+  const Segment *segmentAt(Address address) const {
+    const auto found = llvm::find_if(
+        loads, [&](const Segment *each) { return address - each->p_vaddr < each->p_memsz; });
+    return found == loads.end() ? nullptr : *found;
+  }
+
+  const ELFFile<Elf> &elf;
+  /// One region for each segment.
+  Image image;
+  typename Elf::PhdrRange segments;
+  std::vector<const Segment *> loads;
+  std::map<std::uint64_t, std::uint64_t> tags;
+  std::vector<Section> sections;
+  /// Where the file's own headers and notes end, in memory.
+  Address endOfHeaders = 0;
+  AddressRange loaderWritten;
+  /// Addresses that are sure to be code.
+  std::vector<Address> landmarks;
+};
+
+template <class Elf> llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> Rebuilder<Elf>::run() {
+  if (llvm::Error failure = mapSegments())
+    return failure;
+  for (const Segment &segment : segments)
+    addSegment(segment);
+  if (tags.empty())
+    addStaticRelocations(llvm::alignTo(endOfHeaders, word));
+  else
+    addDynamicTables();
+  if (elf.getHeader().e_machine == EM_MIPS)
+    addMipsGot();
+  else if (elf.getHeader().e_machine == EM_ARM && tags.empty())
+    addArmGot();
+  landmarks.insert(landmarks.end(), {elf.getHeader().e_entry, tag(DT_INIT), tag(DT_FINI)});
+  for (const Segment *segment : loads)
+    fill(*segment);
+  return write();
+}
+
+template <class Elf> llvm::Error Rebuilder<Elf>::mapSegments() {
+  if (llvm::Error failure = elf.program_headers().moveInto(segments))
+    return failure;
+  if (segments.size() > maxSegments)
+    return makeError("it has more than " + llvm::Twine(maxSegments) + " segments");
+  for (const Segment &segment : segments) {
+    if (segment.p_type != PT_LOAD)
+      continue;
+    auto bytes = elf.getSegmentContents(segment);
+    if (!bytes)
+      return makeError("truncated or damaged ELF file: " + llvm::toString(bytes.takeError()));
+    const Address free = loads.empty() ? 0 : loads.back()->p_vaddr + loads.back()->p_memsz;
+    if (segment.p_vaddr < free || segment.p_filesz > segment.p_memsz ||
+        segment.p_memsz > llvm::maxUIntN(8 * word) - segment.p_vaddr)
+      return makeError("damaged ELF file: its segments overlap or are out of order");
+    loads.push_back(&segment);
+    image.regions.push_back(
+        {.start = segment.p_vaddr, .bytes = *bytes, .isCode = (segment.p_flags & PF_X) != 0});
+    if (segment.p_offset == 0 && segment.p_filesz != 0)
+      endOfHeaders = segment.p_vaddr + elf.getHeader().e_phoff + segments.size() * sizeof segment;
+  }
+  if (loads.empty())
+    return makeError("it has neither section headers nor segments to load");
+  return llvm::Error::success();
+}
+
+template <class Elf> void Rebuilder<Elf>::addSegment(const Segment &segment) {
+  const auto whole = [&](llvm::StringRef name, unsigned type) {
+    add(name, type, segment.p_vaddr, segment.p_filesz);
+  };
+  const unsigned machine = elf.getHeader().e_machine;
+  if (segment.p_type == PT_INTERP) {
+    whole(".interp", SHT_PROGBITS);
+  } else if (segment.p_type == PT_NOTE) {
+    whole(".note", SHT_NOTE);
+  } else if (segment.p_type == PT_GNU_RELRO) {
+    loaderWritten = {segment.p_vaddr, segment.p_vaddr + segment.p_memsz};
+  } else if (segment.p_type == PT_GNU_EH_FRAME) {
+    whole(".eh_frame_hdr", SHT_PROGBITS);
+    addFrames(segment.p_vaddr);
+  } else if (segment.p_type == PT_ARM_EXIDX && machine == EM_ARM) {
+    add(".ARM.exidx", SHT_ARM_EXIDX, segment.p_vaddr, segment.p_filesz, 0, ".text");
+  } else if (segment.p_type == PT_MIPS_ABIFLAGS && machine == EM_MIPS) {
+    whole(".MIPS.abiflags", SHT_MIPS_ABIFLAGS);
+  } else if (segment.p_type == PT_MIPS_REGINFO && machine == EM_MIPS) {
+    whole(".reginfo", SHT_MIPS_REGINFO);
+  } else if (segment.p_type == PT_DYNAMIC) {
+    add(".dynamic", SHT_DYNAMIC, segment.p_vaddr, segment.p_filesz & -(2 * word), 2 * word,
+        ".dynstr");
+    for (Address at = segment.p_vaddr; at - segment.p_vaddr < segment.p_filesz && read(at, word);
+         at += 2 * word)
+      tags[read(at, word)] = read(at + word, word);
+  }
+  if (segment.p_type == PT_NOTE && segment.p_vaddr < endOfHeaders + 256)
+    endOfHeaders = std::max<Address>(endOfHeaders, segment.p_vaddr + segment.p_filesz);
+}
+
+/// The header says where the table starts. Each record gives its length, and zero ends them.
+template <class Elf> void Rebuilder<Elf>::addFrames(Address header) {
+  constexpr unsigned relativeWord = 0x1b;
+  if (read(header, 1) != 1 || read(header + 1, 1) != relativeWord)
+    return;
+  const Address start = header + 4 + llvm::SignExtend64<32>(read(header + 4, 4));
+  Address end = start;
+  // A file without the zero runs on into what is no record: an FDE points back to a CIE.
+  while (read(end, 4) != 0 && read(end, 4) + 4 <= image.bytesFrom(end).size() &&
+         read(end + 4, 4) <= end + 4 - start)
+    end += read(end, 4) + 4;
+  add(".eh_frame", SHT_PROGBITS, start, end - start + (image.readInteger(end, 4) == 0 ? 4 : 0));
+}
+
+/// Only the hash tables tell how many there are.
+template <class Elf> std::uint64_t Rebuilder<Elf>::countSymbols() {
+  if (elf.getHeader().e_machine == EM_MIPS)
+    return tag(DT_MIPS_SYMTABNO);
+  if (tag(DT_HASH) != 0)
+    return read(tag(DT_HASH) + 4, 4);
+  const Address table = tag(DT_GNU_HASH);
+  const Address buckets = table + 16 + read(table + 8, 4) * word;
+  const Address chains = buckets + 4 * std::min(read(table, 4), image.bytesFrom(table).size());
+  const std::uint64_t firstHashed = read(table + 4, 4);
+  std::uint64_t last = 0;
+  for (Address at = buckets; at < chains; at += 4)
+    last = std::max(last, read(at, 4));
+  // An empty table says nothing of the undefined symbols. The strings follow them.
+  if (last == 0 || last < firstHashed)
+    return (std::min(tag(DT_STRTAB), tags.contains(DT_VERSYM) ? tag(DT_VERSYM) : UINT64_MAX) -
+            tag(DT_SYMTAB)) /
+           sizeof(typename Elf::Sym);
+  while (image.readInteger(chains + 4 * (last - firstHashed), 4).value_or(1) % 2 == 0)
+    ++last;
+  return last + 1;
+}
+
+template <class Elf> void Rebuilder<Elf>::addDynamicTables() {
+  constexpr unsigned symbolSize = sizeof(typename Elf::Sym);
+  add(".dynstr", SHT_STRTAB, tag(DT_STRTAB), tag(DT_STRSZ));
+  add(".dynsym", SHT_DYNSYM, tag(DT_SYMTAB), countSymbols() * symbolSize, symbolSize, ".dynstr");
+  if (!sections.empty() && sections.back().type == SHT_DYNSYM)
+    for (Address at = tag(DT_SYMTAB); at < sections.back().range.end; at += symbolSize) {
+      typename Elf::Sym symbol{};
+      std::memcpy(&symbol, image.bytesFrom(at).data(), symbolSize);
+      if (symbol.getType() == STT_FUNC)
+        landmarks.push_back(symbol.st_value);
+    }
+
+  const bool hasAddends = tag(DT_PLTREL) == DT_RELA;
+  const unsigned jumpSize = (hasAddends ? 3 : 2) * word;
+  add(hasAddends ? ".rela.plt" : ".rel.plt", hasAddends ? SHT_RELA : SHT_REL, tag(DT_JMPREL),
+      tag(DT_PLTRELSZ), jumpSize, ".dynsym");
+  // Some linkers count the PLT's relocations among the others as well.
+  const auto sizeOf = [&](unsigned start, unsigned size) {
+    return std::min(tag(size), tag(DT_JMPREL) - tag(start));
+  };
+  add(".rela.dyn", SHT_RELA, tag(DT_RELA), sizeOf(DT_RELA, DT_RELASZ), 3 * word, ".dynsym");
+  add(".rel.dyn", SHT_REL, tag(DT_REL), sizeOf(DT_REL, DT_RELSZ), 2 * word, ".dynsym");
+  add(".relr.dyn", SHT_RELR, tag(DT_RELR), tag(DT_RELRSZ), word);
+  add(".preinit_array", SHT_PREINIT_ARRAY, tag(DT_PREINIT_ARRAY), tag(DT_PREINIT_ARRAYSZ), word);
+  add(".init_array", SHT_INIT_ARRAY, tag(DT_INIT_ARRAY), tag(DT_INIT_ARRAYSZ), word);
+  add(".fini_array", SHT_FINI_ARRAY, tag(DT_FINI_ARRAY), tag(DT_FINI_ARRAYSZ), word);
+  if (elf.getHeader().e_machine == EM_MIPS || tag(DT_PLTGOT) == 0)
+    return;
+
+  // The loader's own three words, and then as far as the slots that it fills in are adjacent.
+  std::set<Address> slots;
+  for (const Section &section : sections)
+    if (section.type == SHT_REL || section.type == SHT_RELA)
+      for (Address at = section.range.start; at < section.range.end; at += section.entrySize)
+        slots.insert(read(at, word));
+  Address end = tag(DT_PLTGOT) + 3 * word;
+  while (slots.contains(end))
+    end += word;
+  add(".got", SHT_PROGBITS, tag(DT_PLTGOT), end - tag(DT_PLTGOT));
+}
+
+/// A static program applies its IFUNCs' relocations itself. Linkers put them after the notes.
+template <class Elf> void Rebuilder<Elf>::addStaticRelocations(Address start) {
+  constexpr unsigned size = (Elf::Is64Bits ? 3 : 2) * word;
+  Address end = start;
+  while (read(end + word, word) <= UINT16_MAX &&
+         elf.getRelocationTypeName(read(end + word, word)).ends_with("_IRELATIVE"))
+    end += size;
+  add(Elf::Is64Bits ? ".rela.iplt" : ".rel.iplt", Elf::Is64Bits ? SHT_RELA : SHT_REL, start,
+      end - start, size);
+}
+
+template <class Elf> void Rebuilder<Elf>::addMipsGot() {
+  if (!tags.empty())
+    return add(".got", SHT_PROGBITS, tag(DT_PLTGOT),
+               (tag(DT_MIPS_LOCAL_GOTNO) + tag(DT_MIPS_SYMTABNO) - tag(DT_MIPS_GOTSYM)) * word);
+  // A static program's starts with zero, then a word with only its highest bit set, then addresses.
+  const auto isAddress = [&](Address value) {
+    constexpr Address page = 0x10000;
+    return value == 0 || (value + page >= loads.front()->p_vaddr &&
+                          value <= loads.back()->p_vaddr + loads.back()->p_memsz + page);
+  };
+  AddressRange longest;
+  for (const Region &region : image.regions) {
+    if (region.isCode && loads.size() > 1)
+      continue;
+    for (Address at = llvm::alignTo(region.start, 16); at < region.range().end; at += 16) {
+      if (read(at, word) != 0 || read(at + word, word) != 1ULL << (8 * word - 1))
+        continue;
+      AddressRange table{at, at + 2 * word};
+      for (Address next = table.end;
+           next + word <= region.range().end && isAddress(read(next, word)); next += word)
+        table.end = read(next, word) != 0 ? next + word : table.end;
+      longest = table.size() > longest.size() ? table : longest;
+      at = llvm::alignDown(table.end - 1, 16);
+    }
+  }
+  add(".got", SHT_PROGBITS, longest.start, longest.size());
+}
+
+/// A static program's follows the RELRO part, and starts with three zeros. Start-up code puts two
+/// more at the start of the data after it.
+template <class Elf> void Rebuilder<Elf>::addArmGot() {
+  const Address start = loaderWritten.end;
+  if (image.readInteger(start, 2 * word) != 0 || image.readInteger(start + 2 * word, word) != 0)
+    return;
+  Address end = start + 3 * word;
+  while (read(end, 2 * word) != 0)
+    end += word;
+  add(".got", SHT_PROGBITS, start, end - start);
+}
+
+/// Linkers keep a segment's code together, so it is in the gaps between tables that have landmarks.
+template <class Elf>
+AddressRange Rebuilder<Elf>::findCode(const Segment &segment, llvm::ArrayRef<AddressRange> gaps) {
+  if ((segment.p_flags & PF_X) == 0 || gaps.empty())
+    return {};
+  AddressRange code{UINT64_MAX, 0};
+  Address known = 0;
+  for (const Address landmark : landmarks)
+    for (const AddressRange &gap : gaps)
+      if (landmark != 0 && gap.contains(landmark)) {
+        code = {std::min(code.start, gap.start), std::max(code.end, gap.end)};
+        known = std::max(known, landmark);
+      }
+  if (known == 0)
+    code = *std::ranges::max_element(gaps, {}, &AddressRange::size);
+  const bool isDataElsewhere =
+      llvm::any_of(loads, [](const Segment *other) { return other->p_flags == PF_R; });
+  if (!isDataElsewhere)
+    code.end = findEndOfCode(image, code, std::max(known, code.start));
+  return code;
+}
+
+template <class Elf> void Rebuilder<Elf>::fill(const Segment &segment) {
+  const AddressRange whole{segment.p_vaddr, segment.p_vaddr + segment.p_filesz};
+  std::vector<AddressRange> taken{{whole.end, whole.end}};
+  if (whole.contains(endOfHeaders - 1))
+    taken.push_back({whole.start, endOfHeaders});
+  for (const Section &section : sections)
+    if (whole.contains(section.range.start))
+      taken.push_back(section.range);
+  std::vector<AddressRange> gaps;
+  Address done = whole.start;
+  for (const AddressRange &range : merged(std::move(taken))) {
+    if (done < range.start)
+      gaps.push_back({done, range.start});
+    done = range.end;
+  }
+
+  const AddressRange code = findCode(segment, gaps);
+  const bool isWritable = (segment.p_flags & PF_W) != 0;
+  for (AddressRange gap : gaps) {
+    const auto take = [&](llvm::StringRef name, Address end) {
+      end = std::min(end, gap.end);
+      sections.push_back({name, SHT_PROGBITS, {std::exchange(gap.start, end), end}});
+    };
+    while (gap.size() != 0) {
+      if (code.contains(gap.start))
+        take(".text", code.end);
+      else if (!isWritable)
+        take(".rodata", gap.end);
+      else if (loaderWritten.contains(gap.start))
+        take(".data.rel.ro", loaderWritten.end);
+      else
+        take(".data", gap.start < loaderWritten.start ? loaderWritten.start : gap.end);
+    }
+  }
+  if (segment.p_memsz > segment.p_filesz)
+    sections.push_back({".bss", SHT_NOBITS, {whole.end, segment.p_vaddr + segment.p_memsz}});
+}
+
+template <class Elf> std::unique_ptr<llvm::MemoryBuffer> Rebuilder<Elf>::write() {
+  std::ranges::sort(sections, {}, &Section::range);
+  std::string file(llvm::toStringRef(llvm::ArrayRef(elf.base(), elf.getBufSize())));
+  const std::size_t names = file.size();
+  file += '\0';
+  std::vector<typename Elf::Shdr> headers(1);
+  const auto append = [&](llvm::StringRef name, unsigned type) -> auto & {
+    auto &header = headers.emplace_back();
+    header.sh_name = file.size() - names;
+    header.sh_type = type;
+    header.sh_addralign = 1;
+    file += name.str() + '\0';
+    return header;
+  };
+  for (const Section &section : sections) {
+    const Segment &segment = *segmentAt(section.range.start);
+    auto &header = append(section.name, section.type);
+    header.sh_flags = SHF_ALLOC | (section.name == ".text" ? SHF_EXECINSTR : 0U) |
+                      ((segment.p_flags & PF_W) != 0 ? SHF_WRITE : 0U);
+    header.sh_addr = section.range.start;
+    header.sh_offset = section.range.start - segment.p_vaddr + segment.p_offset;
+    header.sh_size = section.range.size();
+    header.sh_entsize = section.entrySize;
+    header.sh_info = section.type == SHT_DYNSYM;
+    if (section.type == SHT_NOTE)
+      header.sh_addralign = 4;
+    if (const auto link = std::ranges::find(sections, section.link, &Section::name);
+        link != sections.end())
+      header.sh_link = link - sections.begin() + 1;
+  }
+  auto &strings = append(".shstrtab", SHT_STRTAB);
+  strings.sh_offset = names;
+  strings.sh_size = file.size() - names;
+
+  file.resize(llvm::alignTo(file.size(), word));
+  auto fileHeader = elf.getHeader();
+  fileHeader.e_shoff = file.size();
+  fileHeader.e_shentsize = sizeof headers[0];
+  fileHeader.e_shnum = headers.size();
+  fileHeader.e_shstrndx = headers.size() - 1;
+  std::memcpy(file.data(), &fileHeader, sizeof fileHeader);
+  file.resize(file.size() + headers.size() * sizeof headers[0]);
+  std::memcpy(&file[fileHeader.e_shoff], headers.data(), file.size() - fileHeader.e_shoff);
+  return llvm::MemoryBuffer::getMemBufferCopy(file);
+}
+
+} // namespace
+
+template <class Elf>
+llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
+rebuildSections(const ELFFile<Elf> &elf, const Architecture &architecture) {
+  return Rebuilder<Elf>(elf, architecture).run();
+}
+
+using Rebuilt = llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>;
+template Rebuilt rebuildSections(const llvm::object::ELF32LEFile &, const Architecture &);
+template Rebuilt rebuildSections(const llvm::object::ELF32BEFile &, const Architecture &);
+template Rebuilt rebuildSections(const llvm::object::ELF64LEFile &, const Architecture &);
+template Rebuilt rebuildSections(const llvm::object::ELF64BEFile &, const Architecture &);
+
+} // namespace clew
