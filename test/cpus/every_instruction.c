@@ -1,7 +1,8 @@
 // In a stripped program, `bt` is right at every instruction that runs, prologues and epilogues too.
 // TARGETS: all
 // COMPILERS: gcc clang
-// RUN: %cc -O2 -fomit-frame-pointer -c %s -o %t.o && %cc -static %t.o -o %t
+// Without -funwind-tables clang never saves `leave`'s link register. The tables are erased anyway.
+// RUN: %cc -O2 -fomit-frame-pointer -funwind-tables -c %s -o %t.o && %cc -static %t.o -o %t
 // RUN: python3 %S/Inputs/every_instruction.py %target %t %t.o
 
 // The check can fail: LLDB alone does not pass it.

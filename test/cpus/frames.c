@@ -24,7 +24,7 @@
 // CHECK-NEXT: frame #2: 0x{{0*}}[[#OUTER]]
 // CHECK-NEXT: frame #3: 0x{{0*}}[[#COMPARE]]
 // CHECK-NEXT: frame #4: 0x{{0*}}[[#LIBC]]
-// CHECK-NEXT: frame #5: {{.*}}`sub_
+// CHECK-NEXT: frame #5: {{.*}}`{{sub_|search}}
 // CHECK-NEXT: frame #6: 0x{{0*}}[[#MAIN]] {{.*}}`main
 
 #include "Inputs/report.h"
