@@ -1,6 +1,7 @@
 #include "plugin/lldb/commands.h"
 
 #include "disasm/text.h"
+#include "plugin/lldb/stack_end.h"
 #include "unwinders/explain.h"
 
 #include <lldb/API/SBCommandInterpreter.h>
@@ -23,7 +24,9 @@ llvm::Error noTarget() { return makeError("there is no target; make one with 'ta
 std::string describePlans(TrackedModule tracked, bool isEnabled) {
   if (!tracked.failure.empty())
     return "left to LLDB: " + tracked.failure;
-  if (!tracked.module.IsFileBacked())
+  if (tracked.isOnlyInMemory())
+    return "it has no file, so its code is read from memory when a stack needs it";
+  if (!tracked.companion && !tracked.hasFile())
     return "left to LLDB: it has no file";
   if (!tracked.companion)
     return llvm::formatv("compiler {0:P1}{1}", tracked.compilerShare(),
@@ -68,7 +71,7 @@ llvm::Expected<lldb::SBAddress> parseAddress(lldb::SBTarget target, const std::s
   if (text.empty()) {
     if (!frame.IsValid())
       return makeError("there is no stopped process, so give an address");
-    return ruleAddress(thread, frame);
+    return ruleAddress(frame);
   }
   if (Address number = 0; !llvm::StringRef(text).getAsInteger(0, number))
     return resolve(target, number);
@@ -85,13 +88,20 @@ llvm::Expected<lldb::SBAddress> parseAddress(lldb::SBTarget target, const std::s
   return resolve(target, number);
 }
 
-Output explainIn(const TrackedModule &tracked, Address address, Address bias) {
+Output explainIn(const TrackedModule &tracked, Address address, Address bias,
+                 const lldb::SBFrame &frame) {
   auto files = tracked.openFiles();
   if (!files)
     return makeError(nameOf(tracked.module) + ": " + llvm::toString(files.takeError()));
   const Image &image = files->image();
-  return explain(image, files->recoverPlans(), image.architecture.codeAddress(address).address,
-                 bias);
+  const PlanTable plans = files->recoverPlans();
+  // A caller's rule is that of the last byte of its call, at an odd address that has no mode bit.
+  Output text =
+      explain(image, plans,
+              frame.IsValid() ? address : image.architecture.codeAddress(address).address, bias);
+  if (text && frame.IsValid())
+    *text += whyStackEnds(frame, image, plans, address);
+  return text;
 }
 
 Output explainAddress(Session &session, const lldb::SBTarget &target, const std::string &argument) {
@@ -101,13 +111,18 @@ Output explainAddress(Session &session, const lldb::SBTarget &target, const std:
   auto address = parseAddress(target, argument);
   if (!address)
     return address.takeError();
+  const lldb::SBFrame frame =
+      argument.empty() ? lldb::SBTarget(target).GetProcess().GetSelectedThread().GetSelectedFrame()
+                       : lldb::SBFrame();
+  if (auto text = session.explainMemory(target, address->GetLoadAddress(target), frame))
+    return std::move(*text);
   const lldb::SBModule module = address->GetModule();
   if (!module.IsValid())
     return makeError(hex(address->GetOffset()) + " is in no module");
   if (!module.IsFileBacked())
     return makeError(nameOf(module) + " has no file, so it is left to LLDB");
   return explainIn(session.recordOf(target, module), address->GetFileAddress(),
-                   loadBias(target, module).value_or(0));
+                   loadBias(target, module).value_or(0), frame);
 }
 
 template <bool Enabled>

@@ -23,6 +23,8 @@ void addSizes(lldb::SBSection section, SectionSizes &sizes) {
     sizes.debugFrame += section.GetFileByteSize();
   else if (section.GetSectionType() == lldb::eSectionTypeELFSymbolTable)
     sizes.symbolTable += section.GetFileByteSize();
+  else if (section.GetSectionType() == lldb::eSectionTypeDWARFDebugInfo)
+    sizes.hasDebugInfo = true;
 }
 
 } // namespace
@@ -46,6 +48,7 @@ std::vector<lldb::SBModule> modulesOf(const lldb::SBTarget &target) {
   std::vector<lldb::SBModule> modules(target.GetNumModules());
   for (std::size_t i = 0; i < modules.size(); ++i)
     modules[i] = lldb::SBTarget(target).GetModuleAtIndex(i);
+  std::erase_if(modules, [](const auto &module) { return nameOf(module) == memoryModuleName; });
   return modules;
 }
 

@@ -18,6 +18,10 @@ std::string nameOf(const lldb::SBModule &module);
 /// Empty unless LLDB takes the module's symbols from another file.
 std::string separateSymbolFile(const lldb::SBModule &module);
 
+/// What the modules are called that Clew maps over code with no file.
+inline constexpr const char *memoryModuleName = "[memory]";
+
+/// Without those.
 std::vector<lldb::SBModule> modulesOf(const lldb::SBTarget &target);
 /// What is added to the module's file addresses, if it is loaded.
 std::optional<Address> loadBias(lldb::SBTarget target, lldb::SBModule module);
@@ -29,6 +33,7 @@ struct SectionSizes {
   std::uint64_t ehFrame = 0;
   std::uint64_t debugFrame = 0;
   std::uint64_t symbolTable = 0;
+  bool hasDebugInfo = false;
 };
 
 /// Includes the sections that LLDB took from a separate symbol file.

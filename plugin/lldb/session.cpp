@@ -1,26 +1,42 @@
 #include "plugin/lldb/session.h"
 
 #include "plugin/lldb/command_hooks.h"
+#include "plugin/lldb/stack_end.h"
 
 #include <lldb/API/SBMutex.h>
 #include <lldb/API/SBProcess.h>
 #include <lldb/API/SBThread.h>
+#include <llvm/ADT/DenseSet.h>
 
 namespace clew {
 namespace {
 
 bool isCandidate(const TrackedModule &tracked) {
-  return !tracked.companion && tracked.failure.empty() && tracked.module.IsFileBacked();
+  return !tracked.companion && tracked.failure.empty() && tracked.hasFile();
+}
+
+/// Changing a module makes LLDB unwind anew, and forget which frame was selected.
+class SelectionKeeper {
+public:
+  explicit SelectionKeeper(const lldb::SBThread &thread)
+      : thread(thread), index(this->thread.GetSelectedFrame().GetFrameID()) {}
+  SelectionKeeper(const SelectionKeeper &) = delete;
+  SelectionKeeper &operator=(const SelectionKeeper &) = delete;
+  ~SelectionKeeper() {
+    if (thread.IsValid() && thread.GetSelectedFrame().GetFrameID() != index)
+      thread.SetSelectedFrame(index);
+  }
+
+private:
+  lldb::SBThread thread;
+  std::uint32_t index;
+};
+
+lldb::SBThread selectedThread(lldb::SBTarget target) {
+  return target.GetProcess().GetSelectedThread();
 }
 
 } // namespace
-
-lldb::SBAddress ruleAddress(lldb::SBThread thread, const lldb::SBFrame &frame) {
-  // Frames inlined into the innermost share its pc, which is no return address.
-  const Address pc = frame.GetPC();
-  const bool isCaller = pc != thread.GetFrameAtIndex(0).GetPC();
-  return thread.GetProcess().GetTarget().ResolveLoadAddress(isCaller ? pc - 1 : pc);
-}
 
 /// LLDB may already hold the target's lock when it calls the plugin, so that one comes first.
 class Session::Lock {
@@ -44,6 +60,11 @@ void Session::synchronize(const lldb::SBTarget &target, StackReach reach) {
   if (isRunning(target))
     return;
 
+  const SelectionKeeper keeper(selectedThread(target));
+  if (enabled)
+    memoryModules.removeStale(target);
+  else
+    memoryModules.removeAll(target);
   for (const lldb::SBModule &module : modulesOf(target)) {
     TrackedModule &tracked = track(module);
     if (!tracked.failure.empty())
@@ -52,7 +73,7 @@ void Session::synchronize(const lldb::SBTarget &target, StackReach reach) {
       settle(tracked, tracked.detach(target));
     else if (enabled && (tracked.hasLostCompanion() ||
                          (isCandidate(tracked) && tracked.isWorthAttachingEarly(target))))
-      settle(tracked, tracked.attach(target, cache));
+      attach(target, tracked);
   }
   if (!enabled || reach.frames == 0)
     return;
@@ -67,21 +88,83 @@ void Session::synchronize(const lldb::SBTarget &target, StackReach reach) {
 
 void Session::attachAlongStack(const lldb::SBTarget &target, lldb::SBThread thread,
                                std::uint32_t frames) {
-  // Attaching makes LLDB unwind anew, but the frames up to that one were right already.
-  for (std::uint32_t i = 0; i < frames; ++i) {
+  const SelectionKeeper keeper(thread);
+  // A runaway recursion has many frames, but few addresses.
+  llvm::SmallDenseSet<Address, 32> seen;
+  for (std::uint32_t i = 0; i < frames;) {
     const lldb::SBFrame frame = thread.GetFrameAtIndex(i);
-    if (!frame.IsValid())
-      return;
-    lldb::SBAddress address = ruleAddress(thread, frame);
-    if (!address.GetModule().IsValid())
+    if (!frame.IsValid()) {
+      if (i == 0 || !memoryModules.coverHiddenCaller(thread.GetFrameAtIndex(i - 1)))
+        return;
       continue;
-    TrackedModule &tracked = track(address.GetModule());
-    if (!isCandidate(tracked) || tracked.hasCompilerCfiAt(address.GetFileAddress()))
-      continue;
-    const std::uint32_t selected = thread.GetSelectedFrame().GetFrameID();
-    settle(tracked, tracked.attach(target, cache));
-    thread.SetSelectedFrame(selected);
+    }
+    // The two highest keys are the set's own.
+    const bool isNew = seen.insert(frame.GetPC() << 2 >> 2).second;
+    ++i;
+    // Attaching takes the modules for code with no file out, so the frames before need them again.
+    if (isNew && providePlan(target, frame)) {
+      seen.clear();
+      i = 0;
+    }
   }
+}
+
+bool Session::providePlan(lldb::SBTarget target, const lldb::SBFrame &frame) {
+  lldb::SBAddress address = target.ResolveLoadAddress(frame.GetPC() - (frame.GetFrameID() != 0));
+  const auto isLeftToLldb = [&](const lldb::SBModule &module) {
+    if (!module.IsValid())
+      return false;
+    if (nameOf(module) == memoryModuleName)
+      return true;
+    TrackedModule &tracked = track(module);
+    return isCandidate(tracked) ? tracked.hasCompilerCfiAt(address.GetFileAddress())
+                                : !tracked.isOnlyInMemory();
+  };
+  // Telling a return address from an exact pc takes a look at memory, so that comes second.
+  if (isLeftToLldb(address.GetModule()) && address.GetModule() == frame.GetModule())
+    return false;
+  address = target.ResolveLoadAddress(frame.GetPC() - !hasExactPc(frame));
+  const lldb::SBModule module = address.GetModule();
+  if (isLeftToLldb(module))
+    return false;
+  if (!module.IsValid() || !isCandidate(track(module))) {
+    memoryModules.cover(frame);
+    return false;
+  }
+  attach(target, track(module));
+  return true;
+}
+
+void Session::attach(const lldb::SBTarget &target, TrackedModule &tracked) {
+  // A reload puts the target's modules back in their order, and must not find these among them.
+  memoryModules.removeAll(target);
+  settle(tracked, tracked.attach(target, cache, scratch));
+}
+
+void Session::removeMemoryModules(const lldb::SBTarget &target) {
+  if (!target.IsValid() || isRunning(target))
+    return;
+  const Lock lock(*this, target);
+  const SelectionKeeper keeper(selectedThread(target));
+  memoryModules.removeAll(target);
+}
+
+std::optional<std::string> Session::explainMemory(lldb::SBTarget target, Address address,
+                                                  const lldb::SBFrame &frame) {
+  const Lock lock(*this, target);
+  if (const MemoryCode *code = memoryModules.find(target, address))
+    return code->explain(address) +
+           (frame.IsValid() ? whyStackEnds(frame, *code->image, code->plans, address) : "");
+  const lldb::SBModule module = target.ResolveLoadAddress(address).GetModule();
+  const std::optional<TargetMemory> memory = memoryOf(target);
+  if (!memory || (module.IsValid() && module.IsFileBacked() && !track(module).isOnlyInMemory()))
+    return std::nullopt;
+  const FrameSite site =
+      frame.IsValid() ? siteOf(frame, memory->architecture) : FrameSite{.pc = address};
+  const MemoryCode code = MemoryCode::analyse(*memory, site);
+  if (!frame.IsValid() && code.image->regions.empty())
+    return std::nullopt;
+  return code.explain(address);
 }
 
 void Session::reloadRebuiltModules(const lldb::SBTarget &target) {
@@ -91,6 +174,7 @@ void Session::reloadRebuiltModules(const lldb::SBTarget &target) {
   forgetUnusedModules();
   if (hasLiveProcess(target))
     return;
+  memoryModules.removeAll(target);
   for (const lldb::SBModule &module : modulesOf(target))
     if (TrackedModule &tracked = track(module); tracked.companion && tracked.isRebuilt())
       settle(tracked, tracked.detach(target));

@@ -1,6 +1,7 @@
 // Keeps the companions of one debugger's modules in step with its targets.
 #pragma once
 
+#include "plugin/lldb/memory/memory_modules.h"
 #include "plugin/lldb/tracked_module.h"
 
 #include <lldb/API/SBDebugger.h>
@@ -17,9 +18,6 @@ struct StackReach {
   bool allThreads = false;
 };
 
-/// The address whose rule unwinds a frame: in a caller, one within the call.
-lldb::SBAddress ruleAddress(lldb::SBThread thread, const lldb::SBFrame &frame);
-
 class Session {
 public:
   explicit Session(const lldb::SBDebugger &debugger);
@@ -29,6 +27,12 @@ public:
   void synchronize(const lldb::SBTarget &target, StackReach reach = {});
   /// Before a run: LLDB would notice a rebuilt program too late for its breakpoints.
   void reloadRebuiltModules(const lldb::SBTarget &target);
+  /// Before a breakpoint is set: one in a module for code with no file would go when that does.
+  void removeMemoryModules(const lldb::SBTarget &target);
+  /// The rule at an address that no file accounts for. Absent if that is not what it is.
+  /// `frame` is the one that the address is for, or invalid.
+  std::optional<std::string> explainMemory(lldb::SBTarget target, Address address,
+                                           const lldb::SBFrame &frame);
 
   bool isEnabled() const { return enabled; }
   void setEnabled(bool value) { enabled = value; }
@@ -40,6 +44,9 @@ private:
 
   TrackedModule &track(const lldb::SBModule &module);
   void attachAlongStack(const lldb::SBTarget &target, lldb::SBThread thread, std::uint32_t frames);
+  /// Returns whether it tried to attach a companion.
+  bool providePlan(lldb::SBTarget target, const lldb::SBFrame &frame);
+  void attach(const lldb::SBTarget &target, TrackedModule &tracked);
   /// Records the outcome of attaching or detaching, and warns of a failure.
   void settle(TrackedModule &tracked, llvm::Expected<TrackedModule> outcome);
   void forgetUnusedModules();
@@ -48,6 +55,8 @@ private:
   std::atomic<bool> enabled = true;
   std::recursive_mutex mutex;
   CompanionCache cache;
+  ScratchFolder scratch;
+  MemoryModules memoryModules{scratch};
   /// By file name.
   std::multimap<std::string, TrackedModule> modules;
 };

@@ -12,9 +12,10 @@
 namespace clew {
 namespace {
 
-lldb::SBModule loadAfresh(lldb::SBModule module, const std::string &symbolFile) {
+lldb::SBModule loadAfresh(lldb::SBModule module, const std::string &file,
+                          const std::string &symbolFile) {
   lldb::SBModuleSpec spec;
-  spec.SetFileSpec(module.GetFileSpec());
+  spec.SetFileSpec(lldb::SBFileSpec(file.c_str(), /*resolve=*/false));
   spec.SetTriple(module.GetTriple());
   if (!symbolFile.empty())
     spec.SetSymbolFileSpec(lldb::SBFileSpec(symbolFile.c_str(), /*resolve=*/false));
@@ -38,8 +39,9 @@ bool addSymbolFile(const lldb::SBTarget &target, const lldb::SBModule &module,
 }
 
 llvm::Expected<lldb::SBModule> reloadModule(lldb::SBTarget target, const lldb::SBModule &module,
+                                            const std::string &file,
                                             const std::string &symbolFile) {
-  lldb::SBModule fresh = loadAfresh(module, symbolFile);
+  lldb::SBModule fresh = loadAfresh(module, file, symbolFile);
   if (!fresh.IsValid() || fresh == module)
     return makeError("LLDB could not load it again");
   // The symbol file must be read before anything makes LLDB look for unwind tables.

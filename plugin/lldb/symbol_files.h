@@ -13,9 +13,10 @@ namespace clew {
 bool addSymbolFile(const lldb::SBTarget &target, const lldb::SBModule &module,
                    const std::string &path);
 
-/// Loads the module's file afresh, and puts the result in the module's place in the target.
+/// Loads `file` afresh, and puts the result in the module's place in the target. It keeps the
+/// module's path on the platform, which is the one that LLDB runs.
 /// With no `symbolFile`, LLDB looks for one as usual.
 llvm::Expected<lldb::SBModule> reloadModule(lldb::SBTarget target, const lldb::SBModule &module,
-                                            const std::string &symbolFile);
+                                            const std::string &file, const std::string &symbolFile);
 
 } // namespace clew

@@ -5,6 +5,7 @@
 #include "unwinders/output/subprograms.h"
 
 #include <llvm/Support/FileSystem.h>
+#include <llvm/Support/Path.h>
 
 namespace clew {
 namespace {
@@ -57,6 +58,13 @@ double TrackedModule::compilerShare() {
   return covered >= sizes.code ? 1 : static_cast<double>(covered) / static_cast<double>(sizes.code);
 }
 
+bool TrackedModule::hasFile() const { return module.IsFileBacked() && llvm::sys::fs::exists(path); }
+
+bool TrackedModule::isOnlyInMemory() const {
+  return !companion && !sizes.hasDebugInfo && sizes.debugFrame == 0 &&
+         sizes.ehFrame * codePerCfiByte <= sizes.code && !hasFile();
+}
+
 bool TrackedModule::isRebuilt() const {
   return llvm::sys::fs::exists(path) && modificationTime(path) != modified;
 }
@@ -79,13 +87,16 @@ llvm::Expected<ModuleFiles> TrackedModule::openFiles() const {
     return files;
   std::string uuid = llvm::StringRef(module.GetUUIDString()).str();
   std::erase(uuid, '-');
-  if (!uuid.empty() && uuid != llvm::toHex(files->identity()))
+  // With no build ID, the UUID is a checksum, which section headers that were made up change.
+  const bool isComparable = !files->image().hasRebuiltSections || !files->image().buildId.empty();
+  if (isComparable ? !uuid.empty() && uuid != llvm::toHex(files->identity()) : isRebuilt())
     return makeError("the file has changed since LLDB loaded it");
   return files;
 }
 
 llvm::Expected<TrackedModule> TrackedModule::attach(const lldb::SBTarget &target,
-                                                    CompanionCache &cache) const {
+                                                    CompanionCache &cache,
+                                                    ScratchFolder &scratch) const {
   auto files = openFiles();
   if (!files)
     return files.takeError();
@@ -96,8 +107,15 @@ llvm::Expected<TrackedModule> TrackedModule::attach(const lldb::SBTarget &target
   TrackedModule attached = *this;
   attached.displacedDebugFile = debugFile();
   attached.companion = *cached;
-  if (needsReload() || !addSymbolFile(target, module, cached->path))
-    if (llvm::Error error = reloadModule(target, module, cached->path).moveInto(attached.module))
+  // LLDB needs section headers to place symbols. It gets a copy with some, and runs the original.
+  std::string file = path;
+  if (const Image &image = files->image(); image.hasRebuiltSections)
+    if (llvm::Error error =
+            scratch.write(llvm::sys::path::filename(path), image.file->getBuffer()).moveInto(file))
+      return error;
+  if (file != path || needsReload() || !addSymbolFile(target, module, cached->path))
+    if (llvm::Error error =
+            reloadModule(target, module, file, cached->path).moveInto(attached.module))
       return error;
   return attached;
 }
@@ -106,7 +124,7 @@ llvm::Expected<TrackedModule> TrackedModule::detach(const lldb::SBTarget &target
   const bool isStale = isRebuilt();
   if (isStale && hasLiveProcess(target))
     return makeError("the file has changed since LLDB loaded it");
-  auto fresh = reloadModule(target, module, isStale ? "" : debugFile());
+  auto fresh = reloadModule(target, module, path, isStale ? "" : debugFile());
   if (!fresh)
     return fresh.takeError();
   return TrackedModule(*fresh);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plugin/lldb/module_facts.h"
+#include "plugin/lldb/scratch_folder.h"
 #include "unwinders/cache/companion_cache.h"
 
 #include <llvm/Support/Chrono.h>
@@ -17,6 +18,9 @@ public:
   bool hasCompilerCfiAt(Address address);
   /// The share of the code that the compiler's CFI covers, from 0 to 1.
   double compilerShare();
+  bool hasFile() const;
+  /// Whether it has neither a file to analyse, nor anything in LLDB that helps to unwind it.
+  bool isOnlyInMemory() const;
   /// Whether the file has been written since LLDB's module was first seen.
   bool isRebuilt() const;
   /// Whether the user has given the module a symbol file in place of its companion.
@@ -26,7 +30,8 @@ public:
   llvm::Expected<ModuleFiles> openFiles() const;
 
   /// These return what is then in the module's place in the target: itself, or a reloaded one.
-  llvm::Expected<TrackedModule> attach(const lldb::SBTarget &target, CompanionCache &cache) const;
+  llvm::Expected<TrackedModule> attach(const lldb::SBTarget &target, CompanionCache &cache,
+                                       ScratchFolder &scratch) const;
   llvm::Expected<TrackedModule> detach(const lldb::SBTarget &target) const;
 
   lldb::SBModule module;

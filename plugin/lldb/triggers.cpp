@@ -66,6 +66,10 @@ void synchronizeBeforeCommands(Session &session, CommandHooks &hooks, lldb::SBDe
     });
   before(startCommands, {});
   before(symbolCommands, {});
+  hooks.add("breakpoint set", [&session, debugger](Arguments) mutable {
+    session.removeMemoryModules(debugger.GetSelectedTarget());
+    return false;
+  });
   before(frameCommands, {nearFrames});
   before(callerCommands, {manyFrames});
   before(wholeProcessCommands, {manyFrames, /*allThreads=*/true});

@@ -27,7 +27,7 @@
 #define TRAP "mov x2, #0x1234; udf #7" ::: "x2"
 #else
 #define PC(context) (context).pc
-#define TRAP "li $6, 0x1234; .word 0x0000003d" ::: "$6"
+#define TRAP "li $6, 0x1234; mfc0 $0, $12" ::: "$6"
 #endif
 
 int *volatile nowhere;

@@ -1,0 +1,198 @@
+#include "plugin/lldb/memory/memory_modules.h"
+
+#include "disasm/text.h"
+#include "plugin/lldb/module_facts.h"
+#include "unwinders/memory/call_sites.h"
+#include "unwinders/output/subprograms.h"
+
+#include <lldb/API/SBModuleSpec.h>
+#include <llvm/ADT/SetVector.h>
+
+namespace clew {
+namespace {
+
+/// How many words at each end of a frame may be its return address.
+constexpr std::uint64_t wordsSearched = 32;
+/// Past this many, they are all made anew, so that checking them stays quick.
+constexpr std::size_t maxMappings = 512;
+
+/// Any of the target's files says which CPU and ABI a module must be for.
+llvm::Expected<ElfFile> headerFor(const lldb::SBTarget &target) {
+  for (const lldb::SBModule &module : modulesOf(target))
+    if (const auto file = llvm::MemoryBuffer::getFile(pathOf(module.GetFileSpec())))
+      if (const auto elf = llvm::expectedToOptional(ElfFile::read((*file)->getBuffer())))
+        return ElfFile{elf->encoding, elf->osAbi, elf->type, elf->machine, elf->flags};
+  return makeError("none of the target's modules has a file");
+}
+
+/// The name that a module whose file is gone has for the code at `address`, or empty.
+std::string ownNameAt(const lldb::SBTarget &target, Address address) {
+  for (lldb::SBModule &module : modulesOf(target))
+    if (const std::optional<Address> bias = loadBias(target, module))
+      if (lldb::SBSymbol symbol = module.ResolveFileAddress(address - *bias).GetSymbol();
+          symbol.IsValid() && !symbol.IsSynthetic())
+        return llvm::StringRef(symbol.GetName()).str();
+  return "";
+}
+
+llvm::SetVector<Address> possibleReturnAddresses(const lldb::SBFrame &frame,
+                                                 const TargetMemory &memory) {
+  const Architecture &abi = memory.architecture;
+  llvm::SetVector<Address> found;
+  const auto add = [&](std::optional<Address> value) {
+    if (value && *value != 0)
+      found.insert(*value);
+  };
+  if (abi.hasLinkRegister())
+    add(siteOf(frame, abi).readRegister(abi.returnAddress));
+  const AddressRange extent{frame.GetSP(), frame.GetCFA()};
+  const std::uint64_t words = extent.start < extent.end ? extent.size() / abi.pointerSize : 0;
+  for (std::uint64_t i = 0; i < std::min(words, wordsSearched); ++i) {
+    add(memory.readPointer(extent.end - ((i + 1) * abi.pointerSize)));
+    add(memory.readPointer(extent.start + (i * abi.pointerSize)));
+  }
+  return found;
+}
+
+} // namespace
+
+void MemoryModules::cover(const lldb::SBFrame &frame) {
+  const lldb::SBTarget target = frame.GetThread().GetProcess().GetTarget();
+  if (const std::optional<TargetMemory> memory = memoryOf(target))
+    cover(target, *memory, siteOf(frame, memory->architecture));
+}
+
+bool MemoryModules::coverHiddenCaller(const lldb::SBFrame &last) {
+  lldb::SBThread thread = last.GetThread();
+  lldb::SBTarget target = thread.GetProcess().GetTarget();
+  const std::optional<TargetMemory> memory = memoryOf(target);
+  if (!memory)
+    return false;
+  const std::uint32_t next = last.GetFrameID() + 1;
+  if (isTrampoline(*memory, last.GetPC()))
+    return coverInterrupted(last, *memory) && thread.GetFrameAtIndex(next).IsValid();
+  for (const Address pointer : possibleReturnAddresses(last, *memory)) {
+    const CodeAddress caller = memory->architecture.codeAddress(pointer);
+    if (target.ResolveLoadAddress(caller.address - 1).GetModule().IsValid() ||
+        !mayBeCode(thread.GetProcess(), caller.address - 1) ||
+        !(followsCall(*memory, caller) || isTrampoline(*memory, caller.address)) ||
+        !cover(target, *memory,
+               {.pc = caller.address, .mode = caller.mode, .isReturnAddress = true}))
+      continue;
+    if (thread.GetFrameAtIndex(next).IsValid())
+      return true;
+    removeIf(target, [&](const Mapping &mapping) { return &mapping == &mappings.back(); });
+  }
+  return false;
+}
+
+bool MemoryModules::coverInterrupted(const lldb::SBFrame &trampoline, const TargetMemory &memory) {
+  const Architecture &abi = memory.architecture;
+  const lldb::SBProcess process = trampoline.GetThread().GetProcess();
+  const FrameSite handler = siteOf(trampoline, abi);
+  const Rule rule = MemoryCode::analyse(memory, handler).rule();
+  const Address cfa = trampoline.GetCFA();
+  const std::optional<Address> pc = valueAt(rule.returnAddress, cfa, memory, handler);
+  if (!pc || process.GetTarget().ResolveLoadAddress(*pc).GetModule().IsValid())
+    return false;
+  const auto readRegister = [&](Register reg) {
+    return reg == abi.stackPointer ? cfa : valueAt(rule.locationOf(reg), cfa, memory, handler);
+  };
+  return cover(process.GetTarget(), memory,
+               {.pc = abi.codeAddress(*pc).address,
+                .mayBeCode = mayBeCode(process, *pc),
+                .readRegister = readRegister});
+}
+
+bool MemoryModules::cover(lldb::SBTarget target, const TargetMemory &memory,
+                          const FrameSite &site) {
+  const Address address = site.pc - site.isReturnAddress;
+  if (find(target, address))
+    return false;
+  lldb::SBProcess process = target.GetProcess();
+  Mapping mapping{target, process.GetUniqueID(), process.GetStopID(),
+                  MemoryCode::analyse(memory, site, roomAround(target, address))};
+  if (!mapping.code.range().contains(address))
+    return false;
+  if (std::string name = ownNameAt(target, address); !name.empty())
+    mapping.code.plans.functions.back().name = std::move(name);
+  // Without the module LLDB goes on as it would without Clew, which is all that can be done.
+  if (llvm::errorToBool(map(mapping)))
+    return false;
+  mappings.push_back(std::move(mapping));
+  return true;
+}
+
+AddressRange MemoryModules::roomAround(const lldb::SBTarget &target, Address address) const {
+  AddressRange room{0, ~Address{0}};
+  for (const Mapping &mapping : mappings) {
+    const AddressRange taken = mapping.code.range();
+    if (mapping.target != target)
+      continue;
+    if (taken.start > address)
+      room.end = std::min(room.end, taken.start);
+    else
+      room.start = std::max(room.start, taken.end);
+  }
+  return room;
+}
+
+llvm::Error MemoryModules::map(Mapping &mapping) {
+  lldb::SBTarget &target = mapping.target;
+  auto header = headerFor(target);
+  if (!header)
+    return header.takeError();
+  const llvm::Triple triple{llvm::StringRef(target.GetTriple())};
+  auto bytes = writeMemoryCompanion(mapping.code, *header, lldbPrefersEmulation(triple));
+  if (!bytes)
+    return bytes.takeError();
+  if (llvm::Error error =
+          scratch.write(memoryModuleName, llvm::toStringRef(*bytes)).moveInto(mapping.path))
+    return error;
+
+  lldb::SBModuleSpec spec;
+  spec.SetFileSpec(lldb::SBFileSpec(mapping.path.c_str(), /*resolve=*/false));
+  mapping.module = lldb::SBModule(spec);
+  if (!target.AddModule(mapping.module))
+    return makeError("LLDB did not accept the module");
+  target.SetSectionLoadAddress(mapping.module.FindSection(".text"), mapping.code.range().start);
+  return llvm::Error::success();
+}
+
+void MemoryModules::removeStale(const lldb::SBTarget &target) {
+  if (mappings.size() > maxMappings)
+    return removeAll(target);
+  const std::optional<TargetMemory> memory = memoryOf(target);
+  lldb::SBProcess process = lldb::SBTarget(target).GetProcess();
+  removeIf(target, [&](const Mapping &mapping) {
+    if (!memory || mapping.process != process.GetUniqueID())
+      return true;
+    return mapping.code.isForOneStop() ? mapping.stop != process.GetStopID()
+                                       : !mapping.code.isCurrent(*memory);
+  });
+}
+
+void MemoryModules::removeAll(const lldb::SBTarget &target) {
+  removeIf(target, [](const Mapping &) { return true; });
+}
+
+void MemoryModules::removeIf(const lldb::SBTarget &target,
+                             llvm::function_ref<bool(const Mapping &)> isUnwanted) {
+  mappings.remove_if([&](Mapping &mapping) {
+    if (mapping.target.IsValid() && (mapping.target != target || !isUnwanted(mapping)))
+      return false;
+    mapping.target.ClearSectionLoadAddress(mapping.module.FindSection(".text"));
+    mapping.target.RemoveModule(mapping.module);
+    ScratchFolder::remove(mapping.path);
+    return true;
+  });
+}
+
+const MemoryCode *MemoryModules::find(const lldb::SBTarget &target, Address address) const {
+  for (const Mapping &mapping : mappings)
+    if (mapping.code.range().contains(address) && mapping.target == target)
+      return &mapping.code;
+  return nullptr;
+}
+
+} // namespace clew
