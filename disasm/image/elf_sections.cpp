@@ -48,7 +48,6 @@ private:
   std::uint64_t countSymbols();
   void addStaticRelocations(Address start);
   void addMipsGot();
-  void addArmGot();
   void fill(const Segment &segment);
   AddressRange findCode(const Segment &segment, llvm::ArrayRef<AddressRange> gaps);
   std::unique_ptr<llvm::MemoryBuffer> write();
@@ -98,8 +97,6 @@ template <class Elf> llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> Rebuild
     addDynamicTables();
   if (elf.getHeader().e_machine == EM_MIPS)
     addMipsGot();
-  else if (elf.getHeader().e_machine == EM_ARM && tags.empty())
-    addArmGot();
   landmarks.insert(landmarks.end(), {elf.getHeader().e_entry, tag(DT_INIT), tag(DT_FINI)});
   for (const Segment *segment : loads)
     fill(*segment);
@@ -278,18 +275,6 @@ template <class Elf> void Rebuilder<Elf>::addMipsGot() {
     }
   }
   add(".got", SHT_PROGBITS, longest.start, longest.size());
-}
-
-/// A static program's follows the RELRO part, and starts with three zeros. Start-up code puts two
-/// more at the start of the data after it.
-template <class Elf> void Rebuilder<Elf>::addArmGot() {
-  const Address start = loaderWritten.end;
-  if (image.readInteger(start, 2 * word) != 0 || image.readInteger(start + 2 * word, word) != 0)
-    return;
-  Address end = start + 3 * word;
-  while (read(end, 2 * word) != 0)
-    end += word;
-  add(".got", SHT_PROGBITS, start, end - start);
 }
 
 /// Linkers keep a segment's code together, so it is in the gaps between tables that have landmarks.

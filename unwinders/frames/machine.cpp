@@ -9,6 +9,8 @@ using Kind = Value::Kind;
 
 /// Past this many slots, only saved registers are added. It bounds the cost of a join.
 constexpr unsigned maxSlots = 40;
+/// How far from the entry point a C library has yet to run anything else.
+constexpr unsigned startupBytes = 64;
 
 RegisterSet scratchOf(const Architecture &abi) {
   // Code that needs the global pointer after a call restores it, so keeping it is never wrong.
@@ -163,8 +165,15 @@ Value Machine::load(const Value &address, unsigned size, bool isSigned, const St
     const Slot *slot = state.slotAt(address);
     return slot && slot->size == size ? slot->value : Value{};
   }
-  if (address.is(Kind::Constant))
-    return loadConstant(arithmetic.toAddress(address.offset), size, isSigned);
+  if (address.is(Kind::Constant)) {
+    const Address at = arithmetic.toAddress(address.offset);
+    const Value value = loadConstant(at, size, isSigned);
+    // As a process starts, even writable memory holds what the file says, such as where `main` is.
+    const bool isUntouched = state.isOutermost && size == abi.pointerSize && image.entryPoint &&
+                             pc - image.entryPoint->address < startupBytes;
+    const Address initial = isUntouched ? image.readPointer(at).value_or(0) : 0;
+    return value.is(Kind::Unknown) && initial != 0 ? arithmetic.constant(initial) : value;
+  }
   if (address.is(Kind::Index))
     return loadTableEntry(address, size, isSigned);
   if (address.is(Kind::TableEntry))
