@@ -160,7 +160,7 @@ template <class Elf> llvm::Error ElfReader<Elf>::readSymbols(const Section &tabl
     CodeAddress start = image.architecture.codeAddress(symbol.st_value);
     if (elf.getHeader().e_machine == EM_MIPS && (symbol.st_other & STO_MIPS_MICROMIPS) != 0)
       start.mode = Mode::Compressed;
-    if (image.isCode(start.address) && !name->empty())
+    if (image.isCode(start.address) && !name->empty() && !isLabelInsideFunction(*name))
       image.symbols.push_back({name->str(), start, symbol.st_size});
   }
   return llvm::Error::success();

@@ -7,4 +7,9 @@ namespace clew {
 
 llvm::Expected<std::unique_ptr<Image>> readElf(std::unique_ptr<llvm::MemoryBuffer> file);
 
+/// Whether a function symbol only marks where MIPS16 code resumes after a jump table or literals.
+inline bool isLabelInsideFunction(llvm::StringRef name) {
+  return name.starts_with("__jend_") || name.starts_with("__pend_");
+}
+
 } // namespace clew

@@ -4,8 +4,9 @@
 
 #include "disasm/image/image.h"
 #include "disasm/lift/capstone.h"
-#include "disasm/mips/mips.h"
+#include "disasm/mips/compressed.h"
 
+#include <llvm/BinaryFormat/ELF.h>
 #include <llvm/Support/Endian.h>
 
 namespace clew::mips {
@@ -141,9 +142,7 @@ bool Translation::liftBranch() {
     branch(Control::Jump, Condition::Negative, isLikely);
     return true;
   case MIPS_INS_SYSCALL:
-    for (const Register each : RegisterSet::range(a3, s0 - 1) | RegisterSet{1, 3, t9 - 1, t9})
-      out.clobber(each);
-    out.control = Control::SystemCall;
+    liftSystemCall(out);
     return true;
   case MIPS_INS_TEQ:
     // Comparing a register with itself is how compilers trap unconditionally.
@@ -343,7 +342,13 @@ public:
                      (image.isBigEndian ? CS_MODE_BIG_ENDIAN : CS_MODE_LITTLE_ENDIAN)) {}
 
   bool lift(llvm::ArrayRef<std::uint8_t> bytes, Mode mode, Lifting &out) override {
-    if (mode != Mode::Standard || bytes.size() < 4)
+    if (mode == Mode::Compressed) {
+      const std::optional<CompressedInstruction> decoded = decodeCompressed(bytes);
+      if (decoded)
+        mips::lift(*decoded, image, out);
+      return decoded.has_value();
+    }
+    if (bytes.size() < 4)
       return false;
     out.size = 4;
     if (const cs_insn *decoded = capstone.decode(bytes)) {
@@ -358,15 +363,42 @@ public:
   }
 
   std::string print(llvm::ArrayRef<std::uint8_t> bytes, CodeAddress at) override {
-    return capstone.print(bytes, at.address);
+    if (at.mode == Mode::Standard)
+      return capstone.print(bytes, at.address);
+    const std::optional<CompressedInstruction> decoded = decodeCompressed(bytes);
+    return decoded ? mips::print(*decoded, image.architecture, at.address) : "(not shown)";
   }
 
 private:
+  /// No CPU has both compressed sets, and a file's flags say which one it uses, if any.
+  std::optional<CompressedInstruction> decodeCompressed(llvm::ArrayRef<std::uint8_t> bytes) const {
+    const bool isMicro = (image.processorFlags & llvm::ELF::EF_MIPS_MICROMIPS) != 0;
+    const bool isMips16 = (image.processorFlags & llvm::ELF::EF_MIPS_ARCH_ASE_M16) != 0;
+    if ((!isMicro && !isMips16) || image.architecture.pointerSize != 4)
+      return std::nullopt;
+    const auto halfword = [&](std::size_t at) -> std::uint16_t {
+      const auto order = image.isBigEndian ? llvm::endianness::big : llvm::endianness::little;
+      return at + 2 <= bytes.size() ? llvm::support::endian::read16(&bytes[at], order) : 0;
+    };
+    CompressedInstruction decoded =
+        (isMicro ? decodeMicroMips : decodeMips16)(halfword(0), halfword(2));
+    if (decoded.operation == CompressedInstruction::Operation::Invalid ||
+        decoded.size > bytes.size())
+      return std::nullopt;
+    return decoded;
+  }
+
   const Image &image;
   Capstone capstone;
 };
 
 } // namespace
+
+void liftSystemCall(Lifting &out) {
+  for (const Register each : RegisterSet::range(a3, s0 - 1) | RegisterSet{1, 3, t9 - 1, t9})
+    out.clobber(each);
+  out.control = Control::SystemCall;
+}
 
 std::unique_ptr<Lifter> makeLifter(const Image &image) {
   return std::make_unique<MipsLifter>(image);

@@ -1,4 +1,4 @@
-// MIPS32 and MIPS64 before release 6, in both byte orders.
+// MIPS32 and MIPS64 before release 6, in both byte orders, with MIPS16e and microMIPS.
 #pragma once
 
 #include "disasm/architecture.h"

@@ -1,5 +1,6 @@
 #include "unwinders/output/module_files.h"
 
+#include "disasm/image/elf_reader.h"
 #include "disasm/text.h"
 #include "unwinders/plans/compiler_tables.h"
 #include "unwinders/recover.h"
@@ -75,6 +76,9 @@ llvm::Expected<ModuleFiles> ModuleFiles::open(llvm::StringRef path, llvm::String
     if (llvm::Error error = files.openDebugFile(debugPath))
       return makeError("debug file " + printable(debugPath) + ": " +
                        llvm::toString(std::move(error)));
+  for (ElfFile *file : {&files.programElf, &files.debugElf})
+    std::erase_if(file->symbols,
+                  [](const ElfSymbol &symbol) { return isLabelInsideFunction(symbol.name); });
   files.gatherSymbols();
   return files;
 }
