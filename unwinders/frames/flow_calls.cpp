@@ -1,6 +1,7 @@
 // The part of Flow that decides what comes back from calls, traps and system calls.
 #include "unwinders/frames/flow.h"
 #include "unwinders/frames/library_knowledge.h"
+#include "unwinders/frames/rule_reader.h"
 
 namespace clew {
 namespace {
@@ -53,8 +54,16 @@ bool Flow::call(NodeId id, const Value &target, State &state) {
     noteArgument(state);
   const unsigned missed = corrections.blameAlignment(id);
   machine.clobberForCall(machine.scratch - summary.spares, state);
-  if (recorder)
+  const auto holdsFrame = [&](Register reg) { return machine.isOnStack(state[reg]); };
+  if (recorder && summary.spares.any(holdsFrame)) {
+    // To a debugger, a caller's scratch registers are lost even if the callee spares them.
+    State strict = state;
+    machine.clobberForCall(summary.spares, strict);
+    recorder->call(readRule(strict, abi, machine.habits).isKnown() ? strict : state);
+    machine.touchedFrame = true;
+  } else if (recorder) {
     recorder->call(state);
+  }
 
   if (!atCallee.registers.empty()) {
     state = std::move(atCallee);
