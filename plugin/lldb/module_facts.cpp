@@ -12,6 +12,7 @@ namespace clew {
 namespace {
 
 void addSizes(lldb::SBSection section, SectionSizes &sizes) {
+  sizes.hasThreadLocals |= llvm::StringRef(section.GetName()).starts_with("PT_TLS");
   const std::size_t children = section.GetNumSubSections();
   for (std::size_t i = 0; i < children; ++i)
     addSizes(section.GetSubSectionAtIndex(i), sizes);

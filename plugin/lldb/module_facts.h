@@ -34,6 +34,7 @@ struct SectionSizes {
   std::uint64_t debugFrame = 0;
   std::uint64_t symbolTable = 0;
   bool hasDebugInfo = false;
+  bool hasThreadLocals = false;
 };
 
 /// Includes the sections that LLDB took from a separate symbol file.

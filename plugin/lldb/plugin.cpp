@@ -18,8 +18,10 @@ public:
     synchronizeBeforeCommands(session, hooks, debugger);
     hooks.add("process connect", [this](auto arguments) { return remote.connect(arguments); });
     session.synchronize(debugger.GetSelectedTarget());
-    if (EventWatcher::isSafeInThisProgram())
+    if (EventWatcher::isSafeInThisProgram()) {
+      synchronizeAtStops(session, hooks, debugger);
       watcher.emplace(session, debugger);
+    }
     return true;
   }
 

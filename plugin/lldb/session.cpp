@@ -6,6 +6,7 @@
 #include <lldb/API/SBMutex.h>
 #include <lldb/API/SBProcess.h>
 #include <lldb/API/SBThread.h>
+#include <lldb/API/SBValue.h>
 #include <llvm/ADT/DenseSet.h>
 
 namespace clew {
@@ -36,6 +37,17 @@ lldb::SBThread selectedThread(lldb::SBTarget target) {
   return target.GetProcess().GetSelectedThread();
 }
 
+/// Unless the stub says which bits of a return address are its signature, LLDB cannot follow the
+/// compiler's CFI through a function that signs it.
+void maskSignatures(lldb::SBTarget target) {
+  const std::optional<TargetMemory> memory = memoryOf(target);
+  if (!memory || memory->architecture.signatureBits == 0 ||
+      selectedThread(target).GetFrameAtIndex(0).FindRegister("code_mask").IsValid())
+    return;
+  target.GetProcess().SetAddressMask(lldb::eAddressMaskTypeCode,
+                                     memory->architecture.signatureBits);
+}
+
 } // namespace
 
 /// LLDB may already hold the target's lock when it calls the plugin, so that one comes first.
@@ -61,10 +73,12 @@ void Session::synchronize(const lldb::SBTarget &target, StackReach reach) {
     return;
 
   const SelectionKeeper keeper(selectedThread(target));
-  if (enabled)
+  if (enabled) {
+    maskSignatures(target);
     memoryModules.removeStale(target);
-  else
+  } else {
     memoryModules.removeAll(target);
+  }
   for (const lldb::SBModule &module : modulesOf(target)) {
     TrackedModule &tracked = track(module);
     if (!tracked.failure.empty())
@@ -131,14 +145,21 @@ bool Session::providePlan(lldb::SBTarget target, const lldb::SBFrame &frame) {
     memoryModules.cover(frame);
     return false;
   }
-  attach(target, track(module));
-  return true;
+  return attach(target, track(module));
 }
 
-void Session::attach(const lldb::SBTarget &target, TrackedModule &tracked) {
+bool Session::attach(const lldb::SBTarget &target, TrackedModule &tracked) {
+  if (!isAskedFor && !tracked.companion && tracked.wouldLoseThreadLocals(target)) {
+    if (!std::exchange(tracked.isPostponed, true))
+      printWarning(debugger, nameOf(tracked.module) +
+                                 " gets its plans at the next run; 'clew on' adds them now, but "
+                                 "hides its thread-local variables until then");
+    return false;
+  }
   // A reload puts the target's modules back in their order, and must not find these among them.
   memoryModules.removeAll(target);
   settle(tracked, tracked.attach(target, cache, scratch));
+  return true;
 }
 
 void Session::removeMemoryModules(const lldb::SBTarget &target) {

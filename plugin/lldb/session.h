@@ -35,7 +35,7 @@ public:
                                            const lldb::SBFrame &frame);
 
   bool isEnabled() const { return enabled; }
-  void setEnabled(bool value) { enabled = value; }
+  void setEnabled(bool value) { enabled = isAskedFor = value; }
 
   TrackedModule recordOf(const lldb::SBTarget &target, const lldb::SBModule &module);
 
@@ -46,13 +46,16 @@ private:
   void attachAlongStack(const lldb::SBTarget &target, lldb::SBThread thread, std::uint32_t frames);
   /// Returns whether it tried to attach a companion.
   bool providePlan(lldb::SBTarget target, const lldb::SBFrame &frame);
-  void attach(const lldb::SBTarget &target, TrackedModule &tracked);
+  /// Returns whether it tried, and did not put it off.
+  bool attach(const lldb::SBTarget &target, TrackedModule &tracked);
   /// Records the outcome of attaching or detaching, and warns of a failure.
   void settle(TrackedModule &tracked, llvm::Expected<TrackedModule> outcome);
   void forgetUnusedModules();
 
   lldb::SBDebugger debugger;
   std::atomic<bool> enabled = true;
+  /// Whether the user has typed `clew on`, and so wants plans even at a price.
+  std::atomic<bool> isAskedFor = false;
   std::recursive_mutex mutex;
   CompanionCache cache;
   ScratchFolder scratch;

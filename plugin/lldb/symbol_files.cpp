@@ -16,7 +16,9 @@ lldb::SBModule loadAfresh(lldb::SBModule module, const std::string &file,
                           const std::string &symbolFile) {
   lldb::SBModuleSpec spec;
   spec.SetFileSpec(lldb::SBFileSpec(file.c_str(), /*resolve=*/false));
-  spec.SetTriple(module.GetTriple());
+  // Sections may tell LLDB more of the system than it knew without them.
+  if (file == pathOf(module.GetFileSpec()) && !symbolFile.empty())
+    spec.SetTriple(module.GetTriple());
   if (!symbolFile.empty())
     spec.SetSymbolFileSpec(lldb::SBFileSpec(symbolFile.c_str(), /*resolve=*/false));
   // LLDB hands back any module that it has for the file, unless the platform's path differs.

@@ -4,6 +4,10 @@
 #include "plugin/lldb/symbol_files.h"
 #include "unwinders/output/subprograms.h"
 
+#include <lldb/API/SBFrame.h>
+#include <lldb/API/SBProcess.h>
+#include <lldb/API/SBThread.h>
+#include <lldb/API/SBValue.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
 
@@ -79,6 +83,12 @@ std::string TrackedModule::debugFile() const {
 
 bool TrackedModule::needsReload() const {
   return companion || !module.GetSymbolFileSpec().IsValid() || sectionSizes(module).debugFrame != 0;
+}
+
+bool TrackedModule::wouldLoseThreadLocals(lldb::SBTarget target) const {
+  // LLDB reads them only on CPUs where it knows the thread pointer.
+  return sizes.hasThreadLocals && sizes.hasDebugInfo && hasLiveProcess(target) && needsReload() &&
+         target.GetProcess().GetSelectedThread().GetFrameAtIndex(0).FindRegister("tp").IsValid();
 }
 
 llvm::Expected<ModuleFiles> TrackedModule::openFiles() const {

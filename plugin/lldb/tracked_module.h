@@ -26,6 +26,9 @@ public:
   /// Whether the user has given the module a symbol file in place of its companion.
   bool hasLostCompanion() const;
 
+  /// Whether attaching now would cost the user thread-local variables that LLDB can read.
+  bool wouldLoseThreadLocals(lldb::SBTarget target) const;
+
   /// Fails if the file is no longer the one that LLDB loaded.
   llvm::Expected<ModuleFiles> openFiles() const;
 
@@ -38,6 +41,8 @@ public:
   std::optional<CachedCompanion> companion;
   /// Why Clew leaves the module alone, or empty.
   std::string failure;
+  /// Whether the user has been told that the companion waits for the next run.
+  bool isPostponed = false;
 
 private:
   /// The user's separate debug file, or empty.

@@ -1,6 +1,7 @@
 #include "plugin/lldb/triggers.h"
 
 #include <lldb/API/SBEvent.h>
+#include <lldb/API/SBMutex.h>
 #include <lldb/API/SBProcess.h>
 #include <lldb/API/SBThread.h>
 #include <llvm/Support/FileSystem.h>
@@ -77,6 +78,22 @@ void synchronizeBeforeCommands(Session &session, CommandHooks &hooks, lldb::SBDe
     session.synchronize(debugger.GetSelectedTarget(), reachOfBacktrace(arguments));
     return false;
   });
+}
+
+void synchronizeAtStops(Session &session, CommandHooks &hooks, lldb::SBDebugger debugger) {
+  // Any command of LLDB's would do as the carrier: it is never run with this word.
+  static constexpr llvm::StringRef marker = "clew-synchronize";
+  hooks.add("version", [&session, debugger](Arguments arguments) mutable {
+    if (arguments != Arguments(marker))
+      return false;
+    // Whoever has the lock may be waiting for this very stop. The watcher then does the work.
+    const lldb::SBTarget target = debugger.GetSelectedTarget();
+    lldb::SBMutex mutex = target.GetAPIMutex();
+    if (const std::unique_lock lock(mutex, std::try_to_lock); lock)
+      session.synchronize(target, {manyFrames, /*allThreads=*/true});
+    return true;
+  });
+  runUnhooked(debugger, "target stop-hook add --one-liner 'version " + marker.str() + "'");
 }
 
 bool EventWatcher::isSafeInThisProgram() {

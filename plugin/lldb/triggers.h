@@ -15,6 +15,10 @@ namespace clew {
 /// For people at the prompt: before each command that uses symbols or frames.
 void synchronizeBeforeCommands(Session &session, CommandHooks &hooks, lldb::SBDebugger debugger);
 
+/// For the same clients as EventWatcher, which they can outrun: a stop hook, since LLDB runs those
+/// before it hands over the stop. At the prompt it would show, and is not needed.
+void synchronizeAtStops(Session &session, CommandHooks &hooks, lldb::SBDebugger debugger);
+
 /// For lldb-dap and other clients of the SB API, which run no commands: on a thread of its own,
 /// when a target appears, loads modules or stops.
 class EventWatcher {

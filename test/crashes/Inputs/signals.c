@@ -15,19 +15,19 @@
 
 #if defined(__x86_64__)
 #define PC(context) (context).gregs[REG_RIP]
-#define TRAP "mov $0x1234, %%ecx; ud2" ::: "ecx"
+#define TRAP "mov $0x1234, %%ecx; ud2" :: : "ecx"
 #elif defined(__i386__)
 #define PC(context) (context).gregs[REG_EIP]
-#define TRAP "mov $0x1234, %%ecx; ud2" ::: "ecx"
+#define TRAP "mov $0x1234, %%ecx; ud2" :: : "ecx"
 #elif defined(__arm__)
 #define PC(context) (context).arm_pc
-#define TRAP "movs r2, #0x12; lsls r2, r2, #8; adds r2, #0x34; udf #7" ::: "r2", "cc"
+#define TRAP "movs r2, #0x12; lsls r2, r2, #8; adds r2, #0x34; udf #7" :: : "r2", "cc"
 #elif defined(__aarch64__)
 #define PC(context) (context).pc
-#define TRAP "mov x2, #0x1234; udf #7" ::: "x2"
+#define TRAP "mov x2, #0x1234; udf #7" :: : "x2"
 #else
 #define PC(context) (context).pc
-#define TRAP "li $6, 0x1234; mfc0 $0, $12" ::: "$6"
+#define TRAP "li $6, 0x1234; mfc0 $0, $12" :: : "$6"
 #endif
 
 int *volatile nowhere;
