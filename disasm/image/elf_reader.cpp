@@ -6,6 +6,7 @@
 
 #include <llvm/Object/BuildID.h>
 #include <llvm/Object/ELFObjectFile.h>
+#include <llvm/Support/DataExtractor.h>
 
 namespace clew {
 namespace {
@@ -231,9 +232,25 @@ llvm::Expected<std::unique_ptr<Image>> readAny(const llvm::object::ObjectFile &o
   return readAs(llvm::cast<llvm::object::ELF64BEObjectFile>(object));
 }
 
+/// Some tools cut the section table off a file, and leave its header pointing past the end.
+void forgetMissingSections(std::unique_ptr<llvm::MemoryBuffer> &file) {
+  const auto [width, order] = llvm::object::getElfArchType(file->getBuffer());
+  const unsigned word = width == ELFCLASS64 ? 8 : 4;
+  const std::uint64_t field =
+      word == 8 ? offsetof(Elf64_Ehdr, e_shoff) : offsetof(Elf32_Ehdr, e_shoff);
+  std::uint64_t cursor = field;
+  const llvm::DataExtractor header(file->getBuffer(), order == ELFDATA2LSB, word);
+  if (header.getAddress(&cursor) < file->getBufferSize() || cursor == field)
+    return;
+  std::string copy(file->getBuffer());
+  copy.replace(field, word, word, '\0');
+  file = llvm::MemoryBuffer::getMemBufferCopy(copy);
+}
+
 } // namespace
 
 llvm::Expected<std::unique_ptr<Image>> readElf(std::unique_ptr<llvm::MemoryBuffer> file) {
+  forgetMissingSections(file);
   auto object = llvm::object::ObjectFile::createELFObjectFile(file->getMemBufferRef());
   if (!object)
     return makeError("truncated or damaged ELF file: " + llvm::toString(object.takeError()));
