@@ -60,10 +60,15 @@ struct Evidence {
   bool popsTooMuch = false;
   /// How far the stack pointer was above where the first contradiction needed it.
   std::optional<std::int64_t> stackError;
+  /// How far the stack pointer was above its entry value at a jump to somewhere unknown.
+  unsigned poppedBeforeJump = 0;
   /// The first address in settled code that was reached, other than by a tail call.
   std::optional<Address> rejoins;
 
-  bool isConsistent() const { return contradictions == 0 && invalid == 0 && !popsTooMuch; }
+  /// Many confirmations outweigh one stray path, such as a misread table entry.
+  bool isConsistent() const {
+    return contradictions == 0 && 8 * invalid <= confirmations && !popsTooMuch;
+  }
 };
 
 struct Body {

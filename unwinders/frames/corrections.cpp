@@ -68,7 +68,7 @@ bool Corrections::blamePop(const Calls &calls, std::int64_t missing) {
 bool Corrections::blameTable(NodeId last, NodeId stop) {
   for (NodeId id = last; id != stop && id != noNode; id = graph.nodes[id].parent) {
     const Node &node = graph.nodes[id];
-    if (node.guessedEntry != noNode) {
+    if (node.guessedEntry != noNode && node.guessedEntry != 0) {
       suspicions.push_back(
           {Confidence::Likely, graph.nodes[node.parent].at.address, 0, node.guessedEntry});
       return true;

@@ -8,8 +8,6 @@ namespace {
 constexpr unsigned maxAttempts = 24;
 /// Bounds the time spent on one function, over all attempts.
 constexpr std::uint64_t maxSteps = 20ULL * Flow::maxInstructions;
-/// A leaf up to this size is read whole, to learn which registers it leaves alone.
-constexpr unsigned smallLeaf = 48;
 
 /// A run of predicated instructions is followed twice: where the condition holds, and where not.
 class Predication {
@@ -104,12 +102,21 @@ Probe Flow::probe() {
     result.summary.kind = Summary::Kind::Jump;
   else if (body.evidence.isConsistent() && !isTooLarge)
     result.summary.kind = Summary::Kind::NeverReturns;
-  if (graph.calls.empty() && graph.nodes.size() <= smallLeaf && body.evidence.openJumps == 0)
-    result.summary.spares =
-        machine.scratch - machine.habits.written - RegisterSet{abi.returnAddress};
+
   for (NodeId id = firstReturn; id != noNode; id = graph.nodes[id].parent)
     if (const CallSite *site = graph.findCall(id); site && site->callee)
       result.reliesOn.push_back(*site->callee);
+  return result;
+}
+
+RegisterSet Flow::spared() {
+  purpose = Purpose::Survey;
+  solve();
+  if (isTooLarge || body.evidence.openJumps != 0 || !body.evidence.isConsistent())
+    return {};
+  RegisterSet result = machine.scratch - machine.habits.written - RegisterSet{abi.returnAddress};
+  for (const CallSite &site : graph.calls)
+    result = result & site.summary.spares;
   return result;
 }
 
@@ -124,8 +131,7 @@ void Flow::solve() {
 }
 
 bool Flow::isDone() const {
-  return isTooLarge || (purpose == Purpose::Probe && firstReturn != noNode &&
-                        (!graph.calls.empty() || graph.nodes.size() > smallLeaf));
+  return isTooLarge || (purpose == Purpose::Probe && firstReturn != noNode);
 }
 
 void Flow::solveOnce() {
@@ -291,6 +297,10 @@ NodeId Flow::reach(NodeId from, CodeAddress target, const State &state) {
     return noNode;
   if (recorder && graph.find(target.address) == noNode) {
     ++body.evidence.invalid;
+    // An illegal instruction is just where a program crashes.
+    if (purpose == Purpose::Analyse && machine.image.isCode(target.address) &&
+        !isData(target.address))
+      recorder->instruction(target, 1, state);
     return noNode;
   }
   const bool isStray = purpose == Purpose::Attempt && surroundings.isData(target.address);

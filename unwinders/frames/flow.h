@@ -16,7 +16,7 @@ struct Probe {
   llvm::SmallVector<CodeAddress, 4> reliesOn;
 };
 
-/// Good for one call of `analyse`, `attempt` or `probe`.
+/// Good for one call of any of its functions.
 class Flow {
 public:
   /// A function of more instructions is refused.
@@ -30,9 +30,11 @@ public:
   Body attempt(const Inspector &inspector);
   /// Goes only as far as it must to learn whether and how the function returns.
   Probe probe();
+  /// The scratch registers that the function and its callees leave alone.
+  RegisterSet spared();
 
 private:
-  enum class Purpose : std::uint8_t { Analyse, Attempt, Probe };
+  enum class Purpose : std::uint8_t { Analyse, Attempt, Probe, Survey };
 
   /// A jump with more targets than one.
   struct Switch {
@@ -69,6 +71,7 @@ private:
   bool resume(NodeId id, const State &state);
   bool systemCall(State &state);
   Summary summaryOfImport(const Value &import);
+  bool keepsFrameInScratch(const State &state) const;
   void noteArgument(const State &state);
 
   // flow_jumps.cpp: jumps, returns and tables.

@@ -7,6 +7,7 @@ namespace clew {
 namespace {
 
 constexpr unsigned maxPadding = 64;
+constexpr std::int64_t largeFrame = 512;
 
 } // namespace
 
@@ -38,7 +39,10 @@ bool Flow::call(NodeId id, const Value &target, State &state) {
     graph.callAt(id) = {.callee = callee, .summary = summary};
   }
   graph.callAt(id).top = state[abi.stackPointer];
-  const Summary summary = graph.callAt(id).summary;
+  Summary summary = graph.callAt(id).summary;
+  if (callee && summary.kind == Summary::Kind::Returns &&
+      (purpose == Purpose::Survey || keepsFrameInScratch(state)))
+    graph.callAt(id).summary.spares = summary.spares = surroundings.sparedBy(*callee);
 
   if (summary.kind == Summary::Kind::Jump && callee) {
     push(state);
@@ -163,6 +167,24 @@ Summary Flow::summaryOfImport(const Value &import) {
   const Summary own = surroundings.summaryOf(abi.codeAddress(*slot.target));
   const bool isDead = own.kind == Summary::Kind::NeverReturns;
   return {isDead ? own.kind : Summary::Kind::Returns, own.isProved, own.pops};
+}
+
+/// Hand-written code knows which registers its own subroutines leave alone, and so does GCC.
+bool Flow::keepsFrameInScratch(const State &state) const {
+  const Value returnAddress = Value::entry(abi.returnAddress);
+  if (abi.hasLinkRegister() && !state.slotHolding(returnAddress))
+    return machine.scratch.any([&](Register reg) { return state[reg] == returnAddress; });
+  // The size of a large frame is too long for an immediate, and may be kept for the epilogue.
+  const std::int64_t depth = -state[abi.stackPointer].offset;
+  const auto isSize = [&](Register reg) {
+    return state[reg].is(Value::Kind::Constant) && state[reg].offset >= -depth &&
+           state[reg].offset <= depth && std::abs(state[reg].offset) >= largeFrame;
+  };
+  if (depth >= largeFrame && machine.scratch.any(isSize))
+    return true;
+  const auto anchors = [&](Register reg) { return state[reg].isEntryOf(abi.stackPointer); };
+  return !anchors(abi.stackPointer) && !abi.calleeSaved.any(anchors) &&
+         machine.scratch.any(anchors);
 }
 
 void Flow::noteArgument(const State &state) {

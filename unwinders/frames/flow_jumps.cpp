@@ -73,12 +73,12 @@ void Flow::jumpDirectly(NodeId id, CodeAddress target, const State &state, bool 
   if (machine.isFrameless(state)) {
     // A conditional branch far away is more often to a cold part, which may come back.
     const bool isFar = !isInside && !isConditional && purpose == Purpose::Analyse;
-    if (purpose != Purpose::Probe && (isStart || isFar))
+    if (purpose <= Purpose::Attempt && (isStart || isFar))
       return tailCall(id, target, state);
   } else if (isStart && !state.isOutermost) {
     if (corrections.blameExit(id, state[abi.stackPointer], false))
       return;
-  } else if (isStart) {
+  } else if (isStart && !isConditional) {
     if (recorder)
       body.tailCallees.push_back(target);
     return;
@@ -145,10 +145,13 @@ void Flow::jumpToImport(NodeId id, const Value &import, const State &state) {
 void Flow::jumpAnywhere(NodeId id, bool isReturn, const State &state) {
   const Value &top = state[abi.stackPointer];
   const bool isMeasurable = top.isEntryOf(abi.stackPointer);
-  const Value before = machine.arithmetic.add(top, -std::uint64_t{abi.pushedByCall});
+  // Where the stack pointer was before the return, which may also pop arguments.
+  const Value before = abi.hasLinkRegister() || !isMeasurable ? top : machine.lastLoaded;
+  if (isMeasurable && top.offset > 0 && top.offset <= maxPop)
+    body.evidence.poppedBeforeJump = top.offset;
   // A retpoline jumps by storing its target on the stack and returning.
-  const bool isDisguisedJump =
-      machine.isFrameless(state) && (abi.hasLinkRegister() || machine.lastStored == before);
+  const bool isDisguisedJump = machine.isFrameless(state) &&
+                               (abi.hasLinkRegister() || machine.lastStored == machine.lastLoaded);
   if (isReturn && !isDisguisedJump) {
     if (state.isOutermost)
       return;

@@ -162,6 +162,7 @@ void Machine::moveStackPointer(const Value &value, State &state) const {
 
 Value Machine::load(const Value &address, unsigned size, bool isSigned, const State &state) {
   if (isOnStack(address)) {
+    lastLoaded = address;
     const Slot *slot = state.slotAt(address);
     return slot && slot->size == size ? slot->value : Value{};
   }

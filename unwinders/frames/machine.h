@@ -51,8 +51,9 @@ public:
   bool touchedFrame = false;
   /// Whether the stack pointer was set from a frame pointer that the function had not set up.
   bool usedCallersFrame = false;
-  /// The stack address that was last stored to, if no call has been made since.
+  /// The stack addresses that were last stored to, if no call has been made since, and loaded from.
   Value lastStored;
+  Value lastLoaded;
   /// Data among the code that was read.
   std::vector<AddressRange> literals;
   /// If not null, gets the addresses in the image that were computed.

@@ -7,6 +7,10 @@ namespace {
 constexpr int maxDepth = 5;
 /// At this depth only inline helpers are recognised; any other callee is taken to obey the ABI.
 constexpr int helpersOnly = -1;
+/// From here down, a depth stands for reading the whole function, to learn what it spares. Its
+/// callees are read at the next lower one.
+constexpr int wholeFunction = -2;
+constexpr int lastWholeFunction = wholeFunction - 4;
 constexpr unsigned maxInlineInstructions = 24;
 
 } // namespace
@@ -16,7 +20,13 @@ public:
   ProbeSurroundings(Summaries &summaries, int depth, Decoder &decoder)
       : summaries(summaries), depth(depth), decoder(decoder) {}
 
-  Summary summaryOf(CodeAddress callee) override { return summaries.at(callee, depth, decoder); }
+  Summary summaryOf(CodeAddress callee) override {
+    return summaries.at(callee, depth < wholeFunction ? 0 : depth, decoder);
+  }
+  RegisterSet sparedBy(CodeAddress callee) override {
+    const bool mayRead = depth < wholeFunction && depth >= lastWholeFunction;
+    return mayRead ? summaries.probe(callee, depth, decoder).summary.spares : RegisterSet{};
+  }
   bool isFunctionStart(Address address) const override {
     if (!recent.contains(address))
       recent = neighbourhoodOf(address);
@@ -38,6 +48,10 @@ private:
 
 Summary Summaries::of(CodeAddress callee, Decoder &decoder) {
   return at(callee, maxDepth, decoder);
+}
+
+RegisterSet Summaries::sparedBy(CodeAddress callee, Decoder &decoder) {
+  return probe(callee, wholeFunction, decoder).summary.spares;
 }
 
 Summary Summaries::at(CodeAddress callee, int depth, Decoder &decoder) {
@@ -70,7 +84,8 @@ const Probe &Summaries::probe(CodeAddress callee, int depth, Decoder &decoder) {
   } else {
     ProbeSurroundings surroundings(*this, depth - 1, decoder);
     const Origin origin{callee, State::atEntry(image.architecture, callee)};
-    *result = std::make_unique<Flow>(image, decoder, surroundings, origin)->probe();
+    const auto flow = std::make_unique<Flow>(image, decoder, surroundings, origin);
+    *result = depth <= wholeFunction ? Probe{{.spares = flow->spared()}} : flow->probe();
   }
   const std::scoped_lock lock(mutex);
   return *probes.try_emplace(key, std::move(result)).first->second;

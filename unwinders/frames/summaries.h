@@ -18,6 +18,7 @@ public:
       : image(image), starts(std::move(starts)) {}
 
   Summary of(CodeAddress callee, Decoder &decoder);
+  RegisterSet sparedBy(CodeAddress callee, Decoder &decoder);
 
 private:
   class ProbeSurroundings;

@@ -22,7 +22,7 @@ struct Summary {
   bool isProved = false;
   /// Bytes of arguments.
   std::uint16_t pops = 0;
-  /// The scratch registers that it leaves alone.
+  /// The scratch registers that it is known to leave alone.
   RegisterSet spares;
 };
 
@@ -31,6 +31,8 @@ public:
   virtual ~Surroundings() = default;
 
   virtual Summary summaryOf(CodeAddress callee) = 0;
+  /// The scratch registers that `callee` leaves alone. This takes reading all of it.
+  virtual RegisterSet sparedBy(CodeAddress /*callee*/) { return {}; }
   /// Whether something is known to call `address`.
   virtual bool isFunctionStart(Address address) const = 0;
   /// Whether code that precedes `address` cannot be meant to run on into it.

@@ -15,9 +15,7 @@ public:
   Body analyse(CodeAddress start);
   /// For a start and a state that are guesses.
   Body attempt(const Origin &origin);
-  Body attemptFunction(CodeAddress start) {
-    return attempt({start, State::atEntry(image.architecture, start)});
-  }
+  Body attemptFunction(CodeAddress start);
 
   const Image &image;
   const CodeMap &map;
@@ -25,6 +23,7 @@ public:
 
 private:
   Summary summaryOf(CodeAddress callee) override;
+  RegisterSet sparedBy(CodeAddress callee) override { return summaries.sparedBy(callee, decoder); }
   bool isFunctionStart(Address address) const override { return map.has(address, CodeMap::Start); }
   bool isBoundary(Address address) const override {
     return map.has(address, CodeMap::Start | CodeMap::Boundary);

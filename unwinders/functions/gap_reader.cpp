@@ -152,7 +152,12 @@ std::optional<Body> GapReader::attemptPart(CodeAddress at, BodyId function, bool
 
 Reading GapReader::readAt(CodeAddress at) {
   Body alone = analyst.attemptFunction(at);
-  const Address next = endOfFirstRun(alone);
+  Address next = endOfFirstRun(alone);
+  // What may yet be accepted whole is not to be tried in pieces meanwhile.
+  if (isPlausible(alone) || savesLinkRegister(alone, abi))
+    for (const Span &span : alone.spans)
+      if (gap.contains(span.range.start))
+        next = std::max(next, span.range.end);
   const BodyId rejoined = alone.evidence.rejoins ? functionAt(*alone.evidence.rejoins) : 0;
   const bool isAtHome = before != CodeMap::unclaimed && isHomeOf(before, at.address) &&
                         !map.has(at.address, CodeMap::Boundary);
@@ -217,7 +222,10 @@ Reading GapReader::read() {
     reading.next = endOfFirstRun(*reading.body);
   // A misreading may have run over the start of real code.
   for (Address address = at.address + 1; !reading.body && address < reading.next; ++address)
-    if (map.has(address, CodeMap::PointedTo | CodeMap::PointedToAsCompressed | CodeMap::Boundary))
+    if (map.has(address,
+                standard == Standard::Confirmed
+                    ? CodeMap::Boundary
+                    : CodeMap::PointedTo | CodeMap::PointedToAsCompressed | CodeMap::Boundary))
       reading.next = address;
   reading.next = std::max(reading.next, std::min(at.address, other.address) + 1);
   return reading;
