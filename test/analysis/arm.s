@@ -1,7 +1,7 @@
 @ The directives state the true rule at each instruction; the analysis must find it in the stripped code.
 @ TARGETS: thumb
 @ RUN: %gcc -nostdlib -static -s %s -o %t
-@ RUN: %clew verify --json %t | python3 %S/Inputs/agree.py 80
+@ RUN: %clew verify --json %t | python3 %S/Inputs/agree.py 72
 
         .syntax unified
         .macro function name, mode

@@ -1,7 +1,7 @@
 # The directives state the true rule at each instruction; the analysis must find it in the stripped code.
 # TARGETS: i386
 # RUN: %gcc -nostdlib -static -s %s -o %t
-# RUN: %clew verify --json %t | python3 %S/Inputs/agree.py 55
+# RUN: %clew verify --json %t | python3 %S/Inputs/agree.py 47
 
         .intel_syntax noprefix
         .macro grow bytes

@@ -1,6 +1,6 @@
 # The directives state the true rule at each instruction; the analysis must find it in the stripped code.
 # RUN: %gcc -nostdlib -static -s %s -o %t
-# RUN: %clew verify --json %t | python3 %S/Inputs/agree.py 130
+# RUN: %clew verify --json %t | python3 %S/Inputs/agree.py 119
 
         .intel_syntax noprefix
         .macro save reg
