@@ -49,11 +49,12 @@ llvm::Expected<Bytes> writeMemoryCompanion(const MemoryCode &code, const ElfFile
 
   std::vector<CodePiece> pieces;
   for (const Function &function : code.plans.functions) {
-    pieces.push_back({.range = function.range,
-                      .mode = function.mode,
-                      .function = &function,
-                      .section = textIndex,
-                      .isSplitOff = true});
+    pieces.push_back(
+        {.range = function.range,
+         .mode = function.mode,
+         .function = &function,
+         .section = textIndex,
+         .isSplitOff = code.plans.rules[function.rows.front().rule] != Rule::atEntry(abi)});
     companion.symbols.push_back(
         {.name = function.name,
          .value = CodeAddress{function.range.start, function.mode}.withModeBit(),

@@ -10,7 +10,7 @@ namespace clew {
 /// a `.debug_frame`. Its header says what that of `program` says of the CPU and the ABI.
 ///
 /// With `withSubprograms` it has what keeps LLDB from emulating the code (subprograms.h). That
-/// includes a word of `.rodata` which the target does not have, so only `.text` is to be mapped.
+/// includes a word of `.rodata` which the target does not have, so map that out of the way.
 llvm::Expected<Bytes> writeMemoryCompanion(const MemoryCode &code, const ElfFile &program,
                                            bool withSubprograms = false);
 

@@ -2,6 +2,7 @@
 
 #include "disasm/text.h"
 #include "unwinders/output/companion_symbols.h"
+#include "unwinders/output/false_frame_pointers.h"
 #include "unwinders/output/subprograms.h"
 
 #include <llvm/Object/ObjectFile.h>
@@ -89,6 +90,11 @@ llvm::Expected<Bytes> writeCompanion(const ModuleFiles &files, const PlanTable &
   if (lldbPrefersEmulation(image.object->makeTriple()))
     if (llvm::Error error = addSplitSubprograms(companion, image, pieces))
       return error;
+  // So rare a case is no reason to edit the user's DWARF.
+  if (!companion.findSection(".debug_info"))
+    if (const auto misfits = withFalseFramePointers(image, pieces); !misfits.empty())
+      if (llvm::Error error = addSplitSubprograms(companion, image, misfits))
+        return error;
   return companion.write();
 }
 

@@ -25,14 +25,15 @@ llvm::Expected<ElfFile> headerFor(const lldb::SBTarget &target) {
   return makeError("none of the target's modules has a file");
 }
 
-/// The name that a module whose file is gone has for the code at `address`, or empty.
-std::string ownNameAt(const lldb::SBTarget &target, Address address) {
+/// The address in the module that holds it, if any does. A module of ours hides that one from
+/// LLDB's own lookup.
+lldb::SBAddress inHost(const lldb::SBTarget &target, Address address) {
   for (lldb::SBModule &module : modulesOf(target))
     if (const std::optional<Address> bias = loadBias(target, module))
-      if (lldb::SBSymbol symbol = module.ResolveFileAddress(address - *bias).GetSymbol();
-          symbol.IsValid() && !symbol.IsSynthetic())
-        return llvm::StringRef(symbol.GetName()).str();
-  return "";
+      if (lldb::SBAddress found = module.ResolveFileAddress(address - *bias);
+          found.GetSection().IsValid())
+        return found;
+  return {};
 }
 
 llvm::SetVector<Address> possibleReturnAddresses(const lldb::SBFrame &frame,
@@ -114,8 +115,10 @@ bool MemoryModules::cover(lldb::SBTarget target, const TargetMemory &memory,
                   MemoryCode::analyse(memory, site, roomAround(target, address))};
   if (!mapping.code.range().contains(address))
     return false;
-  if (std::string name = ownNameAt(target, address); !name.empty())
-    mapping.code.plans.functions.back().name = std::move(name);
+  lldb::SBAddress hosted = inHost(target, address);
+  mapping.host = hosted.GetModule();
+  if (lldb::SBSymbol symbol = hosted.GetSymbol(); symbol.IsValid() && !symbol.IsSynthetic())
+    mapping.code.plans.functions.back().name = llvm::StringRef(symbol.GetName()).str();
   // Without the module LLDB goes on as it would without Clew, which is all that can be done.
   if (llvm::errorToBool(map(mapping)))
     return false;
@@ -156,6 +159,9 @@ llvm::Error MemoryModules::map(Mapping &mapping) {
   if (!target.AddModule(mapping.module))
     return makeError("LLDB did not accept the module");
   target.SetSectionLoadAddress(mapping.module.FindSection(".text"), mapping.code.range().start);
+  // `disassemble` fails unless a function's second range is loaded too. No program uses this page.
+  if (const lldb::SBSection decoy = mapping.module.FindSection(".rodata"); decoy.IsValid())
+    target.SetSectionLoadAddress(decoy, llvm::maxUIntN(8 * target.GetAddressByteSize()) - 0xff);
   return llvm::Error::success();
 }
 
@@ -166,6 +172,10 @@ void MemoryModules::removeStale(const lldb::SBTarget &target) {
   lldb::SBProcess process = lldb::SBTarget(target).GetProcess();
   removeIf(target, [&](const Mapping &mapping) {
     if (!memory || mapping.process != process.GetUniqueID())
+      return true;
+    // LLDB may have learnt of a library since, as it does soon after connecting.
+    if (const lldb::SBModule host = inHost(target, mapping.code.range().start).GetModule();
+        host.IsValid() && host != mapping.host)
       return true;
     return mapping.code.isForOneStop() ? mapping.stop != process.GetStopID()
                                        : !mapping.code.isCurrent(*memory);
@@ -181,7 +191,8 @@ void MemoryModules::removeIf(const lldb::SBTarget &target,
   mappings.remove_if([&](Mapping &mapping) {
     if (mapping.target.IsValid() && (mapping.target != target || !isUnwanted(mapping)))
       return false;
-    mapping.target.ClearSectionLoadAddress(mapping.module.FindSection(".text"));
+    for (const char *section : {".text", ".rodata"})
+      mapping.target.ClearSectionLoadAddress(mapping.module.FindSection(section));
     mapping.target.RemoveModule(mapping.module);
     ScratchFolder::remove(mapping.path);
     return true;

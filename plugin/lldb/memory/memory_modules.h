@@ -37,6 +37,8 @@ private:
     MemoryCode code;
     lldb::SBModule module;
     std::string path;
+    /// The module without a file that the code is in, if there is one.
+    lldb::SBModule host;
   };
 
   bool cover(lldb::SBTarget target, const TargetMemory &memory, const FrameSite &site);
