@@ -21,7 +21,8 @@
 #define TRAP "mov $0x1234, %%ecx; ud2" :: : "ecx"
 #elif defined(__arm__)
 #define PC(context) (context).arm_pc
-#define TRAP "movs r2, #0x12; lsls r2, r2, #8; adds r2, #0x34; udf #7" :: : "r2", "cc"
+#define TRAP                                                                                       \
+  ".syntax unified; movs r2, #0x12; lsls r2, r2, #8; adds r2, #0x34; udf #7" :: : "r2", "cc"
 #elif defined(__aarch64__)
 #define PC(context) (context).pc
 #define TRAP "mov x2, #0x1234; udf #7" :: : "x2"
