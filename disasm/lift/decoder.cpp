@@ -8,13 +8,16 @@ namespace {
 
 constexpr unsigned maxLength = 15;
 constexpr unsigned prefixLength = 3;
-constexpr unsigned prefixHashBits = 16;
+/// Where instructions have few lengths, a small table tells them as well and stays in the cache.
+unsigned prefixHashBitsFor(const Architecture &architecture) {
+  return architecture.instructionAlignment == 1 ? 14 : 6;
+}
 
 } // namespace
 
 Decoder::Decoder(const Image &image)
     : image(image), lifter(image.architecture.makeLifter(image)),
-      longLengths(1U << prefixHashBits) {}
+      prefixHashBits(prefixHashBitsFor(image.architecture)), longLengths(1U << prefixHashBits) {}
 
 llvm::ArrayRef<std::uint8_t> Decoder::codeAt(CodeAddress at) {
   if (!recentRegion || !recentRegion->range().contains(at.address))

@@ -33,6 +33,7 @@ private:
   /// An instruction's length is not known until it is decoded. These are the lengths, as bit sets,
   /// seen so far: for short instructions by first byte, and for the rest by a hash of three bytes.
   std::array<std::uint16_t, 256> shortLengths{};
+  unsigned prefixHashBits;
   std::vector<std::uint16_t> longLengths;
 };
 

@@ -2,7 +2,7 @@
 // TARGETS: all
 // RUN: for flags in -static "-fPIE -pie" "-fno-pie -no-pie"; do \
 // RUN:   %cc -O2 $flags %s -o %t && %erase-unwind --strip %t -o %t.stripped && \
-// RUN:   %{triple}-objdump -d %t > %t.listing && \
+// RUN:   $(%gcc -print-prog-name=objdump) -d %t > %t.listing && \
 // RUN:   for name in main called pointed_to; do \
 // RUN:     %clew explain %t.stripped $(sed -n "s/ <$name>:$//p" %t.listing) || exit 1; \
 // RUN:   done | FileCheck %s || exit 1; \

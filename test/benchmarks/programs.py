@@ -42,7 +42,7 @@ def exists_for(driver: Path, target: Target) -> bool:
     return bool(has_packages) and target.name in (_setting(driver, "targets") or [target.name])
 
 
-def _unpack(package: str, architecture: str, store: Path) -> Path:
+def unpack(package: str, architecture: str, store: Path) -> Path:
     """Fetches a package of any architecture, with apt state of its own so that the system's is left alone."""
     apt = store / "debian" / architecture
     root = apt / package
@@ -68,7 +68,7 @@ def build(driver: Path, target: Target, store: Path) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     paths = []
     for package in _setting(driver, "packages"):
-        usr = _unpack(package, target.debian, store) / "usr"
+        usr = unpack(package, target.debian, store) / "usr"
         paths += [f"-I{path}" for path in (usr / "include", *usr.glob("include/*-linux-*"))]
         paths += [f"-L{path}" for path in usr.glob("lib/*-linux-*")]
     compiler = [word.format(triple=target.triple) for word in _setting(driver, "compiler") or ["{triple}-gcc"]]

@@ -68,9 +68,8 @@ bool Corrections::blamePop(const Calls &calls, std::int64_t missing) {
 bool Corrections::blameTable(NodeId last, NodeId stop) {
   for (NodeId id = last; id != stop && id != noNode; id = graph.nodes[id].parent) {
     const Node &node = graph.nodes[id];
-    if (node.guessedEntry != noNode && node.guessedEntry != 0) {
-      suspicions.push_back(
-          {Confidence::Likely, graph.nodes[node.parent].at.address, 0, node.guessedEntry});
+    if (node.guessedEntry != 0) {
+      suspicions.push_back({Confidence::Likely, node.guessedEntry, 0, true});
       return true;
     }
   }
@@ -165,9 +164,8 @@ bool Corrections::apply() {
   for (const Suspicion &suspicion : std::exchange(suspicions, {})) {
     if (suspicion.confidence != best)
       continue;
-    if (suspicion.entries)
-      tableLengths[suspicion.culprit] =
-          std::min(*suspicion.entries, tableLengths.lookup_or(suspicion.culprit, UINT_MAX));
+    if (suspicion.isTableEntry)
+      foreignEntries.insert(suspicion.culprit);
     else if (suspicion.pops == 0)
       dead.insert(suspicion.culprit);
     else

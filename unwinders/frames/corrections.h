@@ -17,9 +17,7 @@ public:
   bool neverReturns(Address call) const { return dead.contains(call); }
   unsigned extraPop(Address call) const { return pops.lookup(call); }
 
-  bool endsTable(Address jump, unsigned entry) const {
-    return entry >= tableLengths.lookup_or(jump, UINT_MAX);
-  }
+  bool isPastTable(Address entry) const { return foreignEntries.contains(entry); }
 
   /// The edge from `from` brings `arriving` to `to`, where the incompatible `present` holds.
   bool blameJoin(NodeId from, const State &arriving, NodeId to, const State &present);
@@ -45,8 +43,7 @@ private:
     Address culprit;
     /// For a call, what it pops; zero if it does not return.
     unsigned pops = 0;
-    /// For a jump, the length of its table.
-    std::optional<unsigned> entries;
+    bool isTableEntry = false;
   };
 
   /// The calls on the path that first reached `last`, latest first, back to but without `stop`.
@@ -64,7 +61,7 @@ private:
   const Architecture &abi;
   llvm::DenseSet<Address> dead;
   llvm::DenseMap<Address, unsigned> pops;
-  llvm::DenseMap<Address, unsigned> tableLengths;
+  llvm::DenseSet<Address> foreignEntries;
   std::vector<Suspicion> suspicions;
   bool hasGivenUp = false;
 };

@@ -125,7 +125,10 @@ void Flow::solve() {
     if (attempts == maxAttempts)
       corrections.giveUp();
     solveOnce();
-    if (isTooLarge || !corrections.apply())
+    const auto isWorthLooking = [&] {
+      return hasLostStack && purpose <= Purpose::Attempt && !std::exchange(looksForFrameSize, true);
+    };
+    if (isTooLarge || !(corrections.apply() || isWorthLooking()))
       return;
   }
 }
@@ -141,7 +144,7 @@ void Flow::solveOnce() {
   body = {.start = origin.address};
   firstReturn = noNode;
   outcome.reset();
-  popsCallersFrame = machine.usedCallersFrame = false;
+  hasLostStack = popsCallersFrame = machine.usedCallersFrame = false;
   machine.habits = origin.habits;
   machine.literals.clear();
 
@@ -178,9 +181,7 @@ void Flow::record(const Inspector &inspector) {
   Recorder active(machine, inspector, body);
   recorder = &active;
   // In order of discovery, each block follows the one that it takes its provenance from.
-  std::vector<Block *> blocks;
-  for (Block &block : graph.blocks)
-    blocks.push_back(&block);
+  std::vector<Block *> blocks = graph.blocks;
   std::ranges::sort(blocks, {}, &Block::leader);
   for (Block *block : blocks) {
     const NodeId parent = graph.nodes[block->leader].parent;
@@ -270,6 +271,13 @@ bool Flow::step(NodeId id, Condition condition, State &state) {
   if (condition == Condition::Always)
     return transfer(state);
 
+  // Most conditions tell nothing, and then one state serves both ways.
+  if (instruction.control == Control::Jump && instruction.delaySlot != DelaySlot::IfTaken &&
+      !machine.learnsFrom(condition, state)) {
+    runDelaySlot(id, state, true);
+    jump(id, instruction, target, state);
+    return true;
+  }
   State taken = state;
   machine.assume(condition, taken);
   const bool comesBack = transfer(taken);
@@ -327,7 +335,7 @@ void Flow::propagate(NodeId from, NodeId to, const State &state) {
       graph.addBlock(to, state);
     return;
   }
-  Block &block = graph.blocks[node.block];
+  Block &block = *graph.blocks[node.block];
   if (recorder) {
     if (node.parent == from)
       block.provenance = recorder->provenance();
@@ -352,6 +360,8 @@ bool Flow::areIncompatible(const State &left, const State &right) const {
       return true;
   }
   const Value returnAddress = Value::entry(abi.returnAddress);
+  if (left[abi.returnAddress] == returnAddress && right[abi.returnAddress] == returnAddress)
+    return false;
   return abi.hasLinkRegister() && !left.sharesPlaceOf(returnAddress, right) &&
          (left.holds(returnAddress) || right.holds(returnAddress));
 }

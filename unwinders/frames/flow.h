@@ -106,6 +106,9 @@ private:
   llvm::DenseSet<Address> data;
   std::uint64_t steps = 0;
   bool isTooLarge = false;
+  /// Whether a return found the stack pointer lost, and whether that is being looked into.
+  bool hasLostStack = false;
+  bool looksForFrameSize = false;
 
   /// The first proper return, and what all ways out say of the function.
   NodeId firstReturn = noNode;

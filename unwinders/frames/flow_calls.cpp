@@ -9,6 +9,15 @@ namespace {
 constexpr unsigned maxPadding = 64;
 constexpr std::int64_t largeFrame = 512;
 
+bool dropsArguments(const Instruction &instruction, const Architecture &abi) {
+  const auto raisesStack = [&](const Effect &effect) {
+    return effect.kind == Effect::Kind::Assign && effect.target == abi.stackPointer &&
+           effect.operand.base == abi.stackPointer && effect.operand.offset > 0;
+  };
+  return abi.firstArgument == noRegister && llvm::any_of(instruction.effects, raisesStack) &&
+         std::ranges::count(instruction.effects, Effect::Kind::Load, &Effect::kind) == 0;
+}
+
 } // namespace
 
 /// Returns whether control falls through.
@@ -137,6 +146,10 @@ bool Flow::resume(NodeId id, const State &state) {
     site.comesBack |= next && at == following && !isEnd() &&
                       graph.nodes[id].instruction->control == Control::Call &&
                       (next->control == Control::Stop || next->control == Control::Trap);
+    // Others take its arguments off the stack, as after any call.
+    site.comesBack |= next && at == following && !isEnd() && purpose <= Purpose::Attempt &&
+                      dropsArguments(*next, abi) &&
+                      !corrections.neverReturns(graph.nodes[id].at.address);
   }
   if (recorder && !site.comesBack && !surroundings.isBoundary(site.resumesAt))
     recorder->donate(Donor::Kind::DeadEnd, {site.resumesAt, following.mode}, state);
@@ -174,13 +187,12 @@ bool Flow::keepsFrameInScratch(const State &state) const {
   const Value returnAddress = Value::entry(abi.returnAddress);
   if (abi.hasLinkRegister() && !state.slotHolding(returnAddress))
     return machine.scratch.any([&](Register reg) { return state[reg] == returnAddress; });
-  // The size of a large frame is too long for an immediate, and may be kept for the epilogue.
-  const std::int64_t depth = -state[abi.stackPointer].offset;
+  // The size of a large frame is too long for an immediate, and may be kept across a call.
   const auto isSize = [&](Register reg) {
-    return state[reg].is(Value::Kind::Constant) && state[reg].offset >= -depth &&
-           state[reg].offset <= depth && std::abs(state[reg].offset) >= largeFrame;
+    return state[reg].is(Value::Kind::Constant) && llvm::isInt<32>(state[reg].offset) &&
+           std::abs(state[reg].offset) >= largeFrame;
   };
-  if (depth >= largeFrame && machine.scratch.any(isSize))
+  if (looksForFrameSize && machine.scratch.any(isSize))
     return true;
   const auto anchors = [&](Register reg) { return state[reg].isEntryOf(abi.stackPointer); };
   return !anchors(abi.stackPointer) && !abi.calleeSaved.any(anchors) &&

@@ -2,16 +2,35 @@
 
 namespace clew {
 
+FlowGraph::FlowGraph(Decoder &decoder) : decoder(decoder) {
+  constexpr unsigned usualFunction = 256;
+  nodes.reserve(usualFunction);
+  blocks.reserve(usualFunction / 4);
+  calls.reserve(usualFunction / 16);
+}
+
+FlowGraph::Page *FlowGraph::findPage(Address address) const {
+  if (!recentPage.second || recentPage.first != address / pageSize)
+    recentPage = {address / pageSize, pages.lookup(address / pageSize)};
+  return recentPage.second;
+}
+
 void FlowGraph::clear() {
+  for (Block *block : blocks)
+    std::destroy_at(block);
   nodes.clear();
   blocks.clear();
   calls.clear();
-  byAddress.clear();
+  pages.clear();
+  recentPage = {};
+  arena.Reset();
   thisSweep = nextSweep = {};
   cursor = 0;
 }
 
 NodeId FlowGraph::add(CodeAddress at, NodeId parent) {
+  if (const NodeId known = find(at.address); known != noNode)
+    return nodes[known].at.mode == at.mode ? known : noNode;
   Node node{.at = at, .instruction = decoder.decode(at), .parent = parent};
   if (!node.instruction)
     return noNode;
@@ -20,10 +39,13 @@ NodeId FlowGraph::add(CodeAddress at, NodeId parent) {
     if (!node.delaySlot)
       return noNode;
   }
-  const auto [entry, isNew] = byAddress.try_emplace(at.address, nodes.size());
-  if (isNew)
-    nodes.push_back(node);
-  return nodes[entry->second].at.mode == at.mode ? entry->second : noNode;
+  Page *page = findPage(at.address);
+  if (!page) {
+    page = pages[at.address / pageSize] = new (arena) Page;
+    page->fill(noNode);
+  }
+  nodes.push_back(node);
+  return (*page)[at.address % pageSize] = nodes.size() - 1;
 }
 
 bool FlowGraph::splitsInstruction(Address address) const {
@@ -36,9 +58,9 @@ bool FlowGraph::splitsInstruction(Address address) const {
 
 void FlowGraph::addBlock(NodeId id, const State &state) {
   nodes[id].block = blocks.size();
-  enqueue(blocks.emplace_back(id, state));
+  enqueue(*blocks.emplace_back(new (arena) Block{id, state}));
   if (const NodeId leader = nodes[id].leader; leader != noNode)
-    enqueue(blocks[nodes[leader].block]);
+    enqueue(*blocks[nodes[leader].block]);
 }
 
 void FlowGraph::enqueue(Block &block) {
@@ -53,7 +75,7 @@ Block *FlowGraph::dequeue() {
     std::swap(thisSweep, nextSweep);
   if (thisSweep.empty())
     return nullptr;
-  Block &block = blocks[thisSweep.top().second];
+  Block &block = *blocks[thisSweep.top().second];
   cursor = thisSweep.top().first;
   thisSweep.pop();
   block.isQueued = false;

@@ -7,7 +7,6 @@
 
 #include <llvm/ADT/DenseMap.h>
 
-#include <deque>
 #include <queue>
 
 namespace clew {
@@ -31,8 +30,8 @@ struct Node {
   std::uint32_t block = noNode;
   /// Into FlowGraph::calls, if it is a call or a trap.
   std::uint32_t call = noNode;
-  /// Which entry of a table of unknown length it was first reached through, if any.
-  std::uint32_t guessedEntry = noNode;
+  /// The entry of a table of unknown length that it was first reached through, or zero.
+  Address guessedEntry = 0;
 
   CodeAddress following() const {
     return {at.address + instruction->size + (delaySlot ? delaySlot->size : 0), at.mode};
@@ -59,10 +58,16 @@ struct Block {
 
 class FlowGraph {
 public:
-  explicit FlowGraph(Decoder &decoder) : decoder(decoder) {}
+  explicit FlowGraph(Decoder &decoder);
+  FlowGraph(const FlowGraph &) = delete;
+  FlowGraph &operator=(const FlowGraph &) = delete;
+  ~FlowGraph() { clear(); }
 
   void clear();
-  NodeId find(Address address) const { return byAddress.lookup_or(address, noNode); }
+  NodeId find(Address address) const {
+    const Page *page = findPage(address);
+    return page ? (*page)[address % pageSize] : noNode;
+  }
   /// noNode if there is no instruction at `at`.
   NodeId add(CodeAddress at, NodeId parent);
   /// Whether `address` is in the middle of an instruction that was found.
@@ -81,15 +86,23 @@ public:
   }
 
   std::vector<Node> nodes;
-  std::deque<Block> blocks;
+  std::vector<Block *> blocks;
   std::vector<CallSite> calls;
 
 private:
   using Queued = std::pair<Address, std::uint32_t>;
   using Sweep = std::priority_queue<Queued, std::vector<Queued>, std::greater<>>;
 
+  /// Code is dense, so a page of ids costs far less than hashing each address.
+  static constexpr unsigned pageSize = 256;
+  using Page = std::array<NodeId, pageSize>;
+
+  Page *findPage(Address address) const;
+
   Decoder &decoder;
-  llvm::DenseMap<Address, NodeId> byAddress;
+  llvm::BumpPtrAllocatorImpl<llvm::MallocAllocator, 32768> arena;
+  llvm::SmallDenseMap<Address, Page *, 16> pages;
+  mutable std::pair<Address, Page *> recentPage;
   Sweep thisSweep;
   Sweep nextSweep;
   Address cursor = 0;

@@ -40,6 +40,7 @@ void Flow::jump(NodeId id, const Instruction &instruction, const Value &target,
     ++body.evidence.oddities;
     return;
   }
+  hasLostStack |= !state[abi.stackPointer].isEntryOf(abi.stackPointer) && isReturn;
   if (target == Value::entry(abi.returnAddress))
     return leave(id, state);
 
@@ -216,7 +217,7 @@ bool Flow::continuesTable(const Node &node, const Switch &site, CodeAddress targ
   const AddressRange entry = nextEntry(site);
   const unsigned limit = site.table.count != 0 ? site.table.count : site.state.guard;
   if (site.entriesRead >= (limit != 0 ? limit : maxOpenEntries) ||
-      corrections.endsTable(node.at.address, site.entriesRead) || target.mode != node.at.mode ||
+      corrections.isPastTable(entry.start) || target.mode != node.at.mode ||
       graph.splitsInstruction(target.address) || surroundings.isFunctionStart(target.address))
     return false;
   if (site.table.is(Value::Kind::Index))
@@ -242,8 +243,9 @@ bool Flow::readEntry(NodeId id, Switch &site) {
   const std::optional<CodeAddress> target = nextTarget(graph.nodes[id], site);
   if (!target || (!site.table.hasExactCount() && !continuesTable(graph.nodes[id], site, *target)))
     return false;
-  if (site.table.is(Value::Kind::TableEntry) && machine.image.isCode(nextEntry(site).start))
-    machine.literals.push_back(nextEntry(site));
+  const AddressRange entry = nextEntry(site);
+  if (site.table.is(Value::Kind::TableEntry) && machine.image.isCode(entry.start))
+    machine.literals.push_back(entry);
   ++site.entriesRead;
   if (!site.seen.insert(target->address).second)
     return true;
@@ -251,8 +253,8 @@ bool Flow::readEntry(NodeId id, Switch &site) {
   if (surroundings.isFunctionStart(target->address)) {
     site.leavesFunction |= machine.isFrameless(site.state);
   } else if (const NodeId to = reach(id, *target, site.state); to != noNode) {
-    if (!site.table.hasExactCount() && graph.nodes[to].parent == id)
-      graph.nodes[to].guessedEntry = site.entriesRead - 1;
+    if (!site.table.hasExactCount() && site.entriesRead > 1 && graph.nodes[to].parent == id)
+      graph.nodes[to].guessedEntry = entry.start;
     site.targets.push_back(to);
     propagate(id, to, site.state);
   }

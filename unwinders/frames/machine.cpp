@@ -304,6 +304,16 @@ void Machine::compare(const Effect &effect, State &state) const {
   }
 }
 
+bool Machine::learnsFrom(Condition condition, const State &state) const {
+  const Comparison &comparison = state.comparison;
+  if (condition > Condition::NotEqual || comparison.isOfResult)
+    return comparison.hasBound && (condition <= Condition::Below || condition == Condition::Above ||
+                                   condition == Condition::BelowOrEqual);
+  return comparison.left != noRegister &&
+         (state[comparison.left].is(Kind::CloneResult) || comparison.left == abi.stackPointer ||
+          comparison.right == abi.stackPointer);
+}
+
 void Machine::assume(Condition condition, State &state) {
   const Comparison comparison = state.comparison;
   if (comparison.isOfResult && condition <= Condition::NotEqual)

@@ -25,6 +25,8 @@ public:
   void set(Register reg, Value value, State &state);
   /// Narrows `state` to the case where `condition` holds.
   void assume(Condition condition, State &state);
+  /// False if `assume` would do nothing, for `condition` or for its opposite.
+  bool learnsFrom(Condition condition, const State &state) const;
 
   /// What a call instruction itself does.
   void link(const Value &returnAddress, State &state);

@@ -69,18 +69,19 @@ bool State::join(const State &other, Register stackPointer, Address where) {
     changed |= field != value;
     field = value;
   };
-  for (unsigned reg = 0; reg < registers.size(); ++reg) {
-    Value &mine = registers[reg];
-    if (!mine.is(Value::Kind::Unknown) && mine != other.registers[reg])
-      update(mine, reg == stackPointer ? Value::fresh(where) : common(mine, other.registers[reg]));
+  const Value *theirs = other.registers.data();
+  for (Value &mine : registers) {
+    if (mine != *theirs && !mine.is(Value::Kind::Unknown)) [[unlikely]]
+      update(mine, &mine == &registers[stackPointer] ? Value::fresh(where) : common(mine, *theirs));
+    ++theirs;
   }
   const std::size_t before = slots.size();
   const Slot *guess = other.slots.begin();
   llvm::erase_if(slots, [&](const Slot &slot) {
     // Both sides nearly always wrote their slots in the same order.
     const bool isNext = guess != other.slots.end() && guess->address == slot.address;
-    const Slot *theirs = isNext ? guess++ : other.slotAt(slot.address);
-    return !theirs || theirs->value != slot.value || theirs->size != slot.size;
+    const Slot *twin = isNext ? guess++ : other.slotAt(slot.address);
+    return !twin || twin->value != slot.value || twin->size != slot.size;
   });
   if (comparison != other.comparison)
     update(comparison, Comparison{});

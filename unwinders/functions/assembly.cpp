@@ -69,9 +69,7 @@ std::vector<Piece> Assembly::collectPieces() {
       for (; range.start < span.range.end; range.start = range.end) {
         range.end = map.endOfRun(range.start, span.range.end);
         // A function that was found later may start in the middle of a span.
-        for (Address at = range.start + 1; at < range.end; ++at)
-          if (map.has(at, CodeMap::Start | CodeMap::Boundary))
-            range.end = at;
+        range.end = map.findMark({range.start + 1, range.end}, CodeMap::Start | CodeMap::Boundary);
         if (map.ownerOf(range.start) == id)
           pieces.push_back(piece);
       }

@@ -48,6 +48,17 @@ Address CodeMap::endOfRun(Address address, Address limit) const {
   return address + owners.take_while([&](BodyId id) { return id == owners.front(); }).size();
 }
 
+Address CodeMap::findMark(AddressRange range, unsigned marks) const {
+  const Cells *cells = cellsAt(range.start);
+  if (!cells || range.start >= range.end)
+    return range.end;
+  const auto all = llvm::ArrayRef(cells->marks)
+                       .drop_front(range.start - cells->range.start)
+                       .take_front(range.size());
+  const auto *found = llvm::find_if(all, [&](std::uint8_t each) { return (each & marks) != 0; });
+  return found == all.end() ? range.end : range.start + (found - all.begin());
+}
+
 const Rule *CodeMap::ruleAt(Address address) const {
   static const Rule compilers = Rule::unknownBecause(Reason::Unreached);
   const BodyId owner = ownerOf(address);

@@ -56,6 +56,8 @@ public:
   }
   /// The end of the run of bytes from `address` on that have its owner, `limit` at most.
   Address endOfRun(Address address, Address limit) const;
+  /// The first address in `range` that has one of `marks`, or its end.
+  Address findMark(AddressRange range, unsigned marks) const;
   const Claim &claim(BodyId id) const { return claims[id]; }
   BodyId endOfIds() const { return claims.size(); }
   const Rule *ruleAt(Address address) const;

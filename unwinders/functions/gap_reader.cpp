@@ -221,12 +221,10 @@ Reading GapReader::read() {
   if (reading.body)
     reading.next = endOfFirstRun(*reading.body);
   // A misreading may have run over the start of real code.
-  for (Address address = at.address + 1; !reading.body && address < reading.next; ++address)
-    if (map.has(address,
-                standard == Standard::Confirmed
-                    ? CodeMap::Boundary
-                    : CodeMap::PointedTo | CodeMap::PointedToAsCompressed | CodeMap::Boundary))
-      reading.next = address;
+  const unsigned pointers =
+      standard == Standard::Confirmed ? 0 : CodeMap::PointedTo | CodeMap::PointedToAsCompressed;
+  if (!reading.body)
+    reading.next = map.findMark({at.address + 1, reading.next}, pointers | CodeMap::Boundary);
   reading.next = std::max(reading.next, std::min(at.address, other.address) + 1);
   return reading;
 }

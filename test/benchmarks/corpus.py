@@ -1,0 +1,98 @@
+"""Runs `clew verify` over Debian's own binaries, and adds up how well they agree with their compilers' CFI."""
+
+import argparse
+import collections
+import json
+import os
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+import programs
+from build_tree import BuildTree
+
+# Debian's C code has CFI throughout on x86 and AArch64. On MIPS only C++ and Rust have, and on ARM only debug files.
+C = ["bash", "libc6", "libgmp10", "libsqlite3-0", "libssl3", "util-linux"]
+CXX = ["libstdc++6", "libapt-pkg6.0", "apt"]
+CLANG = ["libc++1-14", "libc++abi1-14"]
+RUST = ["ripgrep"]
+PACKAGES = {
+    "amd64": C + CXX + CLANG + RUST,
+    "i386": C + CXX + CLANG + RUST,
+    "arm64": C + CXX + CLANG + RUST,
+    "mipsel": CXX + CLANG + RUST,
+    "mips64el": CXX + CLANG + RUST,
+    "armhf": ["libc6"],
+    "armel": ["libc6"],
+}
+# Hundreds of glibc's character set modules are one program over again.
+SKIPPED_FOLDER = "gconv"
+# A file with less has CFI only for its start-up code.
+MIN_INSTRUCTIONS = 200
+
+
+def binaries(root: Path) -> Iterator[Path]:
+    for path in sorted(root.rglob("*")):
+        if path.is_file() and not path.is_symlink() and SKIPPED_FOLDER not in path.parts:
+            with path.open("rb") as file:
+                if file.read(4) == b"\x7fELF":
+                    yield path
+
+
+def with_debug_frame(binary: Path, debug_root: Path, work: Path) -> Path:
+    """A copy of the binary with the `.debug_frame` of its separate debug file, and none of that file's symbols."""
+    notes = subprocess.run(["llvm-readelf", "--notes", binary], capture_output=True, text=True, check=True).stdout
+    build_id = notes.split("Build ID: ")[1].split()[0]
+    debug = debug_root / f"usr/lib/debug/.build-id/{build_id[:2]}/{build_id[2:]}.debug"
+    for arguments in (["--decompress-debug-sections", debug, work / "debug"],
+                      [f"--dump-section=.debug_frame={work}/frames", work / "debug"],
+                      [f"--add-section=.debug_frame={work}/frames", binary, work / "binary"]):
+        if subprocess.run(["llvm-objcopy", *arguments], capture_output=True).returncode:
+            return binary
+    return work / "binary"
+
+
+def row(label: str, totals: collections.Counter) -> str:
+    def share(*keys: str) -> str:
+        return f"{100 * sum(totals[key] for key in keys) / totals['instructions']:.3f}%"
+
+    return (f"| {label} | {totals['files']} | {totals['instructions']:,} | {share('agree', 'registers_differ')} "
+            f"| {share('frame_differs')} | {share('unknown')} | {share('registers_differ')} |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./dev bench corpus", description=__doc__)
+    parser.add_argument("--architecture", nargs="+", choices=PACKAGES, default=list(PACKAGES))
+    parser.add_argument("--show", type=int, default=0, metavar="N", help="name the N files with the most misses")
+    options, build = parser.parse_args(), BuildTree()
+    os.environ["PATH"] = build.search_path
+    store = build.folder / "benchmarks"
+    overall, misses = collections.Counter(), collections.Counter()
+
+    print("| CPU | Files | Instructions | CFA and return address agree | Differ | Unknown | A saved register differs |\n"
+          "|---|--:|--:|--:|--:|--:|--:|")
+    for architecture in options.architecture:
+        totals = collections.Counter()
+        for package in PACKAGES[architecture]:
+            for binary in binaries(programs.unpack(package, architecture, store)):
+                subject = binary
+                if architecture in ("armhf", "armel"):
+                    subject = with_debug_frame(binary, programs.unpack(f"{package}-dbg", architecture, store), store)
+                done = subprocess.run([build.clew, "verify", "--json", subject], capture_output=True, text=True)
+                if "it has no CFI" in done.stderr:
+                    continue
+                done.check_returncode()
+                report = json.loads(done.stdout)
+                del report["differences"]
+                if report["instructions"] >= MIN_INSTRUCTIONS:
+                    totals.update(report, files=1)
+                    misses[binary] = report["frame_differs"] + report["unknown"]
+        print(row(architecture, totals), flush=True)
+        overall += totals
+    print(row("All", overall))
+    for binary, count in misses.most_common(options.show):
+        print(count, binary)
+
+
+if __name__ == "__main__":
+    main()
