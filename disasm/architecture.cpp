@@ -3,8 +3,15 @@
 #include <llvm/ADT/StringExtras.h>
 
 #include <algorithm>
+#include <numeric>
 
 namespace clew {
+
+std::vector<unsigned> CoreRegisters::consecutive(unsigned first, unsigned count) {
+  std::vector<unsigned> words(count);
+  std::iota(words.begin(), words.end(), first);
+  return words;
+}
 
 std::optional<Register> Architecture::fromDwarf(unsigned number) const {
   const auto found = std::ranges::find(registers, number, &RegisterInfo::dwarfNumber);

@@ -85,6 +85,25 @@ struct SystemCalls {
   std::vector<std::int64_t> clones;
 };
 
+/// Where a Linux core keeps a thread's registers, as indices of words in `pr_reg`.
+struct CoreRegisters {
+  /// For each of the first Architecture::registers.
+  std::vector<unsigned> general;
+  unsigned programCounter = 0;
+  /// The bit of word `status` that is set in compressed code, if the pc does not tell.
+  unsigned status = 0;
+  std::uint64_t compressedFlag = 0;
+
+  static std::vector<unsigned> consecutive(unsigned first, unsigned count);
+};
+
+/// How Breakpad's symbol files spell things.
+struct BreakpadNames {
+  llvm::StringRef cpu;
+  llvm::StringRef registerPrefix;
+  llvm::StringRef linkRegister;
+};
+
 struct Architecture {
   llvm::StringRef name;
   unsigned pointerSize = 0;
@@ -123,6 +142,8 @@ struct Architecture {
 
   SystemCalls systemCalls;
   SignalFrames signalFrames;
+  CoreRegisters coreRegisters;
+  BreakpadNames breakpad;
 
   std::unique_ptr<Lifter> (*makeLifter)(const Image &) = nullptr;
 

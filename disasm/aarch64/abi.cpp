@@ -22,6 +22,8 @@ Architecture describe() {
   abi.instructionAlignment = 4;
   abi.systemCalls = {.number = x8, .result = x0, .exits = {93, 94, 139}, .clones = {220, 435}};
   abi.signalFrames = signalFrames();
+  abi.coreRegisters = {CoreRegisters::consecutive(0, 32), 32};
+  abi.breakpad = {"arm64", "", "x30"};
   abi.makeLifter = makeLifter;
   return abi;
 }

@@ -18,6 +18,11 @@ Architecture describe() {
   abi.hasModeBit = true;
   abi.systemCalls = {.number = r7, .result = r0, .exits = {1, 119, 173, 248}, .clones = {120, 435}};
   abi.signalFrames = signalFrames();
+  abi.coreRegisters = {.general = CoreRegisters::consecutive(0, 15),
+                       .programCounter = 15,
+                       .status = 16,
+                       .compressedFlag = 1U << 5};
+  abi.breakpad = {"arm", "", "lr"};
   abi.makeLifter = makeLifter;
   return abi;
 }

@@ -23,6 +23,10 @@ Architecture describe(llvm::StringRef name, unsigned word, llvm::StringRef argum
   abi.firstArgument = a0;
   abi.instructionAlignment = 4;
   abi.hasModeBit = true;
+  // An o32 core has six unused words before r0. After r31 come lo, hi and the pc.
+  const unsigned first = word == 4 ? 6 : 0;
+  abi.coreRegisters = {CoreRegisters::consecutive(first, 32), first + 34};
+  abi.breakpad = {word == 4 ? "mips" : "mips64", "$", "ra"};
   abi.makeLifter = makeLifter;
   return abi;
 }

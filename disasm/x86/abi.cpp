@@ -10,6 +10,7 @@ Architecture describe(llvm::StringRef name, unsigned pointerSize) {
   abi.pushedByCall = pointerSize;
   abi.framePointers = {bp};
   abi.stackAlignment = 16;
+  abi.breakpad = {pointerSize == 4 ? "x86" : "x86_64", "$"};
   abi.makeLifter = makeLifter;
   return abi;
 }
@@ -22,6 +23,7 @@ Architecture describe64() {
   abi.returnAddress = r15 + 1;
   abi.calleeSaved = {bx, bp, r12, r13, r14, r15};
   abi.firstArgument = di;
+  abi.coreRegisters = {{10, 11, 12, 5, 19, 4, 13, 14, 9, 8, 7, 6, 3, 2, 1, 0}, 16};
   abi.systemCalls = {.number = ax, .result = ax, .exits = {15, 60, 231}, .clones = {56, 435}};
   abi.signalFrames = signalFrames64();
   return abi;
@@ -35,6 +37,7 @@ Architecture describe32() {
   // A function that returns a structure pops the pointer to it.
   abi.maxCalleePop = 4;
   abi.globalPointer = bx;
+  abi.coreRegisters = {{6, 1, 2, 0, 15, 5, 3, 4}, 12};
   abi.systemCalls = {.number = ax, .result = ax, .exits = {1, 119, 173, 252}, .clones = {120, 435}};
   abi.signalFrames = signalFrames32();
   return abi;

@@ -1,72 +1,14 @@
 #include "unwinders/plans/compiler_tables.h"
 
-#include <llvm/DebugInfo/DWARF/DWARFDataExtractor.h>
+#include "unwinders/plans/fde_index.h"
+
 #include <llvm/DebugInfo/DWARF/DWARFDebugFrame.h>
-#include <llvm/Object/Decompressor.h>
-#include <llvm/Object/ObjectFile.h>
 
 namespace clew {
 namespace {
 
 namespace dwarf = llvm::dwarf;
 using llvm::object::ObjectFile;
-using llvm::object::SectionRef;
-
-llvm::Expected<llvm::StringRef> contentsOf(const SectionRef &section,
-                                           llvm::SmallString<0> &storage) {
-  auto contents = section.getContents();
-  if (!contents || !section.isCompressed())
-    return contents;
-  const ObjectFile &object = *section.getObject();
-  auto decompressor = llvm::object::Decompressor::create("", *contents, object.isLittleEndian(),
-                                                         object.getBytesInAddress() == 8);
-  if (!decompressor)
-    return decompressor.takeError();
-  // No real table is compressed by more; a damaged header could ask for any amount of memory.
-  constexpr unsigned maxRatio = 100;
-  if (decompressor->getDecompressedSize() / maxRatio > contents->size())
-    return llvm::StringRef();
-  if (llvm::Error failure = decompressor->resizeAndDecompress(storage))
-    return failure;
-  return storage.str();
-}
-
-void forEachFde(const ObjectFile &object,
-                llvm::function_ref<void(const dwarf::FDE &, AddressRange)> visit) {
-  std::vector<AddressRange> code;
-  for (const SectionRef &section : object.sections())
-    if (section.isText())
-      code.push_back({section.getAddress(), section.getAddress() + section.getSize()});
-  code = merged(std::move(code));
-  const Address mask = llvm::maxUIntN(8 * object.getBytesInAddress());
-  const llvm::Triple triple = object.makeTriple();
-  const Address modeBit = triple.isARM() || triple.isThumb() || triple.isMIPS();
-
-  for (const SectionRef &section : object.sections()) {
-    const llvm::StringRef name = llvm::expectedToOptional(section.getName()).value_or("");
-    if ((name != ".eh_frame" && name != ".debug_frame") || section.isBSS())
-      continue;
-    llvm::SmallString<0> storage;
-    const llvm::StringRef bytes =
-        llvm::expectedToOptional(contentsOf(section, storage)).value_or("");
-    llvm::DWARFDebugFrame table(object.getArch(), name == ".eh_frame", section.getAddress());
-    llvm::consumeError(table.parse(
-        llvm::DWARFDataExtractor(bytes, object.isLittleEndian(), object.getBytesInAddress())));
-    for (const dwarf::FrameEntry &entry : table) {
-      const auto *fde = llvm::dyn_cast<dwarf::FDE>(&entry);
-      if (!fde || !fde->getLinkedCIE())
-        continue;
-      const Address start = fde->getInitialLocation() & mask & ~modeBit;
-      const AddressRange range{start, start + fde->getAddressRange()};
-      // The linker leaves the FDEs of discarded functions in `.debug_frame`, at address zero.
-      if (start != 0 && range.start < range.end &&
-          llvm::any_of(
-              code,
-              [&](AddressRange each) { return each.contains(start) && range.end <= each.end; }))
-        visit(*fde, range);
-    }
-  }
-}
 
 class RowReader {
 public:
@@ -166,7 +108,9 @@ Rule RowReader::read(const dwarf::UnwindRow &row, const dwarf::CIE &cie) const {
 
 std::vector<AddressRange> readCompilerCoverage(const ObjectFile &object) {
   std::vector<AddressRange> ranges;
-  forEachFde(object, [&](const dwarf::FDE &, AddressRange range) { ranges.push_back(range); });
+  const FdeIndex index(object);
+  for (const FdeIndex::Entry &entry : index.entries)
+    ranges.push_back(entry.range);
   std::ranges::sort(ranges);
   ranges.erase(std::unique(ranges.begin(), ranges.end()), ranges.end());
   return ranges;
@@ -175,7 +119,7 @@ std::vector<AddressRange> readCompilerCoverage(const ObjectFile &object) {
 PlanTable readCompilerPlans(const Image &image) {
   PlanTable table;
   const RowReader reader(image.architecture);
-  forEachFde(*image.object, [&](const dwarf::FDE &fde, AddressRange range) {
+  const auto addFunction = [&](const dwarf::FDE &fde, AddressRange range) {
     Function &function = table.functions.emplace_back(Function{.range = range});
     const auto addRow = [&](Address offset, Rule rule) {
       function.rows.push_back({range.start + offset, 0, std::uint32_t(table.rules.size())});
@@ -186,9 +130,10 @@ PlanTable readCompilerPlans(const Image &image) {
       return addRow(0, Rule::unknownBecause(Reason::Inexpressible));
     for (const dwarf::UnwindRow &row : *rows)
       addRow(row.getAddress() - fde.getInitialLocation(), reader.read(row, *fde.getLinkedCIE()));
-  });
-  const auto startOf = [](const Function &function) { return function.range.start; };
-  std::ranges::stable_sort(table.functions, {}, startOf);
+  };
+  const FdeIndex index(*image.object);
+  for (const FdeIndex::Entry &entry : index.entries)
+    addFunction(*entry.fde, entry.range);
   const auto overlaps = [](const Function &a, const Function &b) {
     return b.range.start < a.range.end;
   };

@@ -1,0 +1,13 @@
+// Works out from a core which modules were loaded where, and finds their files on this machine.
+#pragma once
+
+#include "disasm/core/core_file.h"
+
+namespace clew {
+
+/// Adds the program, its libraries and the vDSO to `core`, with a warning for each library that is
+/// missing or does not match. The error says how the program differs from the core's.
+llvm::Error findModules(CoreFile &core, llvm::StringRef programPath, const ElfOutline &program,
+                        const SearchPaths &paths);
+
+} // namespace clew

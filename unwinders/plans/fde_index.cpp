@@ -1,0 +1,91 @@
+#include "unwinders/plans/fde_index.h"
+
+#include <llvm/DebugInfo/DWARF/DWARFDataExtractor.h>
+#include <llvm/DebugInfo/DWARF/DWARFDebugFrame.h>
+#include <llvm/Object/Decompressor.h>
+#include <llvm/Object/ObjectFile.h>
+
+namespace clew {
+namespace {
+
+namespace dwarf = llvm::dwarf;
+using llvm::object::ObjectFile;
+using llvm::object::SectionRef;
+
+llvm::Expected<llvm::StringRef> contentsOf(const SectionRef &section,
+                                           llvm::SmallString<0> &storage) {
+  auto contents = section.getContents();
+  if (!contents || !section.isCompressed())
+    return contents;
+  const ObjectFile &object = *section.getObject();
+  auto decompressor = llvm::object::Decompressor::create("", *contents, object.isLittleEndian(),
+                                                         object.getBytesInAddress() == 8);
+  if (!decompressor)
+    return decompressor.takeError();
+  // No real table is compressed by more; a damaged header could ask for any amount of memory.
+  constexpr unsigned maxRatio = 100;
+  if (decompressor->getDecompressedSize() / maxRatio > contents->size())
+    return llvm::StringRef();
+  if (llvm::Error failure = decompressor->resizeAndDecompress(storage))
+    return failure;
+  return storage.str();
+}
+
+Address startOf(const FdeIndex::Entry &entry) { return entry.range.start; }
+
+} // namespace
+
+struct FdeIndex::Table {
+  llvm::SmallString<0> storage;
+  std::optional<llvm::DWARFDebugFrame> frames;
+};
+
+FdeIndex::FdeIndex(const ObjectFile &object) {
+  std::vector<AddressRange> code;
+  for (const SectionRef &section : object.sections())
+    if (section.isText())
+      code.push_back({section.getAddress(), section.getAddress() + section.getSize()});
+  code = merged(std::move(code));
+  const Address mask = llvm::maxUIntN(8 * object.getBytesInAddress());
+  const llvm::Triple triple = object.makeTriple();
+  const Address modeBit = triple.isARM() || triple.isThumb() || triple.isMIPS();
+
+  for (const SectionRef &section : object.sections()) {
+    const llvm::StringRef name = llvm::expectedToOptional(section.getName()).value_or("");
+    if ((name != ".eh_frame" && name != ".debug_frame") || section.isBSS())
+      continue;
+    Table &kept = *tables.emplace_back(std::make_unique<Table>());
+    const llvm::StringRef bytes =
+        llvm::expectedToOptional(contentsOf(section, kept.storage)).value_or("");
+    llvm::DWARFDebugFrame &table =
+        kept.frames.emplace(object.getArch(), name == ".eh_frame", section.getAddress());
+    llvm::consumeError(table.parse(
+        llvm::DWARFDataExtractor(bytes, object.isLittleEndian(), object.getBytesInAddress())));
+    for (const dwarf::FrameEntry &entry : table) {
+      const auto *fde = llvm::dyn_cast<dwarf::FDE>(&entry);
+      if (!fde || !fde->getLinkedCIE())
+        continue;
+      const Address start = fde->getInitialLocation() & mask & ~modeBit;
+      const AddressRange range{start, start + fde->getAddressRange()};
+      // The linker leaves the FDEs of discarded functions in `.debug_frame`, at address zero.
+      if (start != 0 && range.start < range.end &&
+          llvm::any_of(
+              code,
+              [&](AddressRange each) { return each.contains(start) && range.end <= each.end; }))
+        entries.push_back({range, fde, name == ".eh_frame"});
+    }
+  }
+  std::ranges::stable_sort(entries, {}, startOf);
+}
+
+FdeIndex::~FdeIndex() = default;
+
+const FdeIndex::Entry *FdeIndex::find(Address address) const {
+  const auto after = std::ranges::upper_bound(entries, address, {}, startOf);
+  if (after == entries.begin())
+    return nullptr;
+  const auto first = std::ranges::lower_bound(entries, startOf(*std::prev(after)), {}, startOf);
+  return first->range.contains(address) ? &*first : nullptr;
+}
+
+} // namespace clew

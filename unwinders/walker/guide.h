@@ -1,0 +1,61 @@
+// What the walker asks about code. Reading files and running the analysis happen behind this.
+#pragma once
+
+#include "disasm/core/snapshot.h"
+#include "disasm/text.h"
+#include "unwinders/walker/recipe.h"
+
+namespace clew {
+
+/// How a frame was found.
+enum class Method : std::uint8_t {
+  Registers,
+  EhFrame,
+  DebugFrame,
+  ExceptionIndex,
+  Recovered,
+  /// Recovered from the target's memory, for code with no file.
+  Memory,
+  SignalFrame,
+  /// The callee's pc has no code, so nothing has run since the call.
+  Call,
+  Scan,
+};
+
+/// Why a stack has no more frames.
+struct Ending {
+  /// A stable word for programs.
+  llvm::StringRef keyword;
+  /// A clause for people.
+  std::string message;
+
+  static Ending because(Reason reason) { return {clew::keyword(reason), describe(reason).str()}; }
+  static Ending unreadable(const Snapshot &snapshot, Address address) {
+    return {"unreadable-memory",
+            "the memory at " + hex(address) + " " + snapshot.whyUnreadable(address)};
+  }
+};
+
+/// The way from a frame to its caller.
+struct Step {
+  Method method = Method::Recovered;
+  Recipe recipe;
+  /// If there is one, there is no way.
+  std::optional<Ending> ending;
+};
+
+class Guide {
+public:
+  virtual ~Guide() = default;
+
+  /// For a frame that was stopped. A signal frame does not tell the mode of its pc. Results last as
+  /// long as the guide.
+  virtual const Step &fromInterrupted(const RegisterValues &registers, bool isModeKnown) = 0;
+  /// For a frame that a callee will return to. Null if neither a call nor the delivery of a signal
+  /// could have left this return address.
+  virtual const Step *fromReturn(CodeAddress returnAddress) = 0;
+  /// False also where the code cannot be read.
+  virtual bool isAfterCall(CodeAddress address) = 0;
+};
+
+} // namespace clew

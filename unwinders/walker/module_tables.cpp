@@ -1,0 +1,154 @@
+#include "unwinders/walker/module_tables.h"
+
+#include "unwinders/plans/compiler_tables.h"
+#include "unwinders/recover.h"
+#include "unwinders/walker/exception_index.h"
+#include "unwinders/walker/stored_plans.h"
+
+#include <llvm/DebugInfo/DWARF/DWARFContext.h>
+#include <llvm/Demangle/Demangle.h>
+#include <llvm/Object/ObjectFile.h>
+
+namespace clew {
+namespace {
+
+constexpr std::uint64_t maxInMemorySize = 1 << 20;
+
+SourceLine lineOf(const llvm::DILineInfo &info) {
+  const auto known = [](const std::string &text) {
+    return text == llvm::DILineInfo::BadString ? "" : text;
+  };
+  return {llvm::demangle(known(info.FunctionName)), known(info.FileName), info.Line};
+}
+
+} // namespace
+
+ModuleTables::ModuleTables(CompanionCache &cache, bool isProgram)
+    : cache(cache), isProgram(isProgram) {}
+
+ModuleTables::~ModuleTables() = default;
+
+llvm::Expected<std::unique_ptr<ModuleTables>>
+ModuleTables::open(const Snapshot &snapshot, const LoadedModule &module, CompanionCache &cache) {
+  auto tables = std::make_unique<ModuleTables>(cache, module.isProgram);
+  if (module.state == LoadedModule::State::InMemory) {
+    const std::string bytes =
+        snapshot.readBytes(module.range.start, std::min(module.range.size(), maxInMemorySize));
+    if (llvm::Error failure =
+            Image::read(llvm::MemoryBuffer::getMemBufferCopy(bytes)).moveInto(tables->inMemory))
+      return failure;
+    return tables;
+  }
+  // A broken debug file costs names and lines, but not the backtrace.
+  auto withDebugFile = llvm::expectedToOptional(ModuleFiles::open(module.path, module.debugPath));
+  auto files = withDebugFile ? std::move(*withDebugFile) : ModuleFiles::open(module.path);
+  if (!files)
+    return files.takeError();
+  tables->files = std::make_unique<ModuleFiles>(std::move(*files));
+  if (!tables->files->debugFileContents().empty())
+    llvm::consumeError(
+        llvm::object::ObjectFile::createELFObjectFile({tables->files->debugFileContents(), ""})
+            .moveInto(tables->debugObject));
+  return tables;
+}
+
+const FdeIndex::Entry *ModuleTables::fdeAt(Address address) {
+  if (!ownFdes)
+    ownFdes.emplace(*image().object);
+  if (const FdeIndex::Entry *entry = ownFdes->find(address); entry || !debugObject)
+    return entry;
+  if (!debugFdes)
+    debugFdes.emplace(*debugObject);
+  return debugFdes->find(address);
+}
+
+const Symbol *ModuleTables::symbolAt(Address address) const {
+  const auto startOf = [](const Symbol &symbol) { return symbol.start.address; };
+  const std::vector<Symbol> &symbols = image().symbols;
+  const auto after = std::ranges::upper_bound(symbols, address, {}, startOf);
+  if (after == symbols.begin())
+    return nullptr;
+  const Symbol &best = *std::ranges::lower_bound(symbols, startOf(*std::prev(after)), {}, startOf);
+  return address - startOf(best) < std::max<std::uint64_t>(best.size, 1) ? &best : nullptr;
+}
+
+const PlanTable &ModuleTables::plans() {
+  if (!recovered)
+    recovered =
+        files ? obtainPlans(*files, cache)
+              : recoverPlans(image(), {.compilerCovered = readCompilerCoverage(*image().object)});
+  return *recovered;
+}
+
+AddressRange ModuleTables::exceptionIndex() const {
+  if (files && files->elf().machine == llvm::ELF::EM_ARM)
+    for (const ElfSegment &segment : files->elf().segments)
+      if (segment.type == llvm::ELF::PT_ARM_EXIDX)
+        return {segment.address, segment.address + segment.size};
+  return {};
+}
+
+Step ModuleTables::stepAt(Address address, bool isInCall) {
+  if (const FdeIndex::Entry *entry = fdeAt(address))
+    return {entry->isEhFrame ? Method::EhFrame : Method::DebugFrame,
+            Recipe::of(*entry, address, image().architecture)};
+
+  // An entry that starts before the function may be another's, which the linker let run on.
+  const std::optional<IndexedRule> indexed =
+      isInCall ? lookUpExceptionIndex(image(), exceptionIndex(), address) : std::nullopt;
+  if (const Symbol *symbol = symbolAt(address);
+      indexed && symbol && indexed->start >= symbol->start.address)
+    return {Method::ExceptionIndex, Recipe::of(indexed->rule)};
+  const Function *function = plans().functionAt(address);
+  const Rule rule = function ? plans().rules[plans().rowAt(address)->rule]
+                             : Rule::unknownBecause(Reason::Unreached);
+  const bool isEntryPoint =
+      function && plans().rules[function->rows.front().rule] == Rule::atEntry(image().architecture);
+  if (indexed && (!isEntryPoint || indexed->start >= function->range.start))
+    return {Method::ExceptionIndex, Recipe::of(indexed->rule)};
+  return {Method::Recovered, Recipe::of(rule)};
+}
+
+void ModuleTables::addSourceLines(Address address, Place &place) {
+  if (!files || !files->dwarf().findSection(".debug_line"))
+    return;
+  if (!dwarf) {
+    const bool isSeparate = debugObject && &files->dwarf() != &files->elf();
+    dwarf = llvm::DWARFContext::create(isSeparate ? *debugObject : *image().object,
+                                       llvm::DWARFContext::ProcessDebugRelocations::Ignore, nullptr,
+                                       "", llvm::consumeError, llvm::consumeError);
+  }
+  using Specifier = llvm::DILineInfoSpecifier;
+  const llvm::DIInliningInfo chain = dwarf->getInliningInfoForAddress(
+      {address}, {Specifier::FileLineInfoKind::AbsoluteFilePath, llvm::DINameKind::LinkageName});
+  for (unsigned i = 0; i < chain.getNumberOfFrames(); ++i)
+    place.inlined.push_back(lineOf(chain.getFrame(i)));
+  if (place.inlined.empty())
+    return;
+  place.source.file = place.inlined.back().file;
+  place.source.line = place.inlined.back().line;
+  place.inlined.pop_back();
+}
+
+Place ModuleTables::placeOf(Address address) {
+  Place place;
+  const auto name = [&](const std::string &function, Address start) {
+    place.source.function = llvm::demangle(function);
+    place.functionStart = start;
+  };
+  if (const Symbol *symbol = symbolAt(address)) {
+    name(symbol->name, symbol->start.address);
+  } else if (const FdeIndex::Entry *entry = fdeAt(address); entry && !isProgram) {
+    // Only in a program can the analysis find a better name, which is `main`.
+    const Symbol *unsized = symbolAt(entry->range.start);
+    name(unsized ? unsized->name : "sub_" + llvm::utohexstr(entry->range.start, true),
+         entry->range.start);
+  } else if (const Function *function =
+                 entry ? plans().compilerFunctionAt(address) : plans().functionAt(address)) {
+    name(function->name, function->range.start);
+  }
+  addSourceLines(address, place);
+  return place;
+}
+
+} // namespace clew

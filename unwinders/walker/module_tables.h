@@ -1,0 +1,59 @@
+// All that one module's files say about its code, each part read when it is first needed.
+// Addresses here are the file's.
+#pragma once
+
+#include "disasm/core/snapshot.h"
+#include "unwinders/cache/companion_cache.h"
+#include "unwinders/walker/guide.h"
+
+namespace llvm {
+class DWARFContext;
+} // namespace llvm
+
+namespace clew {
+
+struct SourceLine {
+  /// Demangled. Each field is empty or zero where it is not known.
+  std::string function;
+  std::string file;
+  unsigned line = 0;
+};
+
+struct Place {
+  SourceLine source;
+  std::optional<Address> functionStart;
+  /// The calls that were inlined there, innermost first.
+  std::vector<SourceLine> inlined;
+};
+
+class ModuleTables {
+public:
+  static llvm::Expected<std::unique_ptr<ModuleTables>>
+  open(const Snapshot &snapshot, const LoadedModule &module, CompanionCache &cache);
+  ModuleTables(CompanionCache &cache, bool isProgram);
+  ~ModuleTables();
+
+  const Image &image() const { return files ? files->image() : *inMemory; }
+  /// `isInCall` says that `address` is within a call that has not returned.
+  Step stepAt(Address address, bool isInCall);
+  Place placeOf(Address address);
+
+private:
+  const FdeIndex::Entry *fdeAt(Address address);
+  const Symbol *symbolAt(Address address) const;
+  const PlanTable &plans();
+  AddressRange exceptionIndex() const;
+  void addSourceLines(Address address, Place &place);
+
+  CompanionCache &cache;
+  const bool isProgram;
+  std::unique_ptr<ModuleFiles> files;
+  std::unique_ptr<Image> inMemory;
+  std::unique_ptr<llvm::object::ObjectFile> debugObject;
+  std::optional<FdeIndex> ownFdes;
+  std::optional<FdeIndex> debugFdes;
+  std::optional<PlanTable> recovered;
+  std::unique_ptr<llvm::DWARFContext> dwarf;
+};
+
+} // namespace clew

@@ -1,0 +1,189 @@
+#include "unwinders/walker/report.h"
+
+#include "disasm/text.h"
+#include "unwinders/walker/atlas.h"
+#include "unwinders/walker/walker.h"
+
+#include <llvm/Support/Format.h>
+#include <llvm/Support/JSON.h>
+#include <llvm/Support/Path.h>
+
+namespace clew {
+namespace {
+
+constexpr int schemaVersion = 1;
+
+llvm::StringRef keyword(Method method) {
+  static constexpr std::array words{"registers",    "eh-frame",  "debug-frame",
+                                    "arm-exidx",    "recovered", "memory",
+                                    "signal-frame", "call",      "scan"};
+  return words.at(static_cast<std::size_t>(method));
+}
+
+llvm::StringRef keyword(LoadedModule::State state) {
+  static constexpr std::array words{"found", "in-memory", "missing", "mismatched"};
+  return words.at(static_cast<std::size_t>(state));
+}
+
+/// Only those whose numbers are the same on every CPU.
+llvm::StringRef signalName(unsigned number) {
+  static const std::map<unsigned, llvm::StringRef> names{
+      {2, "SIGINT"},  {3, "SIGQUIT"}, {4, "SIGILL"},   {5, "SIGTRAP"},
+      {6, "SIGABRT"}, {8, "SIGFPE"},  {11, "SIGSEGV"}, {15, "SIGTERM"}};
+  const auto found = names.find(number);
+  return found == names.end() ? "" : found->second;
+}
+
+class TextReport {
+public:
+  TextReport(const Snapshot &snapshot, Atlas &atlas, llvm::raw_ostream &out)
+      : snapshot(snapshot), atlas(atlas), out(out) {}
+
+  void thread(const StoppedThread &stopped, const Backtrace &stack) {
+    out << (&stopped == snapshot.threads.data() ? "" : "\n") << "Thread " << stopped.id;
+    if (const llvm::StringRef name = signalName(stopped.signal); !name.empty())
+      out << ", " << name;
+    else if (stopped.signal != 0)
+      out << ", signal " << stopped.signal;
+    out << "\n";
+    std::size_t index = 0;
+    for (; index < stack.frames.size() && !stack.frames[index].isGuess; ++index)
+      frame(index, stack.frames[index]);
+    out << "  End: " << printable(stack.ending.message) << ".\n";
+    for (; index < stack.frames.size(); ++index)
+      frame(index, stack.frames[index]);
+  }
+
+private:
+  void frame(std::size_t index, const StackFrame &frame) {
+    const Place &place = atlas.placeOf(frame.inside());
+    out << "  " << llvm::left_justify("#" + std::to_string(index), 3) << " "
+        << llvm::format_hex(frame.pc, 2 + (2 * snapshot.architecture.pointerSize));
+    if (const LoadedModule *module = snapshot.moduleAt(frame.inside()))
+      out << " " << printable(llvm::sys::path::filename(module->name)) << "+"
+          << hex(snapshot.wrapped(frame.pc - module->bias));
+    if (place.functionStart)
+      out << " " << printable(place.source.function) << " + " << frame.pc - *place.functionStart;
+    if (frame.isSignalTrampoline)
+      out << " <signal handler called>";
+    position(place.source);
+    out << " [" << (frame.isGuess ? "guess: " : "") << keyword(frame.foundBy) << "]\n";
+    for (const SourceLine &call : llvm::reverse(place.inlined)) {
+      out << "        in inlined " << printable(call.function);
+      position(call);
+      out << "\n";
+    }
+  }
+
+  void position(const SourceLine &source) {
+    if (source.line != 0)
+      out << " at " << printable(source.file) << ":" << source.line;
+  }
+
+  const Snapshot &snapshot;
+  Atlas &atlas;
+  llvm::raw_ostream &out;
+};
+
+class JsonReport {
+public:
+  JsonReport(const Snapshot &snapshot, Atlas &atlas, llvm::raw_ostream &out)
+      : snapshot(snapshot), atlas(atlas), json(out) {}
+
+  void write(bool scan) {
+    json.object([&] {
+      json.attribute("version", schemaVersion);
+      text("cpu", snapshot.architecture.name);
+      list("threads", snapshot.threads, [&](const StoppedThread &stopped) {
+        thread(stopped, walk(snapshot, atlas, stopped.registers, scan));
+      });
+      list("modules", snapshot.modules, [&](const LoadedModule &each) { module(each); });
+      list("warnings", snapshot.warnings,
+           [&](const std::string &warning) { text("message", warning); });
+    });
+  }
+
+private:
+  void thread(const StoppedThread &stopped, const Backtrace &stack) {
+    json.attribute("id", stopped.id);
+    if (stopped.signal != 0)
+      json.attribute("signal", stopped.signal);
+    list("frames", stack.frames, [&](const StackFrame &each) { frame(each); });
+    json.attributeObject("end", [&] {
+      text("reason", stack.ending.keyword);
+      text("message", stack.ending.message);
+    });
+  }
+
+  void frame(const StackFrame &frame) {
+    text("pc", hex(frame.pc));
+    if (frame.sp)
+      text("sp", hex(*frame.sp));
+    text("found_by", keyword(frame.foundBy));
+    json.attribute("guess", frame.isGuess);
+    json.attribute("after_call", frame.isAfterCall);
+    json.attribute("signal_trampoline", frame.isSignalTrampoline);
+    if (const LoadedModule *module = snapshot.moduleAt(frame.inside())) {
+      text("module", module->name);
+      text("offset", hex(snapshot.wrapped(frame.pc - module->bias)));
+    }
+    const Place &place = atlas.placeOf(frame.inside());
+    source(place.source);
+    if (place.functionStart)
+      text("function_offset", hex(frame.pc - *place.functionStart));
+    if (!place.inlined.empty())
+      list("inlined", place.inlined, [&](const SourceLine &call) { source(call); });
+  }
+
+  void source(const SourceLine &line) {
+    text("function", line.function);
+    if (line.line != 0) {
+      text("file", line.file);
+      json.attribute("line", line.line);
+    }
+  }
+
+  void module(const LoadedModule &loaded) {
+    text("name", loaded.name);
+    text("state", keyword(loaded.state));
+    text("start", hex(loaded.range.start));
+    text("end", hex(loaded.range.end));
+    text("bias", hex(loaded.bias));
+    text("build_id", llvm::toHex(loaded.buildId, /*LowerCase=*/true));
+    text("path", loaded.path);
+    text("debug_path", loaded.debugPath);
+  }
+
+  void list(llvm::StringRef key, const auto &items, const auto &writeFields) {
+    json.attributeArray(key, [&] {
+      for (const auto &item : items)
+        json.object([&] { writeFields(item); });
+    });
+  }
+
+  void text(llvm::StringRef key, llvm::StringRef value) {
+    if (!value.empty())
+      json.attribute(key, llvm::json::isUTF8(value) ? value.str() : llvm::json::fixUTF8(value));
+  }
+
+  const Snapshot &snapshot;
+  Atlas &atlas;
+  llvm::json::OStream json;
+};
+
+} // namespace
+
+void printBacktraces(const Snapshot &snapshot, CompanionCache &cache, ReportOptions options,
+                     llvm::raw_ostream &out) {
+  Atlas atlas(snapshot, cache);
+  if (options.asJson) {
+    JsonReport(snapshot, atlas, out).write(options.scan);
+    out << "\n";
+    return;
+  }
+  TextReport report(snapshot, atlas, out);
+  for (const StoppedThread &thread : snapshot.threads)
+    report.thread(thread, walk(snapshot, atlas, thread.registers, options.scan));
+}
+
+} // namespace clew

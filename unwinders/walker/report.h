@@ -1,0 +1,18 @@
+// The way into the walker: prints the backtraces of a snapshot, for people or as JSON.
+#pragma once
+
+#include "disasm/core/snapshot.h"
+#include "unwinders/cache/companion_cache.h"
+
+namespace clew {
+
+struct ReportOptions {
+  bool asJson = false;
+  bool scan = false;
+};
+
+/// Only JSON includes the snapshot's warnings. docs/cores.md describes both forms.
+void printBacktraces(const Snapshot &snapshot, CompanionCache &cache, ReportOptions options,
+                     llvm::raw_ostream &out);
+
+} // namespace clew

@@ -1,0 +1,146 @@
+#include "unwinders/walker/walker.h"
+
+#include "disasm/text.h"
+#include "unwinders/walker/evaluator.h"
+
+#include <set>
+
+namespace clew {
+namespace {
+
+/// As many as the smallest frames would need to fill a stack of 32 MiB.
+constexpr std::size_t maxFrames = 1 << 22;
+/// How far a scan looks for each frame.
+constexpr Address maxScanBytes = 1 << 20;
+
+class Walker {
+public:
+  Walker(const Snapshot &snapshot, Guide &guide, const RegisterValues &innermost)
+      : snapshot(snapshot), abi(snapshot.architecture), guide(guide) {
+    enter(innermost, guide.fromInterrupted(innermost, true), Method::Registers, true);
+  }
+
+  Ending walkToEnd() {
+    while (frames.size() < maxFrames)
+      if (std::optional<Ending> ending = advance())
+        return std::move(*ending);
+    return {"too-deep", "the stack is past the limit of " + std::to_string(maxFrames) + " frames"};
+  }
+
+  bool guessCaller();
+
+  std::vector<StackFrame> frames;
+
+private:
+  std::optional<Ending> advance();
+  void enter(const RegisterValues &values, const Step &next, Method method, bool isInterrupted);
+  Ending failure(const Evaluator &evaluator, Reason otherwise) const;
+  CodeAddress withoutSignature(Address returnAddress) const {
+    return abi.codeAddress(returnAddress & ~abi.signatureBits);
+  }
+
+  const Snapshot &snapshot;
+  const Architecture &abi;
+  Guide &guide;
+  /// Of the last frame.
+  RegisterValues registers;
+  const Step *step = nullptr;
+  bool isGuessing = false;
+  /// Scans never go back over the stack.
+  Address scanned = 0;
+  /// The frames that were no further up the stack than their callees. Any cycle must have one.
+  std::set<std::pair<Address, Address>> turningPoints;
+};
+
+void Walker::enter(const RegisterValues &values, const Step &next, Method method,
+                   bool isInterrupted) {
+  registers = values;
+  step = &next;
+  frames.push_back({.pc = values.pc.address,
+                    .sp = values.get(abi.stackPointer),
+                    .foundBy = method,
+                    .isAfterCall = !isInterrupted && !next.recipe.isSignalFrame,
+                    .isSignalTrampoline = next.recipe.isSignalFrame,
+                    .isGuess = isGuessing});
+}
+
+Ending Walker::failure(const Evaluator &evaluator, Reason otherwise) const {
+  return evaluator.unreadable ? Ending::unreadable(snapshot, *evaluator.unreadable)
+                              : Ending::because(otherwise);
+}
+
+std::optional<Ending> Walker::advance() {
+  if (step->ending)
+    return step->ending;
+  const Recipe &recipe = step->recipe;
+  if (recipe.unknown != Reason::None)
+    return Ending::because(recipe.unknown);
+
+  Evaluator evaluator(snapshot, registers);
+  evaluator.cfa = evaluator.evaluate(recipe.cfa, abi.pointerSize);
+  if (!evaluator.cfa)
+    return failure(evaluator, Reason::StackPointerLost);
+  const std::optional<Address> returnAddress =
+      evaluator.evaluate(recipe.returnAddress, abi.pointerSize);
+  if (!returnAddress)
+    return failure(evaluator, Reason::ReturnAddressLost);
+
+  RegisterValues caller = registers;
+  caller.pc = withoutSignature(*returnAddress);
+  caller.set(abi.returnAddress, std::nullopt);
+  caller.set(abi.stackPointer, evaluator.cfa);
+  for (const auto &[reg, source] : recipe.registers)
+    caller.set(reg, evaluator.evaluate(source, abi.pointerSize));
+
+  const Step *next =
+      recipe.isSignalFrame ? &guide.fromInterrupted(caller, false) : guide.fromReturn(caller.pc);
+  if (!next && *returnAddress == 0)
+    return Ending{"null-return-address", "the return address is zero"};
+  if (!next)
+    return Ending{"bad-return-address",
+                  "the return address " + hex(*returnAddress) +
+                      (snapshot.mayBeCode(caller.pc.address) ? " does not follow a call"
+                                                             : " is not in code") +
+                      "; the stack may be smashed"};
+  const Address sp = caller.get(abi.stackPointer).value_or(0);
+  if (sp <= frames.back().sp && !turningPoints.emplace(caller.pc.address, sp).second)
+    return Ending{"cycle", "the next frame is one that came before; the stack may be smashed"};
+  enter(caller, *next, recipe.isSignalFrame ? Method::SignalFrame : step->method,
+        recipe.isSignalFrame);
+  return std::nullopt;
+}
+
+bool Walker::guessCaller() {
+  const Address start =
+      llvm::alignTo(std::max(scanned, frames.back().sp.value_or(0)), abi.pointerSize);
+  for (Address slot = start; slot - start < maxScanBytes; slot += abi.pointerSize) {
+    const std::optional<Address> word = snapshot.readPointer(slot);
+    if (!word || frames.size() >= maxFrames)
+      break;
+    RegisterValues caller;
+    caller.pc = withoutSignature(*word);
+    const Step *next = guide.isAfterCall(caller.pc) ? guide.fromReturn(caller.pc) : nullptr;
+    if (!next)
+      continue;
+    // Compilers nearly always keep the return address in the top word of a frame.
+    scanned = slot + abi.pointerSize;
+    caller.set(abi.stackPointer, scanned);
+    isGuessing = true;
+    enter(caller, *next, Method::Scan, false);
+    return true;
+  }
+  return false;
+}
+
+} // namespace
+
+Backtrace walk(const Snapshot &snapshot, Guide &guide, const RegisterValues &registers, bool scan) {
+  Walker walker(snapshot, guide, registers);
+  const Ending ending = walker.walkToEnd();
+  Ending last = ending;
+  while (scan && last.keyword != keyword(Reason::Outermost) && walker.guessCaller())
+    last = walker.walkToEnd();
+  return {std::move(walker.frames), ending};
+}
+
+} // namespace clew
