@@ -1,41 +1,85 @@
-// `clew recover`: writes the companion of a binary to a file.
+// `clew recover`: writes the plans of a binary to a file, for tools that know nothing of Clew.
 
 #include "disasm/text.h"
 #include "plugin/cli/command.h"
+#include "unwinders/export/breakpad.h"
 #include "unwinders/output/companion.h"
 
 #include <llvm/Support/FileSystem.h>
+#include <llvm/Support/Path.h>
 #include <llvm/Support/raw_ostream.h>
 
 namespace clew::cli {
 namespace {
 
 namespace cl = llvm::cl;
+namespace fs = llvm::sys::fs;
+
+enum class Format : std::uint8_t { Elf, Breakpad };
 
 llvm::Error run();
 
 Command command("recover", "Write a symbol file with the unwind plans that a binary lacks", run);
 cl::opt<std::string> binary(cl::Positional, cl::Required, cl::desc("BINARY"), cl::sub(command),
                             cl::cat(category()));
-cl::opt<std::string> output("o", cl::Required, cl::desc("The file to write"),
-                            cl::value_desc("FILE"), cl::sub(command), cl::cat(category()));
+cl::opt<std::string> output("o", cl::desc("The file to write"), cl::value_desc("FILE"),
+                            cl::sub(command), cl::cat(category()));
+cl::opt<std::string> debugDirectory("debug-dir",
+                                    cl::desc("Write into this folder's .build-id tree"),
+                                    cl::value_desc("DIR"), cl::sub(command), cl::cat(category()));
+cl::opt<Format> format("format", cl::desc("What to write"), cl::init(Format::Elf),
+                       cl::values(clEnumValN(Format::Elf, "elf", "An ELF debug file (the default)"),
+                                  clEnumValN(Format::Breakpad, "breakpad",
+                                             "A Breakpad symbol file; without -o, it is printed")),
+                       cl::sub(command), cl::cat(category()));
 cl::opt<std::string> debugFile("debug-file",
                                cl::desc("The binary's separate debug file, to be carried over"),
                                cl::value_desc("FILE"), cl::sub(command), cl::cat(category()));
 
+llvm::Error writeFile(llvm::StringRef path, llvm::StringRef contents) {
+  return llvm::writeToOutput(path, [&](llvm::raw_ostream &out) {
+    out << contents;
+    return llvm::Error::success();
+  });
+}
+
+llvm::Error writeIntoTree(llvm::ArrayRef<std::uint8_t> id, llvm::StringRef companion) {
+  const std::string folder = debugDirectory + "/.build-id/" + llvm::toHex(id.take_front(), true);
+  const std::string path = folder + "/" + llvm::toHex(id.drop_front(), true) + ".debug";
+  // The tree may hold the only copy of a real debug file.
+  if (const auto existing = llvm::MemoryBuffer::getFile(path);
+      fs::exists(path) && (!existing || (*existing)->getBuffer() != companion))
+    return inFile(path, makeError("it exists already; move it away, and if it has debug "
+                                  "information, name it with --debug-file"));
+  if (const std::error_code failure = fs::create_directories(folder))
+    return inFile(folder, llvm::errorCodeToError(failure));
+  return writeFile(path, companion);
+}
+
 llvm::Error run() {
-  if (llvm::sys::fs::equivalent(output, binary) || llvm::sys::fs::equivalent(output, debugFile))
+  if (!debugDirectory.empty() && (format == Format::Breakpad || !output.empty()))
+    return makeError("--debug-dir goes with neither -o nor --format breakpad");
+  if (format == Format::Elf && output.empty() && debugDirectory.empty())
+    return makeError("say where to write, with -o or --debug-dir");
+  if (fs::equivalent(output, binary) || fs::equivalent(output, debugFile))
     return inFile(output, makeError("the output would replace an input"));
   auto files = ModuleFiles::open(binary, debugFile);
   if (!files)
     return inFile(binary, files.takeError());
+
+  if (format == Format::Breakpad)
+    return llvm::writeToOutput(output.empty() ? "-" : output.getValue(),
+                               [&](llvm::raw_ostream &out) {
+                                 writeBreakpad(*files, llvm::sys::path::filename(binary), out);
+                                 return llvm::Error::success();
+                               });
+  if (output.empty() && files->image().buildId.size() < 2)
+    return inFile(binary, makeError("it has no build ID to be found by; use -o"));
   auto companion = writeCompanion(*files, files->recoverPlans());
   if (!companion)
     return inFile(binary, companion.takeError());
-  return llvm::writeToOutput(output, [&](llvm::raw_ostream &out) {
-    out << llvm::toStringRef(*companion);
-    return llvm::Error::success();
-  });
+  return output.empty() ? writeIntoTree(files->image().buildId, llvm::toStringRef(*companion))
+                        : writeFile(output, llvm::toStringRef(*companion));
 }
 
 } // namespace

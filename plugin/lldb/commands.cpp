@@ -1,6 +1,7 @@
 #include "plugin/lldb/commands.h"
 
 #include "disasm/text.h"
+#include "plugin/lldb/backtrace_command.h"
 #include "plugin/lldb/stack_end.h"
 #include "unwinders/explain.h"
 
@@ -142,12 +143,15 @@ struct Subcommand {
   const char *help;
 };
 
-constexpr std::array<Subcommand, 4> subcommands{{
+constexpr std::array<Subcommand, 5> subcommands{{
     {"status", "", status,
      "Show where each module's unwind plans come from, and how much of its code they cover."},
     {"explain", " [ADDRESS]", explainAddress,
      "Show the unwind rule at an address and the instructions it follows from, or why there is "
      "none. ADDRESS is a number, a function or an expression; the default is the selected frame."},
+    {"bt", " [all] [--scan] [--json]", annotatedBacktrace,
+     "Show the stack of the selected thread, or of all, with how each frame was found and why the "
+     "stack ends. With --scan, go on from there by guessing."},
     {"off", "", turn<false>, "Take Clew's plans and names out, so that LLDB unwinds on its own."},
     {"on", "", turn<true>, "Put Clew's plans and names back after 'clew off'."},
 }};

@@ -17,6 +17,10 @@ public:
       return false;
     synchronizeBeforeCommands(session, hooks, debugger);
     hooks.add("process connect", [this](auto arguments) { return remote.connect(arguments); });
+    hooks.add("target create", [this](auto arguments) {
+      return remote.openCore(arguments,
+                             [this](const auto &target) { session.synchronize(target); });
+    });
     session.synchronize(debugger.GetSelectedTarget());
     if (EventWatcher::isSafeInThisProgram()) {
       synchronizeAtStops(session, hooks, debugger);

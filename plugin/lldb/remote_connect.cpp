@@ -1,5 +1,8 @@
 #include "plugin/lldb/remote_connect.h"
 
+#include "disasm/text.h"
+#include "plugin/lldb/module_facts.h"
+#include "plugin/remote/core_stub.h"
 #include "plugin/remote/register_description.h"
 #include "plugin/remote/relay.h"
 
@@ -11,6 +14,24 @@ namespace {
 
 /// As long as LLDB itself waits for a stub to start.
 constexpr std::chrono::seconds patience{5};
+
+/// Removes the option that names a core, in any of its spellings, and returns the core's path.
+std::string takeCoreOption(std::vector<llvm::StringRef> &words) {
+  for (auto word = words.begin(); word != words.end() && *word != "--"; ++word) {
+    auto [name, value] = word->split('=');
+    const bool isLong = name.size() > 2 && llvm::StringRef("--core").starts_with(name);
+    if (!isLong && !word->starts_with("-c"))
+      continue;
+    if (!isLong)
+      value = word->drop_front(2);
+    auto end = word + 1;
+    if (value.empty() && end != words.end())
+      value = *end++;
+    words.erase(word, end);
+    return pathOf(lldb::SBFileSpec(value.str().c_str(), /*resolve=*/true));
+  }
+  return "";
+}
 
 } // namespace
 
@@ -48,10 +69,56 @@ bool RemoteConnector::connect(llvm::ArrayRef<llvm::StringRef> arguments) {
     bridges.push_back(std::move(*bridge));
   else if (const std::string cause = (*bridge)->failure(); !cause.empty())
     result.SetError(cause.c_str());
+  show(result);
+  return true;
+}
+
+bool RemoteConnector::openCore(llvm::ArrayRef<llvm::StringRef> arguments,
+                               llvm::function_ref<void(const lldb::SBTarget &)> prepare) {
+  std::vector<llvm::StringRef> rest = arguments;
+  const std::string path = takeCoreOption(rest);
+  const auto outline = llvm::expectedToOptional(ElfOutline::open(path));
+  const auto triple = outline ? remote::tripleIfServed(*outline) : std::nullopt;
+  if (!triple)
+    return false;
+
+  lldb::SBCommandReturnObject result;
+  if (rest.empty()) {
+    result.SetError("name the program too: target create PROGRAM --core CORE");
+  } else {
+    result = runUnhooked(debugger,
+                         "target create " + llvm::join(llvm::map_range(rest, clew::quoted), " "));
+  }
+  show(result);
+  if (!result.Succeeded())
+    return true;
+  prepare(debugger.GetSelectedTarget());
+  if (llvm::Error error = connectToCore(path, *triple)) {
+    result.Clear();
+    result.SetError(printable(llvm::toString(std::move(error))).c_str());
+    show(result);
+  }
+  return true;
+}
+
+llvm::Error RemoteConnector::connectToCore(const std::string &path, llvm::StringRef triple) {
+  // LLDB finds the libraries itself, by its own settings.
+  auto core = CoreFile::open(path, pathOf(debugger.GetSelectedTarget().GetExecutable()), {});
+  if (!core)
+    return core.takeError();
+  auto stub = remote::PrivateServer::start(remote::serveCore(std::move(*core), triple));
+  if (!stub)
+    return stub.takeError();
+  show(
+      runUnhooked(debugger, "process connect --plugin gdb-remote " + clew::quoted((*stub)->url())));
+  bridges.push_back(std::move(*stub));
+  return llvm::Error::success();
+}
+
+void RemoteConnector::show(lldb::SBCommandReturnObject result) {
   result.PutOutput(debugger.GetOutputFile());
   result.PutError(debugger.GetErrorFile());
   debugger.GetOutputFile().Flush();
-  return true;
 }
 
 } // namespace clew

@@ -1,5 +1,5 @@
 // Sends `process connect` and `gdb-remote` through the bridge in plugin/remote/, for the CPUs whose
-// stubs may describe no registers.
+// stubs may describe no registers, and serves their cores the same way.
 #pragma once
 
 #include "plugin/lldb/command_hooks.h"
@@ -13,8 +13,15 @@ public:
 
   /// A hook for `process connect`. Returns false to leave the command to LLDB.
   bool connect(llvm::ArrayRef<llvm::StringRef> arguments);
+  /// A hook for `target create`, which acts only on a core that LLDB cannot read. `prepare` gets
+  /// the new target before it has a process.
+  bool openCore(llvm::ArrayRef<llvm::StringRef> arguments,
+                llvm::function_ref<void(const lldb::SBTarget &)> prepare);
 
 private:
+  llvm::Error connectToCore(const std::string &path, llvm::StringRef triple);
+  void show(lldb::SBCommandReturnObject result);
+
   lldb::SBDebugger debugger;
   std::vector<std::unique_ptr<remote::PrivateServer>> bridges;
 };

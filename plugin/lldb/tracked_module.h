@@ -31,6 +31,8 @@ public:
 
   /// Fails if the file is no longer the one that LLDB loaded.
   llvm::Expected<ModuleFiles> openFiles() const;
+  /// The user's separate debug file, or empty.
+  std::string debugFile() const;
 
   /// These return what is then in the module's place in the target: itself, or a reloaded one.
   llvm::Expected<TrackedModule> attach(const lldb::SBTarget &target, CompanionCache &cache,
@@ -45,8 +47,6 @@ public:
   bool isPostponed = false;
 
 private:
-  /// The user's separate debug file, or empty.
-  std::string debugFile() const;
   /// Whether LLDB holds on to something that a new symbol file would not replace.
   bool needsReload() const;
   llvm::ArrayRef<AddressRange> compilerCoverage();

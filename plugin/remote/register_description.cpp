@@ -18,6 +18,8 @@ struct RemoteRegister {
   std::string role;
   bool isFloat = false;
   llvm::StringRef group = "general";
+  /// Where a core keeps it, in words from the pc.
+  std::optional<int> inCore;
 };
 
 std::vector<RemoteRegister> mipsRegisters(unsigned bits) {
@@ -29,7 +31,10 @@ std::vector<RemoteRegister> mipsRegisters(unsigned bits) {
       .split(aliases, ' ');
   llvm::StringRef("s0 s1 s2 s3 s4 s5 s6 s7 t8 t9 k0 k1 gp sp fp ra").split(aliases, ' ');
   for (unsigned number = 0; number < 32; ++number)
-    registers[number] = {"r" + std::to_string(number), number, aliases[number].str()};
+    registers[number] = {.name = "r" + std::to_string(number),
+                         .dwarf = number,
+                         .alias = aliases[number].str(),
+                         .inCore = static_cast<int>(number) - 34};
   for (unsigned argument = 1; argument <= (bits == 32 ? 4U : 8U); ++argument)
     registers[3 + argument].role = "arg" + std::to_string(argument);
   for (unsigned number : {29, 30, 31})
@@ -41,12 +46,12 @@ std::vector<RemoteRegister> mipsRegisters(unsigned bits) {
   constexpr unsigned firstFloat = 32;
   constexpr unsigned lldbPc = 37;
   unsigned unused = 1000;
-  registers.push_back({.name = "sr", .dwarf = unused++, .role = "flags"});
-  registers.push_back({"lo", 65});
-  registers.push_back({"hi", 64});
-  registers.push_back({"bad", unused++});
-  registers.push_back({"cause", unused++});
-  registers.push_back({.name = "pc", .dwarf = lldbPc, .role = "pc"});
+  registers.push_back({.name = "sr", .dwarf = unused++, .role = "flags", .inCore = 2});
+  registers.push_back({.name = "lo", .dwarf = 65, .inCore = -2});
+  registers.push_back({.name = "hi", .dwarf = 64, .inCore = -1});
+  registers.push_back({.name = "bad", .dwarf = unused++, .inCore = 1});
+  registers.push_back({.name = "cause", .dwarf = unused++, .inCore = 3});
+  registers.push_back({.name = "pc", .dwarf = lldbPc, .role = "pc", .inCore = 0});
   for (unsigned number = 0; number < 32; ++number)
     registers.push_back({.name = "f" + std::to_string(number),
                          .dwarf = firstFloat + number == lldbPc ? unused++ : firstFloat + number,
@@ -86,13 +91,26 @@ std::string toXml(const Layout &layout) {
   return xml;
 }
 
+const Layout *findLayout(llvm::StringRef triple) {
+  const auto *found = llvm::find_if(
+      layouts, [&](const Layout &layout) { return triple.starts_with(layout.triplePrefix); });
+  return found == layouts.end() ? nullptr : found;
+}
+
 } // namespace
 
 std::optional<std::string> describeRegisters(llvm::StringRef triple) {
-  for (const Layout &layout : layouts)
-    if (triple.starts_with(layout.triplePrefix))
-      return toXml(layout);
-  return std::nullopt;
+  const Layout *layout = findLayout(triple);
+  return layout ? std::optional(toXml(*layout)) : std::nullopt;
+}
+
+std::vector<unsigned> coreWordsOfRegisters(llvm::StringRef triple, unsigned wordOfPc) {
+  std::vector<unsigned> words;
+  if (const Layout *layout = findLayout(triple))
+    for (const RemoteRegister &reg : layout->registers(layout->bits))
+      if (reg.inCore)
+        words.push_back(wordOfPc + *reg.inCore);
+  return words;
 }
 
 } // namespace clew::remote

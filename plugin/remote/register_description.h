@@ -6,11 +6,15 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace clew::remote {
 
 /// The `target.xml` for a triple as LLDB spells it ("mipsr2el-unknown-linux"), or nothing if LLDB
 /// needs no help with that CPU.
 std::optional<std::string> describeRegisters(llvm::StringRef triple);
+
+/// For each of the first registers of that description, its index in a core's `pr_reg`.
+std::vector<unsigned> coreWordsOfRegisters(llvm::StringRef triple, unsigned wordOfPc);
 
 } // namespace clew::remote

@@ -8,7 +8,7 @@
 // LINES-NEXT: #1 {{.*}} space::guarded(double) + {{[0-9]+}} at {{.*}}tables.cpp:[[#@LINE+27]]
 // LINES-NEXT: in inlined space::forward(int) at {{.*}}tables.cpp:[[#@LINE+18]]
 //
-// RUN: %triple-objcopy --strip-debug program
+// RUN: "%triple"-objcopy --strip-debug program
 // RUN: %clew bt program dump --json | %stacks function,found_by | FileCheck %s --check-prefix %family
 // x86: :registers space::guarded(double):eh-frame space::aligned(int):eh-frame main:eh-frame
 // arm32: :registers space::guarded(double):recovered space::aligned(int):arm-exidx main:arm-exidx

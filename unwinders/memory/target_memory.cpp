@@ -26,6 +26,7 @@ std::optional<Address> TargetMemory::readPointer(Address address) const {
 std::unique_ptr<Image> TargetMemory::imageAround(Address address, AddressRange wanted) const {
   wanted.end = std::min(wanted.end, llvm::maxUIntN(8 * architecture.pointerSize));
   auto image = std::make_unique<Image>(architecture, isBigEndian);
+  image->processorFlags = processorFlags;
   if (!wanted.contains(address))
     return image;
 

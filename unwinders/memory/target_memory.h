@@ -13,6 +13,8 @@ struct TargetMemory {
   /// Fills as much of the buffer as can be read from the address on, and returns how much that is.
   /// It must hide the debugger's own breakpoints.
   std::function<std::size_t(Address, llvm::MutableArrayRef<std::uint8_t>)> read;
+  /// As in Image. It tells which compressed instruction set the code has.
+  std::uint32_t processorFlags = 0;
 
   std::optional<Address> readPointer(Address address) const;
   /// An image of the readable part of `wanted` that `address` is in, taken for code. It has no

@@ -75,8 +75,14 @@ const Step *Atlas::fromReturn(CodeAddress returnAddress) {
 }
 
 bool Atlas::isAfterCall(CodeAddress address) {
-  return address.address % snapshot.architecture.alignmentOf(address.mode) == 0 &&
-         snapshot.mayBeCode(address.address - 1) && followsCall(memory, address);
+  if (address.address % snapshot.architecture.alignmentOf(address.mode) != 0 ||
+      !snapshot.mayBeCode(address.address - 1))
+    return false;
+  TargetMemory code = memory;
+  if (const LoadedModule *module = snapshot.moduleAt(address.address - 1);
+      module && open(*module).tables)
+    code.processorFlags = open(*module).tables->image().processorFlags;
+  return followsCall(code, address);
 }
 
 const Place &Atlas::placeOf(Address address) {

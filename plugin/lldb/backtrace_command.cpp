@@ -1,0 +1,132 @@
+#include "plugin/lldb/backtrace_command.h"
+
+#include "disasm/text.h"
+#include "unwinders/walker/report.h"
+
+#include <lldb/API/SBMemoryRegionInfo.h>
+#include <lldb/API/SBProcess.h>
+#include <lldb/API/SBThread.h>
+#include <lldb/API/SBValue.h>
+
+namespace clew {
+namespace {
+
+constexpr Address smallestPage = 4096;
+
+class StoppedProcess : public Snapshot {
+public:
+  StoppedProcess(const Image &program, const lldb::SBTarget &target)
+      : Snapshot(program.architecture, program.isBigEndian), target(target) {}
+
+  std::size_t read(Address address, llvm::MutableArrayRef<std::uint8_t> bytes) const override {
+    lldb::SBError error;
+    if (const std::size_t size =
+            target.GetProcess().ReadMemory(address, bytes.data(), bytes.size(), error))
+      return size;
+    // A core has no code, but the module's file does.
+    return isInCodeSection(address) ? target.ReadMemory(target.ResolveLoadAddress(address),
+                                                        bytes.data(), bytes.size(), error)
+                                    : 0;
+  }
+
+  bool mayBeCode(Address address) const override {
+    if (isInCodeSection(address))
+      return true;
+    if (lldb::SBMemoryRegionInfo region;
+        target.GetProcess().GetMemoryRegionInfo(address, region).Success())
+      return region.IsExecutable();
+    return readInteger(address, 1).has_value();
+  }
+
+  void addThread(lldb::SBThread thread) {
+    lldb::SBFrame frame = thread.GetFrameAtIndex(0);
+    const auto valueOf = [&](const char *name) -> std::optional<std::uint64_t> {
+      lldb::SBError error;
+      const std::uint64_t value = frame.FindRegister(name).GetValueAsUnsigned(error);
+      return error.Success() ? std::optional(wrapped(value)) : std::nullopt;
+    };
+    StoppedThread &stopped = threads.emplace_back(StoppedThread{.id = thread.GetThreadID()});
+    if (thread.GetStopReason() == lldb::eStopReasonSignal)
+      stopped.signal = thread.GetStopReasonDataAtIndex(0);
+    for (const auto &[reg, info] : llvm::enumerate(architecture.registers))
+      stopped.registers.set(reg, valueOf(info.name.c_str()));
+    stopped.registers.pc = architecture.codeAddress(valueOf("pc").value_or(frame.GetPC()));
+    if ((valueOf("flags").value_or(0) & architecture.coreRegisters.compressedFlag) != 0)
+      stopped.registers.pc.mode = Mode::Compressed;
+  }
+
+  void addModule(lldb::SBModule module, const std::string &debugPath) {
+    const std::optional<Address> bias = loadBias(target, module);
+    if (!bias)
+      return;
+    const std::string path = pathOf(module.GetFileSpec());
+    LoadedModule loaded{.name = path,
+                        .state = LoadedModule::State::Found,
+                        .path = path,
+                        .debugPath = debugPath,
+                        .range = {~Address{0}, 0},
+                        .bias = wrapped(*bias),
+                        .isProgram = module.GetFileSpec() == target.GetExecutable()};
+    for (std::size_t i = 0; i < module.GetNumSections(); ++i) {
+      lldb::SBSection section = module.GetSectionAtIndex(i);
+      if (const Address start = section.GetLoadAddress(target); start != LLDB_INVALID_ADDRESS)
+        loaded.range = {std::min(loaded.range.start, start),
+                        std::max(loaded.range.end, start + section.GetByteSize())};
+    }
+    if (!module.IsFileBacked()) {
+      loaded.state = LoadedModule::State::InMemory;
+      loaded.path.clear();
+      // Its section headers follow its segment.
+      loaded.range.end = llvm::alignTo(loaded.range.end, smallestPage);
+    }
+    modules.push_back(std::move(loaded));
+  }
+
+private:
+  bool isInCodeSection(Address address) const {
+    return (target.ResolveLoadAddress(address).GetSection().GetPermissions() &
+            lldb::ePermissionsExecutable) != 0;
+  }
+
+  /// The SB API has few const methods.
+  mutable lldb::SBTarget target;
+};
+
+} // namespace
+
+llvm::Expected<std::string> annotatedBacktrace(Session &session, const lldb::SBTarget &target,
+                                               const std::string &arguments) {
+  ReportOptions options;
+  bool allThreads = false;
+  for (const llvm::StringRef word : llvm::split(arguments, ' ')) {
+    allThreads |= word == "all";
+    options.scan |= word == "--scan";
+    options.asJson |= word == "--json";
+    if (!llvm::is_contained({"", "all", "--scan", "--json"}, word))
+      return makeError("'clew bt' takes 'all', '--scan' and '--json', not '" + printable(word) +
+                       "'");
+  }
+  if (!hasLiveProcess(target) || isRunning(target))
+    return makeError("there is no stopped process");
+  const std::string path = pathOf(lldb::SBTarget(target).GetExecutable());
+  auto program = Image::open(path);
+  if (!program)
+    return makeError(printable(path) + ": " + llvm::toString(program.takeError()));
+
+  StoppedProcess snapshot(**program, target);
+  for (const lldb::SBModule &module : modulesOf(target))
+    snapshot.addModule(module, session.recordOf(target, module).debugFile());
+  lldb::SBProcess process = lldb::SBTarget(target).GetProcess();
+  if (!allThreads)
+    snapshot.addThread(process.GetSelectedThread());
+  for (std::uint32_t i = 0; allThreads && i < process.GetNumThreads(); ++i)
+    snapshot.addThread(process.GetThreadAtIndex(i));
+
+  std::string text;
+  llvm::raw_string_ostream out(text);
+  CompanionCache cache(CompanionCache::defaultDirectory());
+  printBacktraces(snapshot, cache, options, out);
+  return text;
+}
+
+} // namespace clew

@@ -1,0 +1,96 @@
+#include "unwinders/walker/evaluator.h"
+#include "unwinders/walker/exception_index.h"
+#include "unwinders/walker/walker.h"
+
+#include <gtest/gtest.h>
+#include <llvm/ADT/StringExtras.h>
+
+#include <random>
+
+namespace clew {
+namespace {
+
+const Architecture &arm() { return *findArchitecture(llvm::Triple("arm-linux-gnueabi")); }
+
+/// Every byte of its first 64 KiB is 0x10.
+class UniformMemory : public Snapshot {
+public:
+  UniformMemory() : Snapshot(arm(), false) {}
+  std::size_t read(Address address, llvm::MutableArrayRef<std::uint8_t> bytes) const override {
+    std::ranges::fill(bytes, 0x10);
+    return address < 0x10000 ? bytes.size() : 0;
+  }
+  bool mayBeCode(Address /*address*/) const override { return true; }
+};
+
+std::optional<std::uint64_t> evaluate(llvm::StringRef digits) {
+  const UniformMemory memory;
+  RegisterValues registers;
+  registers.set(arm().stackPointer, 0x100);
+  const std::string code = llvm::fromHex(digits);
+  return Evaluator(memory, registers)
+      .evaluate({.base = Source::Base::Expression, .expression = code}, 4);
+}
+
+std::string decode(llvm::StringRef digits) {
+  const auto rule =
+      decodeUnwindInstructions(llvm::arrayRefFromStringRef(llvm::fromHex(digits)), arm());
+  return rule ? describe(*rule, arm()) : "refused";
+}
+
+TEST(Expression, Computes) {
+  EXPECT_EQ(evaluate("7d7c"), 0xfcU);             // sp - 4
+  EXPECT_EQ(evaluate("7d00062301"), 0x10101011U); // [sp] + 1
+  EXPECT_EQ(evaluate("3135161c"), 4U);            // 1 5 swap minus
+  EXPECT_EQ(evaluate("09ff302d"), 1U);            // -1 < 0
+  EXPECT_EQ(evaluate("313233171313"), 3U);        // 1 2 3 rot drop drop
+  EXPECT_EQ(evaluate("373128010038"), 7U);        // A branch over the 8.
+}
+
+TEST(Expression, FailsOnWhatItCannotKnow) {
+  EXPECT_FALSE(evaluate("7400"));         // An unknown register.
+  EXPECT_FALSE(evaluate("0c0000000106")); // Memory that is not there.
+  EXPECT_FALSE(evaluate("31301b"));       // Division by zero.
+  EXPECT_FALSE(evaluate("22"));           // An empty stack.
+  EXPECT_FALSE(evaluate("2ffdff"));       // An endless loop.
+}
+
+TEST(Expression, KeepsRandomCodeWithinAPointer) {
+  std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed)
+  for (int round = 0; round < 20000; ++round) {
+    std::string code = "3132";
+    for (unsigned size = random() % 8; size != 0; --size)
+      code += llvm::toHex({static_cast<std::uint8_t>(random() % 0x98)});
+    EXPECT_LE(evaluate(code).value_or(0), UINT32_MAX) << code;
+  }
+}
+
+TEST(ExceptionIndex, DecodesInstructions) {
+  EXPECT_EQ(decode("b0"), "cfa=sp ra=lr");
+  EXPECT_EQ(decode("01a8b0"), "cfa=sp+16 ra=[sp+12] r4=[sp+8]");
+  EXPECT_EQ(decode("9b408480"), "cfa=r11+4 ra=[r11] r11=[r11-4]");
+  EXPECT_EQ(decode("b201c9818400"), "cfa=sp+540 ra=[sp+536]");
+  EXPECT_EQ(decode("8000"), "refused");
+  EXPECT_EQ(decode("ff"), "refused");
+}
+
+TEST(Walker, EndsACycle) {
+  struct StandingStill : Guide {
+    const Step &fromInterrupted(const RegisterValues & /*values*/, bool /*known*/) override {
+      return step;
+    }
+    const Step *fromReturn(CodeAddress /*address*/) override { return &step; }
+    bool isAfterCall(CodeAddress /*address*/) override { return true; }
+
+    Step step{.recipe = Recipe::of({.cfa = {.base = arm().stackPointer},
+                                    .returnAddress = {.kind = Location::Kind::AtCfa}})};
+  } guide;
+  RegisterValues registers;
+  registers.set(arm().stackPointer, 0x100);
+  const Backtrace stack = walk(UniformMemory(), guide, registers, false);
+  EXPECT_EQ(stack.frames.size(), 2U);
+  EXPECT_EQ(stack.ending.keyword, "cycle");
+}
+
+} // namespace
+} // namespace clew
