@@ -33,22 +33,56 @@ define _clew_report
   _clew_glance $arg0
   maint info sections -all-objects .none
   echo \n//clew//\n
-  _clew_try info auxv
+  info sharedlibrary
+  echo \n//clew//\n
+  output $_thread
+  echo \n//clew//\n
+  _clew_try info program
+  info breakpoints
 end
 
-# _clew_work REQUEST FRAMES NUMBER
-define _clew_work
+# _clew_ask REQUEST FRAMES NUMBER has the worker write its script.
+define _clew_ask
   pipe _clew_report $arg1 | %WORKER% %FOLDER% $arg0 $arg1 $arg2 || { cat >/dev/null; false; }
+end
+
+define _clew_work
+  _clew_ask $arg0 $arg1 $arg2
   if $_shell_exitcode
   else
     source %FOLDER%/script
   end
 end
 
-define _clew_look
+define _clew_check
   pipe _clew_glance $arg0 | %HELPER% glance %FOLDER% || { cat >/dev/null; false; }
+end
+
+define _clew_look
+  _clew_check $arg0
   if $_shell_exitcode
-    _clew_work follow $arg0 0
+    pipe _clew_work look $arg0 0 | cat >/dev/null
+  end
+end
+
+# Every stop pays for unwinding these frames, so they are few. The worker fails to put work off.
+define _clew_stop
+  _clew_check 16
+  if $_shell_exitcode
+    _clew_ask stop 16 0
+    if $_shell_exitcode
+      with language c -- set $_clew_behind = 1
+    else
+      pipe source %FOLDER%/script | cat >/dev/null
+    end
+  end
+end
+
+set $_clew_behind = 0
+define _clew_catch_up
+  if $_clew_behind
+    with language c -- set $_clew_behind = 0
+    pipe _clew_work follow 16 0 | cat >/dev/null
   end
 end
 
@@ -56,7 +90,7 @@ define _clew_hook
   pipe show user | %HELPER% hook %FOLDER% || { cat >/dev/null; false; }
   if $_shell_exitcode
   else
-    with confirm off -- source %FOLDER%/script
+    source %FOLDER%/script
   end
 end
 
@@ -69,34 +103,38 @@ Commands for Clew, which proves missing unwind plans from machine code.
 end
 
 define clew status
-  _clew_look 256
+  pipe _clew_work follow 256 0 | cat >/dev/null
   _clew_work status 0 0
 end
 document clew status
 Show where each module's unwind plans come from, and how much of its code they cover.
 end
 
+define _clew_explain
+  with language c -- eval "_clew_work explain 256 %llu", (unsigned long long) ($arg0)
+end
+
 define clew explain
   _clew_look 256
-  if $argc
-    if $argc > 3
-      echo error: write the expression with fewer spaces\n
-    else
+  if $argc > 3
+    echo error: write the expression with fewer spaces\n
+  else
+    if $argc > 1
       if $argc > 2
-        eval "_clew_work explain 0 %llu", ($arg0 $arg1 $arg2)
+        _clew_explain $arg0$arg1$arg2
       else
-        if $argc > 1
-          eval "_clew_work explain 0 %llu", ($arg0 $arg1)
+        _clew_explain $arg0$arg1
+      end
+    else
+      if $argc
+        _clew_explain $arg0
+      else
+        if $_thread
+          eval "_clew_work explain-frame 256 %llu", $pc
         else
-          with language c -- eval "_clew_work explain 0 %llu", (unsigned long long) ($arg0)
+          echo error: there is no stopped process, so give an address\n
         end
       end
-    end
-  else
-    if $_thread
-      eval "_clew_work explain-frame 1 %llu", $pc
-    else
-      echo error: there is no stopped process, so give an address\n
     end
   end
 end
@@ -104,6 +142,27 @@ document clew explain
 Show the unwind rule at an address and the instructions it follows from, or why there is none.
 Usage: clew explain [ADDRESS]
 ADDRESS is a number, a function or an expression; the default is the selected frame.
+end
+
+# The user's words reach the worker in a file, so that no shell sees them.
+define clew thunks
+  if $argc > 2
+    echo error: usage: clew thunks [--json] [MODULE]\n
+  else
+    pipe echo | cat >%FOLDER%/words
+    if $argc
+      pipe -d //clew// echo $arg0\n //clew// cat >>%FOLDER%/words
+    end
+    if $argc > 1
+      pipe -d //clew// echo $arg1\n //clew// cat >>%FOLDER%/words
+    end
+    _clew_work thunks 0 0
+  end
+end
+document clew thunks
+List the stubs that only pass a call on, and where each leads.
+Usage: clew thunks [--json] [MODULE]
+The default is the program.
 end
 
 define clew off

@@ -4,6 +4,7 @@
 
 #include "disasm/address.h"
 
+#include <algorithm>
 #include <charconv>
 #include <string>
 #include <string_view>
@@ -26,6 +27,12 @@ inline std::string_view takeUntil(std::string_view &rest, std::string_view separ
   const std::string_view part = rest.substr(0, end);
   rest.remove_prefix(end == std::string_view::npos ? rest.size() : end + separator.size());
   return part;
+}
+
+/// Whether one of `ranges`, which are sorted and disjoint, contains `address`.
+inline bool holds(const std::vector<AddressRange> &ranges, Address address) {
+  const auto next = std::ranges::upper_bound(ranges, address, {}, &AddressRange::end);
+  return next != ranges.end() && next->contains(address);
 }
 
 struct Glance {

@@ -123,7 +123,7 @@ llvm::Expected<CachedCompanion> CompanionCache::obtain(const ModuleFiles &files,
   if (std::optional<CachedCompanion> found = find(key))
     return std::move(*found);
   const PlanTable plans = files.recoverPlans();
-  auto companion = debugger == Debugger::Gdb ? writeGdbCompanion(files, plans, {}) : writeCompanion(files, plans);
+  auto companion = debugger == Debugger::Gdb ? writeGdbCompanion(files, plans) : writeCompanion(files, plans);
   if (!companion)
     return companion.takeError();
   return store(key, std::move(*companion), {plans.coverage, plans.functions.size()});

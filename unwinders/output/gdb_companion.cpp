@@ -130,15 +130,36 @@ void placeSymbols(const ModuleFiles &files, std::vector<ElfSymbol> symbols, ElfF
   }
 }
 
-} // namespace
-
-llvm::Expected<Bytes> writeGdbCompanion(const ModuleFiles &files, const PlanTable &plans,
-                                        llvm::ArrayRef<AddressRange> stubs) {
-  const ElfFile &module = files.elf();
+/// With no section GDB would not list a file. This one starts late, so it covers nothing.
+std::optional<ElfSection> anchorIn(const ElfFile &module) {
   const auto code = std::ranges::find_if(module.sections, [](const ElfSection &section) {
     return section.isCode() && section.size > headStart;
   });
   if (code == module.sections.end())
+    return std::nullopt;
+  ElfSection anchor{".text", SHT_PROGBITS, SHF_ALLOC, code->address + headStart, 1};
+  fill(anchor, module);
+  return anchor;
+}
+
+ElfFile emptyLike(const ElfFile &module) {
+  ElfFile file{module.encoding, module.osAbi, module.type, module.machine, module.flags};
+  file.sections.emplace_back();
+  return file;
+}
+
+Bytes finish(ElfFile &companion, const Image &image, llvm::ArrayRef<FrameDescription> frames) {
+  companion.setSection(".debug_frame",
+                       encodeDebugFrame(image.architecture, image.isBigEndian, frames));
+  return companion.write();
+}
+
+} // namespace
+
+llvm::Expected<Bytes> writeGdbCompanion(const ModuleFiles &files, const PlanTable &plans) {
+  const ElfFile &module = files.elf();
+  const std::optional<ElfSection> anchor = anchorIn(module);
+  if (!anchor)
     return makeError("it has no code");
 
   // GDB reads any number of FDEs for one symbol, and its own names for a PLT may get covered.
@@ -147,20 +168,28 @@ llvm::Expected<Bytes> writeGdbCompanion(const ModuleFiles &files, const PlanTabl
     piece.continuesSymbol = false;
     piece.hasSymbol &= module.sections[piece.section].name != stubSection;
   }
+  std::vector<AddressRange> stubs(plans.thunks.size());
+  std::ranges::transform(plans.thunks, stubs.begin(), &Thunk::range);
 
-  ElfFile companion{module.encoding, module.osAbi, module.type, module.machine, module.flags};
+  ElfFile companion = emptyLike(module);
   companion.sections = placeholdersFor(sectionsToCover(files, stubs), stubs);
-  placeSymbols(files, companionSymbols(files, plans, pieces), companion);
-  // With no section GDB would not list the file. This one starts late, so it covers nothing.
-  if (companion.sections.size() == 1)
-    companion.sections.push_back({".text", SHT_PROGBITS, SHF_ALLOC, code->address + headStart, 1});
   for (ElfSection &placeholder : llvm::drop_begin(companion.sections))
     fill(placeholder, module);
+  placeSymbols(files, companionSymbols(files, plans, pieces), companion);
+  if (companion.sections.size() == 1)
+    companion.sections.push_back(*anchor);
+  return finish(companion, files.image(), describeFrames(pieces, plans));
+}
 
-  const Image &image = files.image();
-  companion.setSection(".debug_frame", encodeDebugFrame(image.architecture, image.isBigEndian,
-                                                        describeFrames(pieces, plans)));
-  return companion.write();
+Bytes writeGdbPlans(const ModuleFiles &host, Address hostBias, const PlanTable &plans) {
+  ElfFile companion = emptyLike(host.elf());
+  if (const std::optional<ElfSection> anchor = anchorIn(host.elf()))
+    companion.sections.emplace_back(*anchor).address += hostBias;
+  std::vector<CodePiece> pieces;
+  pieces.reserve(plans.functions.size());
+  for (const Function &function : plans.functions)
+    pieces.push_back({function.range, function.mode, &function});
+  return finish(companion, host.image(), describeFrames(pieces, plans));
 }
 
 } // namespace clew

@@ -9,8 +9,10 @@
 
 namespace clew {
 
-/// `step` goes through `stubs`, which are sorted and disjoint.
-llvm::Expected<Bytes> writeGdbCompanion(const ModuleFiles &files, const PlanTable &plans,
-                                        llvm::ArrayRef<AddressRange> stubs);
+llvm::Expected<Bytes> writeGdbCompanion(const ModuleFiles &files, const PlanTable &plans);
+
+/// A companion with nothing but CFI, for code that is in no file. `host` is any module that has a
+/// companion. It tells the CPU, and holds the one section that GDB needs, at `hostBias`.
+Bytes writeGdbPlans(const ModuleFiles &host, Address hostBias, const PlanTable &plans);
 
 } // namespace clew

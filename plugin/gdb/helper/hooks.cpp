@@ -7,19 +7,25 @@
 namespace clew::gdb {
 namespace {
 
-/// Every stop pays for unwinding these frames, so they are few.
+constexpr std::string_view catchUp = "_clew_catch_up";
 constexpr std::string_view lookNear = "_clew_look 16";
 constexpr std::string_view lookFar = "_clew_look 256";
 /// GDB would resolve breakpoints in companions that are where the last process had its modules.
-constexpr std::string_view leave = "_clew_work leave 0 0";
+constexpr std::string_view leave = "pipe _clew_work leave 0 0 | cat >/dev/null";
 
 struct Hook {
   std::string_view name;
   std::string_view line;
 };
 
-constexpr std::array<Hook, 20> hooks{{
-    {"hook-stop", lookNear},
+constexpr std::array<Hook, 26> hooks{{
+    {"hook-stop", "_clew_stop"},
+    {"hook-step", catchUp},
+    {"hook-next", catchUp},
+    {"hook-nexti", catchUp},
+    {"hook-until", catchUp},
+    {"hook-advance", catchUp},
+    {"hook-return", catchUp},
     // A core that is named on the command line is opened with no stop and no hook.
     {"hook-backtrace", lookFar},
     {"info hook-stack", lookFar},
@@ -52,12 +58,13 @@ std::string_view bodyOf(std::string_view name, std::string_view userCommands) {
 } // namespace
 
 std::string defineHooks(std::string_view userCommands) {
+  // With `server`, GDB does not ask before it redefines a command.
   std::string script;
   for (const auto &[name, line] : hooks)
     if (const std::string_view body = bodyOf(name, userCommands);
         body.find(line) == std::string_view::npos)
       for (const std::string_view part :
-           std::initializer_list<std::string_view>{"define ", name, "\n", line, "\n", body, "\nend\n"})
+           std::initializer_list<std::string_view>{"server define ", name, "\n", line, "\n", body, "\nend\n"})
         script += part;
   return script;
 }

@@ -99,11 +99,9 @@ int glance(const fs::path &folder) {
   std::vector<AddressRange> settled(bytes.size() / sizeof(AddressRange));
   std::ranges::copy(std::as_bytes(std::span(bytes).first(std::span(settled).size_bytes())),
                     std::as_writable_bytes(std::span(settled)).begin());
-  for (std::size_t frame = 0; frame < now.frames.size(); ++frame) {
-    const auto next = std::ranges::upper_bound(settled, now.placeOf(frame), {}, &AddressRange::end);
-    if (next == settled.end() || !next->contains(now.placeOf(frame)))
+  for (std::size_t frame = 0; frame < now.frames.size(); ++frame)
+    if (!holds(settled, now.placeOf(frame)))
       return failed;
-  }
   return 0;
 }
 

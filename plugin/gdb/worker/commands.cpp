@@ -3,6 +3,11 @@
 #include "disasm/text.h"
 #include "unwinders/explain.h"
 #include "unwinders/status.h"
+#include "unwinders/thunks/finder.h"
+#include "unwinders/thunks/listing.h"
+
+#include <llvm/Demangle/Demangle.h>
+#include <llvm/Support/Regex.h>
 
 namespace clew::gdb {
 namespace {
@@ -20,31 +25,143 @@ ModuleStatus statusOf(const Session &session, const Module &module) {
   return status;
 }
 
-llvm::Error status(Session &session) {
+std::string status(const Session &session) {
   std::vector<ModuleStatus> modules;
   modules.reserve(session.modules.size());
   for (const Module &module : session.modules)
     modules.push_back(statusOf(session, module));
-  session.script.print(describeStatus("GDB", session.state.isOn, modules));
+  return describeStatus("GDB", session.state.isOn, modules);
+}
+
+using Output = llvm::Expected<std::string>;
+
+const Module *moduleAt(const Session &session, Address address) {
+  const auto found = std::ranges::find_if(session.modules, [&](const Module &module) {
+    const ModuleRecord *record = session.recordOf(module);
+    return module.listed.contains(address) || (record && record->code.contains(address));
+  });
+  return found == session.modules.end() ? nullptr : &*found;
+}
+
+/// A module with its plans, where the process has it.
+struct Analysed {
+  ModuleFiles files;
+  Address bias;
+  PlanTable plans = files.recoverPlans();
+
+  static llvm::Expected<Analysed> of(const Module &module) {
+    auto files = module.open();
+    auto bias = files ? module.biasOf(files->elf()) : files.takeError();
+    if (!bias)
+      return makeError(module.name() + ": " + llvm::toString(bias.takeError()));
+    return Analysed{std::move(*files), *bias};
+  }
+};
+
+SlotReader liveSlots(Session &session, const Analysed &module) {
+  if (session.report.process.empty())
+    return {};
+  return [&](Address slot) -> Destination {
+    const Image &image = module.files.image();
+    const TargetMemory memory = session.inquiry.memoryLike(image);
+    const Address value = memory.readPointer(slot + module.bias).value_or(0);
+    const Address target = image.architecture.codeAddress(value).address;
+    const std::string &symbol = image.pointerSlots.at(slot).symbol;
+    const std::string name = printable(llvm::demangle(
+        symbol.empty() ? nameAt(image, module.plans, target - module.bias) : symbol));
+    const Module *home = moduleAt(session, target);
+    const Thunk *stub = module.plans.thunkAt(target - module.bias);
+    const bool isLazy = stub && (stub->kind == Thunk::Kind::Lazy || stub->slot == slot);
+    if (!home || isLazy)
+      return {.description = (symbol.empty() ? "an IFUNC" : name) + " (not bound yet)"};
+    return {target, name + " in " + home->name()};
+  };
+}
+
+Output explainLoose(Session &session, Address address) {
+  const Module *host = session.anyAnalysedModule();
+  if (!host || session.report.process.empty())
+    return makeError(hex(address) + " is in no module");
+  auto files = host->open();
+  if (!files)
+    return files.takeError();
+  LooseCode loose(files->image(), {}, session.inquiry);
+  const Glance &glance = session.report.glance;
+  for (std::size_t frame = 0; frame < glance.frames.size(); ++frame)
+    if (glance.placeOf(frame) == address)
+      return loose.analyseFrame(glance, frame).explain(address);
+  const CodeAddress pc = loose.memory.architecture.codeAddress(address);
+  return MemoryCode::analyse(loose.memory, {.pc = pc.address}).explain(pc.address);
+}
+
+Output explainAddress(Session &session, Address address) {
+  const Module *home = moduleAt(session, address);
+  if (!home || !home->hasFile())
+    return explainLoose(session, address);
+  auto module = Analysed::of(*home);
+  if (!module)
+    return module.takeError();
+  const Image &image = module->files.image();
+  const Address inFile = image.architecture.codeAddress(address - module->bias).address;
+  Output text = explain(image, module->plans, inFile, module->bias);
+  if (text)
+    *text += describeChain(image, module->plans, inFile, module->bias, liveSlots(session, *module));
+  return text;
+}
+
+Output thunks(Session &session) {
+  const auto words = llvm::MemoryBuffer::getFile(session.folder + "/words");
+  if (!words)
+    return llvm::errorCodeToError(words.getError());
+  bool asJson = false;
+  llvm::StringRef name;
+  for (const llvm::StringRef word : llvm::split((*words)->getBuffer().rtrim(), '\n')) {
+    if (word == "--json")
+      asJson = true;
+    else if (word.starts_with('-'))
+      return makeError("unknown option '" + word + "'; the only one is --json");
+    else
+      name = word.trim("\"'");
+  }
+  const auto home = std::ranges::find_if(session.modules, [&](const Module &module) {
+    return name.empty() ? module.listed.isProgram
+                        : name == module.name() || name == module.listed.path;
+  });
+  if (home == session.modules.end())
+    return makeError(name.empty() ? "there is no program; give one with 'file'"
+                                  : "no module is called '" + name.str() + "'; see 'clew status'");
+  auto module = Analysed::of(*home);
+  if (!module)
+    return module.takeError();
+  const std::vector<ListedThunk> listed =
+      listThunks(module->files.image(), module->plans, module->bias, liveSlots(session, *module));
+  return asJson ? thunksAsJson(listed) : thunksAsText(listed);
+}
+
+/// Prints the output, or has the request made again once GDB has answered what it depends on.
+llvm::Error show(Session &session, const Request &request, Output output) {
+  if (session.inquiry.isPending()) {
+    llvm::consumeError(output.takeError());
+    session.script.work(request.name + "+", request.frames, request.number);
+  } else if (output) {
+    session.script.print(*output);
+  } else {
+    return output.takeError();
+  }
   return llvm::Error::success();
 }
 
-llvm::Error explainAddress(Session &session, Address address) {
-  const auto module = std::ranges::find_if(session.modules, [&](const Module &module) {
-    return module.listed.contains(address);
-  });
-  if (module == session.modules.end())
-    return makeError(hex(address) + " is in no module");
-  auto files = module->open();
-  auto bias = files ? module->biasOf(files->elf()) : files.takeError();
-  if (!bias)
-    return makeError(module->name() + ": " + llvm::toString(bias.takeError()));
-  const Image &image = files->image();
-  auto text = explain(image, files->recoverPlans(), address - *bias, *bias);
-  if (!text)
-    return text.takeError();
-  session.script.print(*text);
-  return llvm::Error::success();
+/// A front end asks for frames with no command that could be hooked.
+bool servesFrontEnd(llvm::StringRef folder) {
+  const llvm::StringRef gdb = folder.rsplit('-').first.rsplit('-').second;
+  const auto options = llvm::MemoryBuffer::getFileAsStream("/proc/" + gdb + "/cmdline");
+  return !options || llvm::Regex(" --?i[a-z]*[= ]mi").match(llvm::join(llvm::split((*options)->getBuffer(), '\0'), " "));
+}
+
+/// A new symbol file makes GDB 13.1 forget which of a breakpoint's locations it is at, and warn of
+/// that after every command until the process runs on.
+bool isWorthWarnings(const Session &session) {
+  return !session.report.isAtOneOfSeveral || session.lacksPlansForStack();
 }
 
 llvm::Error turn(Session &session, bool isOn, unsigned frames) {
@@ -56,21 +173,37 @@ llvm::Error turn(Session &session, bool isOn, unsigned frames) {
 
 } // namespace
 
+bool mustPutOff(const Session &session, const Request &request) {
+  // GDB runs a breakpoint's pending commands after each line of a script, even in `hook-stop`.
+  return request.name == "stop" &&
+         (session.report.isAtCommands || !isWorthWarnings(session) ||
+          (session.report.isAtOneOfSeveral && !servesFrontEnd(session.folder)));
+}
+
 llvm::Error serve(Session &session, const Request &request) {
-  if (request.name == "follow")
+  const llvm::StringRef name = llvm::StringRef(request.name).rtrim('+');
+  if (name == "follow")
     return session.follow(request.frames, request.number);
-  if (request.name == "status")
-    return status(session);
-  if (request.name == "explain")
-    return explainAddress(session, request.number);
-  if (request.name == "explain-frame") {
-    const bool isInnermost = llvm::is_contained(session.report.glance.frames, request.number);
-    return explainAddress(session, request.number - Address{!isInnermost});
+  if (name == "look" || name == "stop")
+    return isWorthWarnings(session) ? session.follow(request.frames, 0) : llvm::Error::success();
+  if (name == "status")
+    return show(session, request, status(session));
+  if (name == "thunks")
+    return show(session, request, thunks(session));
+  if (name == "explain")
+    return show(session, request, explainAddress(session, request.number));
+  if (name == "explain-frame") {
+    const Glance &glance = session.report.glance;
+    const auto frame = std::ranges::find(glance.frames, request.number);
+    const Address place = frame == glance.frames.end()
+                              ? request.number - 1
+                              : glance.placeOf(frame - glance.frames.begin());
+    return show(session, request, explainAddress(session, place));
   }
-  if (request.name == "on" || request.name == "off")
-    return turn(session, request.name == "on", request.frames);
-  if (request.name != "leave")
-    return makeError("unknown request '" + request.name + "'");
+  if (name == "on" || name == "off")
+    return turn(session, name == "on", request.frames);
+  if (name != "leave")
+    return makeError("unknown request '" + name + "'");
   session.leave();
   return llvm::Error::success();
 }

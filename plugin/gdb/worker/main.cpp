@@ -8,7 +8,8 @@
 namespace clew::gdb {
 namespace {
 
-llvm::Error run(llvm::ArrayRef<const char *> arguments) {
+/// Returns whether there is a script.
+llvm::Expected<bool> run(llvm::ArrayRef<const char *> arguments) {
   Request request;
   if (arguments.size() != 4 || !llvm::to_integer(arguments[2], request.frames) ||
       !llvm::to_integer(arguments[3], request.number))
@@ -17,20 +18,28 @@ llvm::Error run(llvm::ArrayRef<const char *> arguments) {
   const auto input = llvm::MemoryBuffer::getSTDIN();
   if (!input)
     return llvm::errorCodeToError(input.getError());
-  Session session(arguments[0], Report::parse((*input)->getBuffer()));
-  if (llvm::Error error = serve(session, request))
+  Session session(arguments[0], Report::parse((*input)->getBuffer()), request.isFirstRound());
+  if (mustPutOff(session, request))
+    return false;
+  if (llvm::Error error = serve(session, request)) {
+    // Only the requests that follow the process have their output dropped.
+    if (llvm::is_contained({"stop", "look", "follow"}, request.name))
+      return error;
     session.script.print("error: " + printable(llvm::toString(std::move(error))) + "\n");
-  return session.finish();
+  }
+  if (llvm::Error error = session.finish())
+    return error;
+  return true;
 }
 
 } // namespace
 } // namespace clew::gdb
 
 int main(int argc, char **argv) {
-  llvm::Error failure = clew::gdb::run({argv + 1, argv + argc});
-  if (!failure)
-    return 0;
+  auto hasScript = clew::gdb::run({argv + 1, argv + argc});
+  if (hasScript)
+    return *hasScript ? 0 : 1;
   llvm::WithColor::error(llvm::errs(), "clew")
-      << clew::printable(llvm::toString(std::move(failure))) << "\n";
+      << clew::printable(llvm::toString(hasScript.takeError())) << "\n";
   return 1;
 }

@@ -12,12 +12,13 @@ namespace {
 namespace fs = llvm::sys::fs;
 
 constexpr llvm::StringLiteral remotePrefix = "target:";
+constexpr Address pageSize = 4096;
 constexpr std::uint64_t maxSmallCode = 4 << 20;
 
 } // namespace
 
-Module::Module(const ListedModule &listed, const Report &report, llvm::StringRef folder)
-    : listed(listed), entry(listed.isProgram ? report.entry : std::nullopt), path(listed.path),
+Module::Module(const ListedModule &listed, llvm::StringRef folder)
+    : listed(listed), path(listed.path),
       debugPath(fs::is_regular_file(listed.debugPath) ? listed.debugPath : "") {
   if (remotePath())
     path = (folder + "/" + copyName()).str();
@@ -26,11 +27,9 @@ Module::Module(const ListedModule &listed, const Report &report, llvm::StringRef
 std::string Module::name() const { return printable(llvm::sys::path::filename(listed.path)); }
 
 std::string Module::key() const {
-  std::string text = listed.path + '\0' + listed.debugPath + '\0';
+  std::string text = listed.path + '\0' + listed.debugPath + '\0' + hex(listed.entry.value_or(0)) + hex(listed.base.value_or(0));
   for (const ListedSection &section : listed.sections)
     text += hex(section.range.start) + hex(section.range.end);
-  if (listed.sections.empty())
-    text += hex(entry.value_or(0));
   return llvm::utohexstr(llvm::xxh3_64bits(text), /*LowerCase=*/true);
 }
 
@@ -56,8 +55,15 @@ llvm::Expected<ModuleFiles> Module::open() const {
 }
 
 llvm::Expected<Address> Module::biasOf(const ElfFile &elf) const {
+  if (listed.sections.empty() && elf.type == llvm::ELF::ET_EXEC)
+    return 0;
+  if (listed.entry && elf.type != llvm::ELF::ET_EXEC)
+    return *listed.entry - elf.entry;
+  const auto first = std::ranges::find(elf.segments, llvm::ELF::PT_LOAD, &ElfSegment::type);
+  if (listed.base && first != elf.segments.end())
+    return *listed.base - llvm::alignDown(first->address, pageSize);
   if (listed.sections.empty())
-    return entry ? *entry - elf.entry : 0;
+    return makeError("GDB does not know where it is, so its code is read from memory");
   std::optional<Address> bias;
   for (const ListedSection &theirs : listed.sections) {
     const ElfSection *ours = elf.findSection(theirs.name);

@@ -8,7 +8,7 @@ namespace clew::gdb {
 
 class Module {
 public:
-  Module(const ListedModule &listed, const Report &report, llvm::StringRef folder);
+  Module(const ListedModule &listed, llvm::StringRef folder);
 
   /// For people.
   std::string name() const;
@@ -39,7 +39,6 @@ public:
   const ListedModule &listed;
 
 private:
-  std::optional<Address> entry;
   std::string path;
   std::string debugPath;
 };

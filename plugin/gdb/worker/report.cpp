@@ -2,6 +2,8 @@
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/Path.h>
 
 namespace clew::gdb {
 namespace {
@@ -52,11 +54,62 @@ void readDebugFiles(llvm::StringRef objects, std::vector<ListedModule> &modules)
   }
 }
 
+/// `info sharedlibrary` gives a library with no section headers no addresses.
+void readSectionless(llvm::StringRef libraries, std::vector<ListedModule> &modules) {
+  for (llvm::StringRef row : llvm::split(libraries, '\n')) {
+    if (!row.starts_with(' ') || !(row = row.ltrim()).consume_front("Yes "))
+      continue;
+    row.consume_front("(*)");
+    if (std::ranges::find(modules, row.ltrim(), &ListedModule::path) == modules.end())
+      modules.push_back({.path = row.ltrim().str()});
+  }
+}
+
+/// Reads `info program` and `info breakpoints`. Under a breakpoint's own row, its commands are
+/// indented by spaces, other details by a tab, and its locations start with its number.
+void readBreakpoints(llvm::StringRef text, Report &report) {
+  bool isHit = false;
+  for (const llvm::StringRef row : llvm::split(text, '\n')) {
+    const llvm::StringRef number = row.split(' ').first;
+    if (row.starts_with("        "))
+      report.isAtCommands |= isHit;
+    else if (!row.starts_with('\t') && number.contains('.'))
+      report.isAtOneOfSeveral |= isHit;
+    else if (!row.starts_with('\t'))
+      isHit = text.contains(("It stopped at breakpoint " + number + ".").str());
+  }
+}
+
 } // namespace
 
 bool ListedModule::contains(Address address) const {
   return llvm::any_of(sections,
                       [&](const ListedSection &section) { return section.range.contains(address); });
+}
+
+bool Report::needsPlaces() const {
+  return !process.empty() &&
+         (llvm::StringRef(glance.layout).contains("\nLocal core dump file:") ||
+          llvm::any_of(modules, [](const ListedModule &module) { return module.sections.empty(); }));
+}
+
+void Report::readPlaces(llvm::StringRef text) {
+  for (ListedModule &module : modules) {
+    Address address = 0;
+    if (module.isProgram &&
+        !text.split(" AT_ENTRY ").second.split("0x").second.consumeInteger(16, address))
+      module.entry = address;
+    if (module.isProgram || !module.sections.empty())
+      continue;
+    // The mappings have the target's real path, and GDB a sysroot's path or that of a link.
+    llvm::SmallString<128> real;
+    if (llvm::sys::fs::real_path(module.path, real))
+      real = module.path;
+    const std::string name = "/" + llvm::sys::path::filename(real).str();
+    for (const llvm::StringRef row : llvm::split(text, '\n'))
+      if (!module.base && row.ends_with(name) && !row.ltrim().split(' ').first.getAsInteger(0, address))
+        module.base = address;
+  }
 }
 
 Report Report::parse(std::string_view text) {
@@ -71,10 +124,9 @@ Report Report::parse(std::string_view text) {
       report.modules.front().path != symbols)
     report.modules.front().debugPath = symbols;
 
-  const llvm::StringRef auxv = takeUntil(text, partSeparator);
-  if (Address entry = 0;
-      !auxv.split(" AT_ENTRY ").second.split("0x").second.consumeInteger(16, entry))
-    report.entry = entry;
+  readSectionless(takeUntil(text, partSeparator), report.modules);
+  report.thread = takeUntil(text, partSeparator);
+  readBreakpoints(text, report);
   return report;
 }
 

@@ -22,6 +22,10 @@ struct ListedModule {
   std::string debugPath;
   bool isProgram = false;
   std::vector<ListedSection> sections;
+  /// Where the process has the program's entry point, or the start of a library's file. These are
+  /// for a module with no section headers, and for a core's program, which GDB may not relocate.
+  std::optional<Address> entry;
+  std::optional<Address> base;
 
   bool contains(Address address) const;
 };
@@ -29,15 +33,23 @@ struct ListedModule {
 struct Report {
   static Report parse(std::string_view text);
 
+  /// Whether GDB's sections may not tell where each module is.
+  bool needsPlaces() const;
+  /// Reads the output of `info auxv` and `info proc mappings`.
+  void readPlaces(llvm::StringRef text);
+
   Glance glance;
   /// The number of the current inferior.
   std::string inferior;
+  /// The number of the selected thread.
+  std::string thread;
   /// Differs for each run. Empty if there is neither a process nor a core.
   std::string process;
   /// The program first. Companions are among them.
   std::vector<ListedModule> modules;
-  /// The program's entry point in the process.
-  std::optional<Address> entry;
+  /// Whether the thread stopped at a breakpoint that has several locations, or has commands.
+  bool isAtOneOfSeveral = false;
+  bool isAtCommands = false;
 };
 
 } // namespace clew::gdb

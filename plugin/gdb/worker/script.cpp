@@ -33,11 +33,23 @@ void Script::removeSymbolFile(llvm::StringRef name) {
 }
 
 void Script::fetch(llvm::StringRef remotePath, llvm::StringRef name) {
-  // No command can hold a newline. `thread apply -s` is GDB's one way to go on after an error.
-  quiet += "thread apply $_thread -s remote get ";
+  // No command can hold a newline.
+  quiet += attempt + "remote get ";
   for (const char byte : remotePath.take_until([](char byte) { return byte == '\n'; }))
     quiet += {'\\', byte};
   quiet += llvm::formatv(" {0}/{1}\n", folder, name);
+}
+
+void Script::dumpMemory(AddressRange range, llvm::StringRef name) {
+  quiet += llvm::formatv("{0}dump binary memory {1}/{2} {3} {4}\n", attempt, folder, name,
+                         hex(range.start), hex(range.end));
+}
+
+void Script::capture(llvm::ArrayRef<std::string> questions, llvm::StringRef name) {
+  const std::string path = (folder + "/" + name).str();
+  for (const std::string &question : questions)
+    files[path + ".gdb"] += attempt + question + "\n";
+  quiet += llvm::formatv("pipe source {0}.gdb | cat >{0}\n", path);
 }
 
 void Script::print(llvm::StringRef text) { commands += "echo " + escaped(text) + "\n"; }
@@ -48,6 +60,9 @@ void Script::work(llvm::StringRef request, unsigned frames, std::uint64_t number
 
 llvm::Error Script::write() const {
   const std::string path = folder + "/" + scriptFile;
+  for (const auto &[other, contents] : files)
+    if (llvm::Error error = replaceFile(other, contents))
+      return error;
   if (quiet.empty())
     return replaceFile(path, commands);
   if (llvm::Error error = replaceFile(folder + "/quiet", quiet))

@@ -3,33 +3,45 @@
 
 #include "disasm/address.h"
 
+#include <llvm/ADT/ArrayRef.h>
 #include <llvm/Support/Error.h>
+
+#include <map>
 
 namespace clew::gdb {
 
 class Script {
 public:
-  /// `folder` is the session's, whose path needs no quoting.
-  explicit Script(std::string folder) : folder(std::move(folder)) {}
+  /// `folder` is the session's, whose path needs no quoting. `thread` is the selected one.
+  Script(std::string folder, llvm::StringRef thread)
+      : folder(std::move(folder)), attempt(("thread apply " + thread + " -s -q ").str()) {}
 
   /// These three take the name of a file in the folder, and print nothing.
   void addSymbolFile(llvm::StringRef name, Address bias);
   void removeSymbolFile(llvm::StringRef name);
   /// Copies a file from the remote machine, if it can.
   void fetch(llvm::StringRef remotePath, llvm::StringRef name);
+  /// These two write a file in the folder too, as far as there is no error.
+  void dumpMemory(AddressRange range, llvm::StringRef name);
+  void capture(llvm::ArrayRef<std::string> questions, llvm::StringRef name);
 
   void print(llvm::StringRef text);
   /// Has the worker run again, on a new report.
   void work(llvm::StringRef request, unsigned frames, std::uint64_t number);
 
-  bool changesGdb() const { return !quiet.empty(); }
+  /// Whether the next report will have more to tell.
+  bool needsAnotherRound() const { return !quiet.empty(); }
   llvm::Error write() const;
 
 private:
   std::string folder;
+  /// Goes before a command that may fail.
+  std::string attempt;
   /// These run first, with their output dropped.
   std::string quiet;
   std::string commands;
+  /// Further scripts that these use, by path.
+  std::map<std::string, std::string> files;
 };
 
 /// The error names the file. It is a new file, since GDB may still be reading the old one.

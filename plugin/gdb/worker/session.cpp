@@ -1,10 +1,12 @@
 #include "plugin/gdb/worker/session.h"
 
 #include "disasm/text.h"
+#include "unwinders/output/gdb_companion.h"
 
 #include <llvm/ADT/Sequence.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
+#include <llvm/Support/xxhash.h>
 
 namespace clew::gdb {
 namespace {
@@ -15,22 +17,44 @@ namespace fs = llvm::sys::fs;
 constexpr std::uint64_t maxRounds = 64;
 constexpr AddressRange everywhere{0, ~Address{0}};
 
-std::vector<AddressRange> rangesOf(const ListedModule &module) {
-  std::vector<AddressRange> ranges(module.sections.size());
-  std::ranges::transform(module.sections, ranges.begin(), &ListedSection::range);
+/// A file that is gone or replaced leaves its code loose. GDB reads the vDSO from memory itself.
+std::vector<AddressRange> settledBy(const Module &module, const ModuleRecord &record) {
+  if (record.companion.empty() && !module.listed.path.starts_with("system-supplied DSO"))
+    return {};
+  std::vector<AddressRange> ranges{record.code};
+  for (const ListedSection &section : module.listed.sections)
+    ranges.push_back(section.range);
   return ranges;
+}
+
+/// The name of a companion for loose code says what it covers.
+std::string looseName(AddressRange range, const Bytes &companion) {
+  return hex(range.start) + "-" + hex(range.end) + "-" + hex(llvm::xxh3_64bits(companion));
+}
+
+/// Empty for the name of a module's companion.
+AddressRange looseRangeOf(llvm::StringRef name) {
+  AddressRange range;
+  if (!name.consume_front("0x") || name.consumeInteger(16, range.start) ||
+      !name.consume_front("-0x") || name.consumeInteger(16, range.end))
+    return {};
+  return range;
 }
 
 } // namespace
 
-Session::Session(std::string folder, Report report)
-    : folder(std::move(folder)), report(std::move(report)), script(this->folder),
+Session::Session(std::string folder, Report report, bool isFresh)
+    : folder(std::move(folder)), report(std::move(report)), script(this->folder, this->report.thread), inquiry(this->folder, script),
       state(State::load(this->folder)), records(state.modules[this->report.inferior]) {
+  if (isFresh)
+    inquiry.forgetAnswers();
+  if (this->report.needsPlaces())
+    this->report.readPlaces(inquiry.outputOf({"info auxv", "info proc mappings"}));
   for (const ListedModule &listed : this->report.modules)
     if (fs::equivalent(llvm::sys::path::parent_path(listed.path), this->folder))
       loaded.insert(llvm::sys::path::filename(listed.path).str());
     else
-      modules.emplace_back(listed, this->report, this->folder);
+      modules.emplace_back(listed, this->folder);
 }
 
 const ModuleRecord *Session::recordOf(const Module &module) const {
@@ -38,9 +62,29 @@ const ModuleRecord *Session::recordOf(const Module &module) const {
   return found == records.end() ? nullptr : &found->second;
 }
 
+bool Session::lacksPlansForStack() const {
+  std::vector<AddressRange> planned;
+  const auto places = llvm::map_range(llvm::seq(report.glance.frames.size()),
+                                      std::bind_front(&Glance::placeOf, &report.glance));
+  for (const Module &module : modules) {
+    if (llvm::none_of(places, std::bind_front(&ListedModule::contains, &module.listed)))
+      continue;
+    if (const ModuleRecord *record = recordOf(module); record && loaded.contains(record->companion))
+      llvm::append_range(planned, settledBy(module, *record));
+    else if (const auto survey = module.survey())
+      llvm::append_range(planned, survey->covered);
+  }
+  planned = merged(std::move(planned));
+  return state.isOn && !llvm::all_of(places, [&](Address place) { return holds(planned, place); });
+}
+
 llvm::Error Session::follow(unsigned frames, std::uint64_t round) {
+  if (inquiry.isPending() && round < maxRounds) {
+    script.work("follow", frames, round + 1);
+    return llvm::Error::success();
+  }
   std::vector<AddressRange> settled{everywhere};
-  std::map<std::string, Address> wanted;
+  Companions wanted;
   if (state.isOn) {
     settled.clear();
     for (const Module &module : modules) {
@@ -53,13 +97,19 @@ llvm::Error Session::follow(unsigned frames, std::uint64_t round) {
         wanted[record->companion] = record->bias;
     }
   }
+  settled = merged(std::move(settled));
+  // The frames mean little until the modules have their plans.
+  const auto isLoaded = [&](const std::string &name) { return loaded.contains(name); };
+  if (state.isOn && !script.needsAnotherRound() &&
+      llvm::all_of(llvm::make_first_range(wanted), isLoaded))
+    if (llvm::Error error = followLooseCode(settled, wanted))
+      return error;
   keepOnly(wanted);
-  if (script.changesGdb() && round < maxRounds) {
+  if (script.needsAnotherRound() && round < maxRounds) {
     script.work("follow", frames, round + 1);
     return llvm::Error::success();
   }
 
-  settled = merged(std::move(settled));
   if (llvm::Error error =
           replaceFile(folder + "/" + settledFile, {reinterpret_cast<const char *>(settled.data()),
                                                    settled.size() * sizeof(AddressRange)}))
@@ -75,7 +125,7 @@ llvm::Expected<std::vector<AddressRange>> Session::update(const Module &module) 
     record.process = report.process;
     if (module.remotePath() ? isSameRun && record.stamp == module.stamp()
                             : isSameRun || record.stamp == module.stamp())
-      return rangesOf(module.listed);
+      return settledBy(module, record);
     if (!isSameRun && module.remotePath())
       std::ignore = fs::remove(folder + "/" + module.copyName());
     records.erase(known);
@@ -87,16 +137,14 @@ llvm::Expected<std::vector<AddressRange>> Session::update(const Module &module) 
   if (const auto remotePath = module.remotePath(); remotePath && !module.hasFile()) {
     if (!report.process.empty())
       script.fetch(*remotePath, module.copyName());
-    remember("it could not be fetched from the target");
-    return rangesOf(module.listed);
+    return settledBy(module, remember("it could not be fetched from the target"));
   }
   // A large module that mostly has CFI waits until a stack passes through the rest.
   if (auto survey = module.isLarge() ? module.survey() : std::nullopt;
       survey && survey->share > 0.5) {
     const auto isInGap = [&](std::size_t frame) {
       const Address place = report.glance.placeOf(frame);
-      return module.listed.contains(place) &&
-             llvm::none_of(survey->covered, [&](AddressRange code) { return code.contains(place); });
+      return module.listed.contains(place) && !holds(survey->covered, place);
     };
     if (llvm::none_of(llvm::seq(report.glance.frames.size()), isInGap))
       return std::move(survey->covered);
@@ -107,7 +155,7 @@ llvm::Expected<std::vector<AddressRange>> Session::update(const Module &module) 
   if (llvm::Error error = state.save(folder))
     return error;
   record.failure = printable(llvm::toString(attach(module, record)));
-  return rangesOf(module.listed);
+  return settledBy(module, record);
 }
 
 llvm::Error Session::attach(const Module &module, ModuleRecord &record) {
@@ -120,18 +168,77 @@ llvm::Error Session::attach(const Module &module, ModuleRecord &record) {
   if (!cached)
     return cached.takeError();
   // GDB's commands name a file by its real path, so it gets one that needs no quoting.
-  const std::string name = module.key() + record.stamp + ".clew";
+  const std::string name = "module-" + module.key() + record.stamp;
   if (!fs::exists(folder + "/" + name) && fs::create_hard_link(cached->path, folder + "/" + name))
     if (const std::error_code failure = fs::copy_file(cached->path, folder + "/" + name))
       return llvm::createFileError(folder, failure);
   record.companion = name;
+  if (const std::vector<Region> &regions = files->image().regions;
+      !regions.empty() && (module.listed.entry || module.listed.sections.empty()))
+    record.code = {regions.front().start + record.bias, regions.back().range().end + record.bias};
   record.isMovable = files->elf().type != llvm::ELF::ET_EXEC;
   record.summary = cached->summary;
   return llvm::Error::success();
 }
 
+const Module *Session::anyAnalysedModule() const {
+  const auto found = std::ranges::find_if(modules, [&](const Module &module) {
+    const ModuleRecord *record = recordOf(module);
+    return record && !record->companion.empty();
+  });
+  return found == modules.end() ? nullptr : &*found;
+}
+
+llvm::Error Session::followLooseCode(std::vector<AddressRange> &settled, Companions &wanted) {
+  const Glance &glance = report.glance;
+  const auto frames = llvm::seq(glance.frames.size());
+  if (llvm::all_of(frames, [&](std::size_t frame) { return holds(settled, glance.placeOf(frame)); }))
+    return llvm::Error::success();
+  const Module *host = anyAnalysedModule();
+  const auto files = host ? llvm::expectedToOptional(host->open()) : std::nullopt;
+  if (!files) {
+    settled = {everywhere};
+    return llvm::Error::success();
+  }
+
+  LooseCode loose(files->image(), settled, inquiry);
+  std::vector<AddressRange> replaced;
+  for (const std::size_t frame : frames) {
+    const Address place = glance.placeOf(frame);
+    if (loose.isTaken(place))
+      continue;
+    const bool hasOurPlans = llvm::any_of(
+        loaded, [&](const std::string &name) { return looseRangeOf(name).contains(place); });
+    if (loose.isKnownToGdb(glance, frame) && !hasOurPlans) {
+      settled.push_back({place, place + 1});
+      continue;
+    }
+    const MemoryCode code = loose.analyseFrame(glance, frame);
+    const Bytes companion = writeGdbPlans(*files, recordOf(*host)->bias, code.plans);
+    const std::string name = looseName(code.range(), companion);
+    if (!inquiry.isPending()) {
+      wanted[name] = 0;
+      replaced.push_back(code.range());
+      if (loaded.contains(name))
+        continue;
+      if (llvm::Error error = replaceFile(folder + "/" + name, llvm::toStringRef(companion)))
+        return error;
+    }
+    // The frames further out may be others in the next round. Their plans can wait until then.
+    for (const std::string &other : loaded)
+      if (const AddressRange range = looseRangeOf(other);
+          range.size() != 0 && llvm::none_of(replaced, [&](AddressRange ours) {
+            return ours.start < range.end && range.start < ours.end;
+          }))
+        wanted[other] = 0;
+    break;
+  }
+  settled = merged(std::move(settled));
+  return llvm::Error::success();
+}
+
 void Session::leave() {
-  std::map<std::string, Address> wanted;
+  Companions wanted;
   for (const Module &module : modules)
     if (const ModuleRecord *record = recordOf(module);
         state.isOn && record && !record->isMovable && record->stamp == module.stamp())
@@ -147,7 +254,7 @@ void Session::forgetFailures() {
   std::erase_if(records, [](const auto &entry) { return !entry.second.failure.empty(); });
 }
 
-void Session::keepOnly(const std::map<std::string, Address> &wanted) {
+void Session::keepOnly(const Companions &wanted) {
   for (const std::string &name : loaded)
     if (!wanted.contains(name))
       script.removeSymbolFile(name);

@@ -1,8 +1,8 @@
 // Compares the companions that GDB has with the ones that it should have, and scripts the rest.
 #pragma once
 
+#include "plugin/gdb/worker/loose_code.h"
 #include "plugin/gdb/worker/module.h"
-#include "plugin/gdb/worker/script.h"
 #include "plugin/gdb/worker/state.h"
 
 #include <set>
@@ -11,7 +11,8 @@ namespace clew::gdb {
 
 class Session {
 public:
-  Session(std::string folder, Report report);
+  /// `isFresh` unless this is a further round of one request.
+  Session(std::string folder, Report report, bool isFresh);
   Session(const Session &) = delete;
   Session &operator=(const Session &) = delete;
 
@@ -24,21 +25,31 @@ public:
   /// Saves the state and writes the script.
   llvm::Error finish() const;
 
+  /// Whether a frame has neither the compiler's CFI nor its module's companion.
+  bool lacksPlansForStack() const;
   /// Null if the module has not been analysed.
   const ModuleRecord *recordOf(const Module &module) const;
 
+  /// The program, or else a library: something that tells the CPU.
+  const Module *anyAnalysedModule() const;
+
   const std::string folder;
-  const Report report;
+  Report report;
   std::vector<Module> modules;
   Script script;
+  Inquiry inquiry;
   State state;
 
 private:
+  /// The names of files in the folder, each with its bias.
+  using Companions = std::map<std::string, Address>;
+
   /// Returns the code where a frame would change nothing.
   llvm::Expected<std::vector<AddressRange>> update(const Module &module);
   llvm::Error attach(const Module &module, ModuleRecord &record);
-  /// Makes GDB's companions these, each at its bias.
-  void keepOnly(const std::map<std::string, Address> &wanted);
+  /// Adds the companions for frames outside `settled`, as far as this report can be trusted.
+  llvm::Error followLooseCode(std::vector<AddressRange> &settled, Companions &wanted);
+  void keepOnly(const Companions &wanted);
 
   std::map<std::string, ModuleRecord> &records;
   /// The companions that GDB has.

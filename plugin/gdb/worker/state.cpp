@@ -19,6 +19,8 @@ template <class Record, class Visitor> void forEachField(Record &record, Visitor
   field("companion", record.companion);
   field("failure", record.failure);
   field("bias", record.bias);
+  field("start", record.code.start);
+  field("end", record.code.end);
   field("isMovable", record.isMovable);
   field("compiler", record.summary.coverage.compiler);
   field("recovered", record.summary.coverage.recovered);

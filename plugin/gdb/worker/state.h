@@ -17,6 +17,8 @@ struct ModuleRecord {
   /// Why Clew leaves the module alone, or empty.
   std::string failure;
   Address bias = 0;
+  /// Where it is, if GDB's sections do not tell.
+  AddressRange code;
   /// Whether the next process will have it elsewhere.
   bool isMovable = true;
   PlanSummary summary;

@@ -6,6 +6,8 @@
 #define KEPT "esi"
 #elif defined(__arm__)
 #define KEPT "r4"
+#elif defined(__aarch64__)
+#define KEPT "x19"
 #else
 #define KEPT "$16"
 #endif

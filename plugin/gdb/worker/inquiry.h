@@ -1,0 +1,37 @@
+// Questions for GDB, such as what is in some memory. The worker cannot wait for an answer, so the
+// script has GDB put each one into a file, and the worker starts again.
+#pragma once
+
+#include "plugin/gdb/worker/script.h"
+#include "unwinders/memory/target_memory.h"
+
+#include <map>
+
+namespace clew::gdb {
+
+class Inquiry {
+public:
+  Inquiry(std::string folder, Script &script) : folder(std::move(folder)), script(script) {}
+
+  /// Answers hold for one stop.
+  void forgetAnswers() const;
+  /// Whether something was asked for the first time, so that what was returned means nothing.
+  bool isPending() const { return hasAsked; }
+
+  /// The memory of the target, whose CPU is that of `program`.
+  TargetMemory memoryLike(const Image &program);
+  /// What `commands` print. One that fails prints nothing.
+  llvm::StringRef outputOf(llvm::ArrayRef<std::string> commands);
+
+private:
+  std::size_t read(Address address, llvm::MutableArrayRef<std::uint8_t> buffer);
+  /// Calls `ask` with the file's name, unless that was done in an earlier round.
+  llvm::StringRef answer(const std::string &name, llvm::function_ref<void(llvm::StringRef)> ask);
+
+  std::string folder;
+  Script &script;
+  std::map<std::string, std::string> answers;
+  bool hasAsked = false;
+};
+
+} // namespace clew::gdb

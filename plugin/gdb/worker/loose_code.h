@@ -1,0 +1,33 @@
+// Frames whose pc is in no module: JIT output, a trampoline on a page of its own, a wild call.
+// Such code is analysed from the target's memory, anew at each stop since it may have changed.
+#pragma once
+
+#include "plugin/gdb/worker/inquiry.h"
+#include "plugin/gdb/worker/report.h"
+#include "unwinders/memory/memory_code.h"
+
+namespace clew::gdb {
+
+class LooseCode {
+public:
+  /// `program` tells the CPU. `taken` is the code that is accounted for, sorted and disjoint.
+  LooseCode(const Image &program, std::vector<AddressRange> taken, Inquiry &inquiry);
+
+  /// Whether a frame there needs no analysis, or no further one.
+  bool isTaken(Address address) const;
+  /// Whether GDB knows the frame as a signal's, or as one that it made for a call.
+  bool isKnownToGdb(const Glance &glance, std::size_t frame);
+  /// Means nothing if the inquiry is pending afterwards.
+  MemoryCode analyseFrame(const Glance &glance, std::size_t frame);
+
+  const TargetMemory memory;
+
+private:
+  /// What GDB prints of a frame, of the one that it called, and of its registers.
+  llvm::StringRef describe(const Glance &glance, std::size_t frame);
+
+  std::vector<AddressRange> taken;
+  Inquiry &inquiry;
+};
+
+} // namespace clew::gdb

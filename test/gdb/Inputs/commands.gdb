@@ -1,0 +1,7 @@
+break middle
+commands
+  backtrace
+  echo ran\n
+  continue
+end
+run

@@ -1,0 +1,43 @@
+"""Steps into each call of the programs in test/thunks/Inputs, and fails unless GDB stops in the callee.
+
+usage: step_through.py TARGET   takes the stubs of that target
+"""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "thunks/Inputs"))
+
+import qemu
+import stubs
+from build_tree import BuildTree
+from targets import TARGETS
+
+
+def steps(name: str, stub: stubs.Stub) -> str:
+    program, target = stubs.build(stub, Path(name)), TARGETS[stub.target]
+    commands = [*(f"tbreak {stub.source}:{stubs.line_of(stub.source, call)}" for call in stubs.CALLS),
+                *["continue", "echo STEP\\n", "step"] * len(stubs.CALLS)]
+
+    def run(*start: str) -> str:
+        return subprocess.run([*BuildTree().gdb(True), program, *(f"-ex={line}" for line in (*start, *commands))],
+                              stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=120).stdout
+
+    if target.sysroot == "/":
+        return run("starti")
+    with qemu.waiting_stub(target, [str(program)]) as socket:
+        return run(f"set sysroot {target.sysroot}", f"set solib-search-path {program.parent}",
+                   f"target remote {socket}")
+
+
+chosen = {name: stub for name, stub in stubs.STUBS.items() if stub.target == sys.argv[1]}
+failures = 0
+for name, stub in chosen.items():
+    output = steps(name, stub)
+    # One ordinary stop: the frame, and its line.
+    if tuple(re.findall(r"^STEP\n.*\n\d+\t.*// in (\w+)$", output, re.MULTILINE)) != stubs.CALLEES:
+        print(f"error: {name}", output, sep="\n")
+        failures += 1
+sys.exit(failures or not chosen)
