@@ -10,6 +10,10 @@ define _clew_try
   end
 end
 
+define _clew_forget
+  maint flush register-cache
+end
+
 define _clew_frames
   frame apply $arg0 -s -q _clew_pc
 end
@@ -24,12 +28,17 @@ define _clew_glance
   info files
   echo \n//clew//\n
   if $arg0
-    _clew_try _clew_frames $arg0
+    if $_thread
+      echo frames\n
+      _clew_try _clew_frames $arg0
+    end
   end
   echo \n//clew//\n
 end
 
+# GDB gives an error in unwinding only once, unless it is made to forget its frames.
 define _clew_report
+  _clew_try _clew_forget frames
   _clew_glance $arg0
   maint info sections -all-objects .none
   echo \n//clew//\n

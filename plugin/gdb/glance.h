@@ -40,6 +40,8 @@ struct Glance {
   std::string layout;
   /// The program counters of the selected thread's innermost frames.
   std::vector<Address> frames;
+  /// Whether GDB met an error in unwinding them.
+  bool hasFailed = false;
 
   /// Takes the output of `_clew_glance` off `rest`.
   static Glance take(std::string_view &rest) {
@@ -48,13 +50,22 @@ struct Glance {
       if (const std::string_view line = takeUntil(lines, "\n");
           !line.starts_with("\tUsing the running image of "))
         glance.layout.append(line).push_back('\n');
-    for (std::string_view lines = takeUntil(rest, partSeparator); !lines.empty();) {
+    const std::string_view stack = takeUntil(rest, partSeparator);
+    glance.frames = readFrames(stack);
+    glance.hasFailed = stack.starts_with("frames") && glance.frames.empty();
+    return glance;
+  }
+
+  /// Reads the output of `_clew_frames`.
+  static std::vector<Address> readFrames(std::string_view lines) {
+    std::vector<Address> frames;
+    while (!lines.empty()) {
       const std::string_view line = takeUntil(lines, "\n");
       if (Address pc = 0; line.starts_with("0x") &&
                           std::from_chars(line.begin() + 2, line.end(), pc, 16).ptr == line.end())
-        glance.frames.push_back(pc);
+        frames.push_back(pc);
     }
-    return glance;
+    return frames;
   }
 
   /// An address in the code of a frame. A return address may be just past the end of it.

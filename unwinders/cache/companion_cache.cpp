@@ -118,12 +118,14 @@ CompanionCache::~CompanionCache() {
     std::ignore = fs::remove_directories(temporaryDirectory);
 }
 
-llvm::Expected<CachedCompanion> CompanionCache::obtain(const ModuleFiles &files, Debugger debugger) {
+llvm::Expected<CachedCompanion> CompanionCache::obtain(const ModuleFiles &files,
+                                                       Debugger debugger) {
   const std::string key = keyOf(files, debugger);
   if (std::optional<CachedCompanion> found = find(key))
     return std::move(*found);
   const PlanTable plans = files.recoverPlans();
-  auto companion = debugger == Debugger::Gdb ? writeGdbCompanion(files, plans) : writeCompanion(files, plans);
+  auto companion =
+      debugger == Debugger::Gdb ? writeGdbCompanion(files, plans) : writeCompanion(files, plans);
   if (!companion)
     return companion.takeError();
   return store(key, std::move(*companion), {plans.coverage, plans.functions.size()});

@@ -35,7 +35,8 @@ public:
   ~CompanionCache();
 
   /// Runs the analysis unless its result is here already.
-  llvm::Expected<CachedCompanion> obtain(const ModuleFiles &files, Debugger debugger = Debugger::Lldb);
+  llvm::Expected<CachedCompanion> obtain(const ModuleFiles &files,
+                                         Debugger debugger = Debugger::Lldb);
 
   /// An entry that is damaged, or that someone else could have written, is not found.
   std::optional<CachedCompanion> find(llvm::StringRef key) const;

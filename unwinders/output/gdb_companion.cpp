@@ -115,8 +115,8 @@ void placeSymbols(const ModuleFiles &files, std::vector<ElfSymbol> symbols, ElfF
     if (!symbol.isInSection() || symbol.name.empty() || symbol.type == STT_TLS ||
         symbol.type == STT_SECTION)
       continue;
-    const auto home = std::prev(std::ranges::upper_bound(
-        companion.sections, symbol.value, {}, &ElfSection::address));
+    const auto home = std::prev(
+        std::ranges::upper_bound(companion.sections, symbol.value, {}, &ElfSection::address));
     if (!home->range().contains(symbol.value))
       continue;
     symbol.section = home - companion.sections.begin();

@@ -63,8 +63,8 @@ std::string defineHooks(std::string_view userCommands) {
   for (const auto &[name, line] : hooks)
     if (const std::string_view body = bodyOf(name, userCommands);
         body.find(line) == std::string_view::npos)
-      for (const std::string_view part :
-           std::initializer_list<std::string_view>{"server define ", name, "\n", line, "\n", body, "\nend\n"})
+      for (const std::string_view part : std::initializer_list<std::string_view>{
+               "server define ", name, "\n", line, "\n", body, "\nend\n"})
         script += part;
   return script;
 }

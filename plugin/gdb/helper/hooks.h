@@ -1,4 +1,5 @@
-// Puts Clew's line into GDB's command hooks. A command has one hook, so the user's lines stay in it.
+// Puts Clew's line into GDB's command hooks. A command has one hook, so the user's lines stay in
+// it.
 #pragma once
 
 #include <string>

@@ -13,9 +13,8 @@
 #include <iostream>
 #include <span>
 #include <sstream>
-#include <thread>
-
 #include <sys/stat.h>
+#include <thread>
 #include <unistd.h>
 
 namespace clew::gdb {
@@ -92,7 +91,7 @@ int glance(const fs::path &folder) {
   const std::string report = readAll(std::cin);
   std::string_view rest = report;
   const Glance now = Glance::take(rest);
-  if (now.layout != readAll(std::ifstream(folder / layoutFile)))
+  if (now.hasFailed || now.layout != readAll(std::ifstream(folder / layoutFile)))
     return failed;
 
   const std::string bytes = readAll(std::ifstream(folder / settledFile));

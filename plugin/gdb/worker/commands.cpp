@@ -96,7 +96,9 @@ Output explainLoose(Session &session, Address address) {
 
 Output explainAddress(Session &session, Address address) {
   const Module *home = moduleAt(session, address);
-  if (!home || !home->hasFile())
+  const ModuleRecord *record = home ? session.recordOf(*home) : nullptr;
+  if (!home || !home->hasFile() ||
+      (record && record->failure.empty() && !record->code.contains(address)))
     return explainLoose(session, address);
   auto module = Analysed::of(*home);
   if (!module)
@@ -155,7 +157,8 @@ llvm::Error show(Session &session, const Request &request, Output output) {
 bool servesFrontEnd(llvm::StringRef folder) {
   const llvm::StringRef gdb = folder.rsplit('-').first.rsplit('-').second;
   const auto options = llvm::MemoryBuffer::getFileAsStream("/proc/" + gdb + "/cmdline");
-  return !options || llvm::Regex(" --?i[a-z]*[= ]mi").match(llvm::join(llvm::split((*options)->getBuffer(), '\0'), " "));
+  return !options || llvm::Regex(" --?i[a-z]*[= ]mi")
+                         .match(llvm::join(llvm::split((*options)->getBuffer(), '\0'), " "));
 }
 
 /// A new symbol file makes GDB 13.1 forget which of a breakpoint's locations it is at, and warn of

@@ -26,8 +26,7 @@ std::optional<std::uint64_t> registerIn(llvm::StringRef description, llvm::Strin
 } // namespace
 
 LooseCode::LooseCode(const Image &program, std::vector<AddressRange> taken, Inquiry &inquiry)
-    : memory(inquiry.memoryLike(program)),
-      taken(std::move(taken)), inquiry(inquiry) {}
+    : memory(inquiry.memoryLike(program)), taken(std::move(taken)), inquiry(inquiry) {}
 
 bool LooseCode::isTaken(Address address) const { return holds(taken, address); }
 
@@ -50,6 +49,11 @@ bool LooseCode::isKnownToGdb(const Glance &glance, std::size_t frame) {
   return isArtificial(describe(glance, frame), frame);
 }
 
+std::optional<std::uint64_t> LooseCode::registerOf(const Glance &glance, std::size_t frame,
+                                                   Register reg) {
+  return registerIn(describe(glance, frame), memory.architecture.registers[reg].name);
+}
+
 MemoryCode LooseCode::analyseFrame(const Glance &glance, std::size_t frame) {
   const Architecture &abi = memory.architecture;
   const llvm::StringRef description = describe(glance, frame);
@@ -59,7 +63,7 @@ MemoryCode LooseCode::analyseFrame(const Glance &glance, std::size_t frame) {
       .pc = pc.address,
       .mode = abi.hasModeBit && isThumb ? Mode::Compressed : pc.mode,
       .isReturnAddress = frame != 0 && !isArtificial(description, frame - 1),
-      .readRegister = [&](Register reg) { return registerIn(description, abi.registers[reg].name); }};
+      .readRegister = [&](Register reg) { return registerOf(glance, frame, reg); }};
 
   const auto next = std::ranges::upper_bound(taken, glance.placeOf(frame), {}, &AddressRange::end);
   const AddressRange room{next == taken.begin() ? 0 : std::prev(next)->end,

@@ -20,6 +20,8 @@ public:
   /// Means nothing if the inquiry is pending afterwards.
   MemoryCode analyseFrame(const Glance &glance, std::size_t frame);
 
+  std::optional<std::uint64_t> registerOf(const Glance &glance, std::size_t frame, Register reg);
+
   const TargetMemory memory;
 
 private:

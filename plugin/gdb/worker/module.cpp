@@ -27,7 +27,8 @@ Module::Module(const ListedModule &listed, llvm::StringRef folder)
 std::string Module::name() const { return printable(llvm::sys::path::filename(listed.path)); }
 
 std::string Module::key() const {
-  std::string text = listed.path + '\0' + listed.debugPath + '\0' + hex(listed.entry.value_or(0)) + hex(listed.base.value_or(0));
+  std::string text = listed.path + '\0' + listed.debugPath + '\0' + hex(listed.entry.value_or(0)) +
+                     hex(listed.base.value_or(0));
   for (const ListedSection &section : listed.sections)
     text += hex(section.range.start) + hex(section.range.end);
   return llvm::utohexstr(llvm::xxh3_64bits(text), /*LowerCase=*/true);

@@ -83,14 +83,15 @@ void readBreakpoints(llvm::StringRef text, Report &report) {
 } // namespace
 
 bool ListedModule::contains(Address address) const {
-  return llvm::any_of(sections,
-                      [&](const ListedSection &section) { return section.range.contains(address); });
+  return llvm::any_of(
+      sections, [&](const ListedSection &section) { return section.range.contains(address); });
 }
 
 bool Report::needsPlaces() const {
-  return !process.empty() &&
-         (llvm::StringRef(glance.layout).contains("\nLocal core dump file:") ||
-          llvm::any_of(modules, [](const ListedModule &module) { return module.sections.empty(); }));
+  return !process.empty() && (llvm::StringRef(glance.layout).contains("\nLocal core dump file:") ||
+                              llvm::any_of(modules, [](const ListedModule &module) {
+                                return module.sections.empty();
+                              }));
 }
 
 void Report::readPlaces(llvm::StringRef text) {
@@ -107,7 +108,8 @@ void Report::readPlaces(llvm::StringRef text) {
       real = module.path;
     const std::string name = "/" + llvm::sys::path::filename(real).str();
     for (const llvm::StringRef row : llvm::split(text, '\n'))
-      if (!module.base && row.ends_with(name) && !row.ltrim().split(' ').first.getAsInteger(0, address))
+      if (!module.base && row.ends_with(name) &&
+          !row.ltrim().split(' ').first.getAsInteger(0, address))
         module.base = address;
   }
 }

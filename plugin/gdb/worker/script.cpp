@@ -41,9 +41,17 @@ void Script::fetch(llvm::StringRef remotePath, llvm::StringRef name) {
 }
 
 void Script::dumpMemory(AddressRange range, llvm::StringRef name) {
-  quiet += llvm::formatv("{0}dump binary memory {1}/{2} {3} {4}\n", attempt, folder, name,
-                         hex(range.start), hex(range.end));
+  quiet += llvm::formatv("{0}{1}dump binary memory {2}/{3} {4} {5}\n{6}",
+                         isHiding ? "disable mem\n" : "", attempt, folder, name, hex(range.start),
+                         hex(range.end), isHiding ? "enable mem\n" : "");
 }
+
+void Script::hide(AddressRange range) {
+  quiet += llvm::formatv("set mem inaccessible-by-default off\nmem {0} {1} wo\n", hex(range.start),
+                         hex(range.end));
+}
+
+void Script::hideNothing() { quiet += "mem auto\nset mem inaccessible-by-default on\n"; }
 
 void Script::capture(llvm::ArrayRef<std::string> questions, llvm::StringRef name) {
   const std::string path = (folder + "/" + name).str();

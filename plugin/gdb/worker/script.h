@@ -25,6 +25,11 @@ public:
   void dumpMemory(AddressRange range, llvm::StringRef name);
   void capture(llvm::ArrayRef<std::string> questions, llvm::StringRef name);
 
+  /// Keeps GDB from reading some bytes, with a memory region. dumpMemory still reads them.
+  void hide(AddressRange range);
+  void hideNothing();
+  bool isHiding = false;
+
   void print(llvm::StringRef text);
   /// Has the worker run again, on a new report.
   void work(llvm::StringRef request, unsigned frames, std::uint64_t number);

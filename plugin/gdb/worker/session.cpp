@@ -1,6 +1,7 @@
 #include "plugin/gdb/worker/session.h"
 
 #include "disasm/text.h"
+#include "plugin/gdb/worker/misread_signals.h"
 #include "unwinders/output/gdb_companion.h"
 
 #include <llvm/ADT/Sequence.h>
@@ -19,9 +20,10 @@ constexpr AddressRange everywhere{0, ~Address{0}};
 
 /// A file that is gone or replaced leaves its code loose. GDB reads the vDSO from memory itself.
 std::vector<AddressRange> settledBy(const Module &module, const ModuleRecord &record) {
-  if (record.companion.empty() && !module.listed.path.starts_with("system-supplied DSO"))
-    return {};
-  std::vector<AddressRange> ranges{record.code};
+  if (!module.listed.path.starts_with("system-supplied DSO"))
+    return {record.code};
+  std::vector<AddressRange> ranges;
+  ranges.reserve(module.listed.sections.size());
   for (const ListedSection &section : module.listed.sections)
     ranges.push_back(section.range);
   return ranges;
@@ -44,8 +46,10 @@ AddressRange looseRangeOf(llvm::StringRef name) {
 } // namespace
 
 Session::Session(std::string folder, Report report, bool isFresh)
-    : folder(std::move(folder)), report(std::move(report)), script(this->folder, this->report.thread), inquiry(this->folder, script),
+    : folder(std::move(folder)), report(std::move(report)),
+      script(this->folder, this->report.thread), inquiry(this->folder, script),
       state(State::load(this->folder)), records(state.modules[this->report.inferior]) {
+  script.isHiding = !state.hidden.empty();
   if (isFresh)
     inquiry.forgetAnswers();
   if (this->report.needsPlaces())
@@ -96,6 +100,8 @@ llvm::Error Session::follow(unsigned frames, std::uint64_t round) {
           record && !record->companion.empty() && !(record->isMovable && report.process.empty()))
         wanted[record->companion] = record->bias;
     }
+  } else {
+    showTrampolines();
   }
   settled = merged(std::move(settled));
   // The frames mean little until the modules have their plans.
@@ -173,9 +179,10 @@ llvm::Error Session::attach(const Module &module, ModuleRecord &record) {
     if (const std::error_code failure = fs::copy_file(cached->path, folder + "/" + name))
       return llvm::createFileError(folder, failure);
   record.companion = name;
-  if (const std::vector<Region> &regions = files->image().regions;
-      !regions.empty() && (module.listed.entry || module.listed.sections.empty()))
-    record.code = {regions.front().start + record.bias, regions.back().range().end + record.bias};
+  for (const Region &region : files->image().regions)
+    if (region.isCode)
+      record.code = {record.code.size() == 0 ? region.start + record.bias : record.code.start,
+                     region.range().end + record.bias};
   record.isMovable = files->elf().type != llvm::ELF::ET_EXEC;
   record.summary = cached->summary;
   return llvm::Error::success();
@@ -192,12 +199,20 @@ const Module *Session::anyAnalysedModule() const {
 llvm::Error Session::followLooseCode(std::vector<AddressRange> &settled, Companions &wanted) {
   const Glance &glance = report.glance;
   const auto frames = llvm::seq(glance.frames.size());
-  if (llvm::all_of(frames, [&](std::size_t frame) { return holds(settled, glance.placeOf(frame)); }))
+  if (!glance.hasFailed && llvm::all_of(frames, [&](std::size_t frame) {
+        return holds(settled, glance.placeOf(frame));
+      }))
     return llvm::Error::success();
   const Module *host = anyAnalysedModule();
   const auto files = host ? llvm::expectedToOptional(host->open()) : std::nullopt;
   if (!files) {
     settled = {everywhere};
+    return llvm::Error::success();
+  }
+
+  hideMisreadTrampoline(files->image(), settled);
+  if (script.needsAnotherRound()) {
+    keepLooseExcept({}, wanted);
     return llvm::Error::success();
   }
 
@@ -224,20 +239,42 @@ llvm::Error Session::followLooseCode(std::vector<AddressRange> &settled, Compani
       if (llvm::Error error = replaceFile(folder + "/" + name, llvm::toStringRef(companion)))
         return error;
     }
-    // The frames further out may be others in the next round. Their plans can wait until then.
-    for (const std::string &other : loaded)
-      if (const AddressRange range = looseRangeOf(other);
-          range.size() != 0 && llvm::none_of(replaced, [&](AddressRange ours) {
-            return ours.start < range.end && range.start < ours.end;
-          }))
-        wanted[other] = 0;
+    keepLooseExcept(replaced, wanted);
     break;
   }
   settled = merged(std::move(settled));
   return llvm::Error::success();
 }
 
+void Session::keepLooseExcept(llvm::ArrayRef<AddressRange> replaced, Companions &wanted) const {
+  for (const std::string &name : loaded)
+    if (const AddressRange range = looseRangeOf(name);
+        range.size() != 0 && llvm::none_of(replaced, [&](AddressRange other) {
+          return other.start < range.end && range.start < other.end;
+        }))
+      wanted[name] = 0;
+}
+
+void Session::hideMisreadTrampoline(const Image &program,
+                                    const std::vector<AddressRange> &settled) {
+  const auto trampoline = findMisreadTrampoline(program, report.glance, settled, inquiry);
+  if (!trampoline || inquiry.isPending() || llvm::is_contained(state.hidden, *trampoline))
+    return;
+  // Memory regions of the user's or the target's are left as they are.
+  if (state.hidden.empty() && !inquiry.outputOf({"info mem"}).contains("no memory regions"))
+    return;
+  // GDB takes a frame whose first four bytes it cannot read for a stub's.
+  script.hide({*trampoline + 4, *trampoline + 6});
+  state.hidden.push_back(*trampoline);
+}
+
+void Session::showTrampolines() {
+  if (!std::exchange(state.hidden, {}).empty())
+    script.hideNothing();
+}
+
 void Session::leave() {
+  showTrampolines();
   Companions wanted;
   for (const Module &module : modules)
     if (const ModuleRecord *record = recordOf(module);

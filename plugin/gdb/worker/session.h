@@ -49,6 +49,10 @@ private:
   llvm::Error attach(const Module &module, ModuleRecord &record);
   /// Adds the companions for frames outside `settled`, as far as this report can be trusted.
   llvm::Error followLooseCode(std::vector<AddressRange> &settled, Companions &wanted);
+  /// Until the next round tells which frames there are, the plans for loose code stay.
+  void keepLooseExcept(llvm::ArrayRef<AddressRange> replaced, Companions &wanted) const;
+  void hideMisreadTrampoline(const Image &program, const std::vector<AddressRange> &settled);
+  void showTrampolines();
   void keepOnly(const Companions &wanted);
 
   std::map<std::string, ModuleRecord> &records;

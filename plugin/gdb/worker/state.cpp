@@ -48,8 +48,10 @@ State State::load(llvm::StringRef folder) {
   State state;
   json::Path::Root root;
   json::ObjectMapper mapper(*value, root);
-  return mapper && mapper.map("isOn", state.isOn) && mapper.map("modules", state.modules) ? state
-                                                                                          : State();
+  return mapper && mapper.map("isOn", state.isOn) && mapper.map("hidden", state.hidden) &&
+                 mapper.map("modules", state.modules)
+             ? state
+             : State();
 }
 
 llvm::Error State::save(llvm::StringRef folder) const {
@@ -64,7 +66,8 @@ llvm::Error State::save(llvm::StringRef folder) const {
     }
     inferiors[inferior] = std::move(all);
   }
-  const json::Value value = json::Object{{"isOn", isOn}, {"modules", std::move(inferiors)}};
+  const json::Value value =
+      json::Object{{"isOn", isOn}, {"hidden", hidden}, {"modules", std::move(inferiors)}};
   return replaceFile(folder + stateFile, llvm::formatv("{0}", value).str());
 }
 

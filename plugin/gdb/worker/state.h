@@ -17,7 +17,7 @@ struct ModuleRecord {
   /// Why Clew leaves the module alone, or empty.
   std::string failure;
   Address bias = 0;
-  /// Where it is, if GDB's sections do not tell.
+  /// From its first code to its last, in the process. Empty if it has no companion.
   AddressRange code;
   /// Whether the next process will have it elsewhere.
   bool isMovable = true;
@@ -30,6 +30,8 @@ struct State {
   llvm::Error save(llvm::StringRef folder) const;
 
   bool isOn = true;
+  /// The signal trampolines that GDB is kept from reading.
+  std::vector<Address> hidden;
   /// By inferior, and then by a hash of the module's path and addresses.
   std::map<std::string, std::map<std::string, ModuleRecord>> modules;
 };

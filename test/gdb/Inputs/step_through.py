@@ -3,6 +3,7 @@
 usage: step_through.py TARGET   takes the stubs of that target
 """
 
+import dataclasses
 import re
 import subprocess
 import sys
@@ -17,7 +18,12 @@ from targets import TARGETS
 
 
 def steps(name: str, stub: stubs.Stub) -> str:
-    program, target = stubs.build(stub, Path(name)), TARGETS[stub.target]
+    target = TARGETS[stub.target]
+    if target.name == "i386":
+        # GDB lists no libraries for x86 under QEMU, so the program runs natively, with its own loader.
+        loader = f"-Wl,--dynamic-linker={target.sysroot}/lib/ld-linux.so.2,-rpath,{target.sysroot}/lib"
+        stub = dataclasses.replace(stub, flags=f"{stub.flags} {loader},--disable-new-dtags")
+    program = stubs.build(stub, Path(name))
     commands = [*(f"tbreak {stub.source}:{stubs.line_of(stub.source, call)}" for call in stubs.CALLS),
                 *["continue", "echo STEP\\n", "step"] * len(stubs.CALLS)]
 
@@ -25,7 +31,7 @@ def steps(name: str, stub: stubs.Stub) -> str:
         return subprocess.run([*BuildTree().gdb(True), program, *(f"-ex={line}" for line in (*start, *commands))],
                               stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=120).stdout
 
-    if target.sysroot == "/":
+    if target.family.name == "x86":
         return run("starti")
     with qemu.waiting_stub(target, [str(program)]) as socket:
         return run(f"set sysroot {target.sysroot}", f"set solib-search-path {program.parent}",
