@@ -8,6 +8,8 @@ namespace {
 std::string describePlans(llvm::StringRef debugger, bool isOn, const ModuleStatus &module) {
   if (!module.failure.empty())
     return llvm::formatv("left to {0}: {1}", debugger, module.failure);
+  if (module.isOnlyInMemory)
+    return "it has no file, so its code is read from memory when a stack needs it";
   if (!module.summary)
     return llvm::formatv("compiler {0:P1}{1}", module.compilerShare,
                          isOn ? "; the rest is recovered when a stack needs it" : "");

@@ -9,6 +9,7 @@ struct ModuleStatus {
   std::string name;
   /// Why the module is left to the debugger, or empty.
   std::string failure;
+  bool isOnlyInMemory = false;
   /// Empty until the module has been analysed.
   std::optional<PlanSummary> summary;
   /// Until then, the share of its code that the compiler's CFI covers, from 0 to 1.

@@ -4,6 +4,7 @@
 #include "plugin/lldb/backtrace_command.h"
 #include "plugin/lldb/stack_end.h"
 #include "unwinders/explain.h"
+#include "unwinders/status.h"
 
 #include <lldb/API/SBCommandInterpreter.h>
 #include <lldb/API/SBCommandReturnObject.h>
@@ -22,41 +23,25 @@ constexpr StackReach visibleStack{.frames = 256};
 
 llvm::Error noTarget() { return makeError("there is no target; make one with 'target create'"); }
 
-std::string describePlans(TrackedModule tracked, bool isEnabled) {
-  if (!tracked.failure.empty())
-    return "left to LLDB: " + tracked.failure;
-  if (tracked.isOnlyInMemory())
-    return "it has no file, so its code is read from memory when a stack needs it";
-  if (!tracked.companion && !tracked.hasFile())
-    return "left to LLDB: it has no file";
-  if (!tracked.companion)
-    return llvm::formatv("compiler {0:P1}{1}", tracked.compilerShare(),
-                         isEnabled ? "; the rest is recovered when a stack needs it" : "");
-  const auto &[coverage, functions] = tracked.companion->summary;
-  const std::uint64_t total = coverage.compiler + coverage.recovered + coverage.unknown;
-  const auto share = [&](std::uint64_t bytes) {
-    return total == 0 ? 0.0 : static_cast<double>(bytes) / static_cast<double>(total);
-  };
-  return llvm::formatv("compiler {0:P1}, recovered {1:P1} ({2} function{3}), unknown {4:P1}",
-                       share(coverage.compiler), share(coverage.recovered), functions,
-                       functions == 1 ? "" : "s", share(coverage.unknown));
+ModuleStatus statusOf(TrackedModule tracked) {
+  ModuleStatus status{nameOf(tracked.module), tracked.failure, tracked.isOnlyInMemory()};
+  if (!status.failure.empty() || status.isOnlyInMemory)
+    return status;
+  if (tracked.companion)
+    status.summary = tracked.companion->summary;
+  else if (tracked.hasFile())
+    status.compilerShare = tracked.compilerShare();
+  else
+    status.failure = "it has no file";
+  return status;
 }
 
 Output status(Session &session, const lldb::SBTarget &target, const std::string & /*argument*/) {
   session.synchronize(target, visibleStack);
-  std::string text = session.isEnabled() ? "Clew is on.\n" : "Clew is off.\n";
-  const std::vector<lldb::SBModule> modules = modulesOf(target);
-  if (modules.empty())
-    return text + "There are no modules yet.\n";
-  std::size_t width = 0;
-  for (const lldb::SBModule &module : modules)
-    width = std::max(width, nameOf(module).size());
-  for (const lldb::SBModule &module : modules) {
-    std::string name = nameOf(module);
-    name.resize(width + 2, ' ');
-    text += name + describePlans(session.recordOf(target, module), session.isEnabled()) + "\n";
-  }
-  return text;
+  std::vector<ModuleStatus> modules;
+  for (const lldb::SBModule &module : modulesOf(target))
+    modules.push_back(statusOf(session.recordOf(target, module)));
+  return describeStatus("LLDB", session.isEnabled(), modules);
 }
 
 lldb::SBAddress resolve(lldb::SBTarget target, Address address) {
