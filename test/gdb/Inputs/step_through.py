@@ -9,8 +9,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "thunks/Inputs"))
-
 import qemu
 import stubs
 from build_tree import BuildTree
