@@ -18,6 +18,13 @@ define _clew_frames
   frame apply $arg0 -s -q _clew_pc
 end
 
+# Unlike `frame apply`, this does not unwind past the frame.
+define _clew_at
+  select-frame level $arg0
+  output/x $arg1
+  echo \n
+end
+
 define _clew_pc
   output/x $pc
   echo \n

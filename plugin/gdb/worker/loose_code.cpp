@@ -37,7 +37,9 @@ llvm::StringRef LooseCode::describe(const Glance &glance, std::size_t frame) {
     commands.push_back(llvm::formatv("frame apply level {0} echo", level));
   const auto ask = [&](llvm::StringRef name) {
     commands.push_back(llvm::formatv("echo \\n{0}=", name));
-    commands.push_back(llvm::formatv("frame apply level {0} -q output/x ${1}", frame, name));
+    commands.push_back(llvm::formatv(glance.hasFailed ? "_clew_at {0} ${1}"
+                                                      : "frame apply level {0} -q output/x ${1}",
+                                     frame, name));
   };
   ask(statusRegister);
   for (const RegisterInfo &reg : memory.architecture.registers)

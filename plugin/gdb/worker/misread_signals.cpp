@@ -33,8 +33,8 @@ Reading readFrame(const Image &program, const Glance &glance, std::size_t frame,
 std::optional<Address> findWhereGdbFails(const Image &program, Inquiry &inquiry) {
   std::vector<std::string> questions(maxFramesInHandler);
   for (std::size_t level = 0; level < questions.size(); ++level)
-    questions[level] = "frame apply level " + std::to_string(level) + " -q _clew_pc";
-  const Glance before{.frames = Glance::readFrames(inquiry.outputOf(questions))};
+    questions[level] = "_clew_at " + std::to_string(level) + " $pc";
+  const Glance before{.frames = Glance::readFrames(inquiry.outputOf(questions)), .hasFailed = true};
   if (before.frames.empty())
     return std::nullopt;
   const auto caller = readFrame(program, before, before.frames.size() - 1, inquiry).callerPc;
