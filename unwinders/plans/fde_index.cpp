@@ -75,7 +75,9 @@ FdeIndex::FdeIndex(const ObjectFile &object) {
         entries.push_back({range, fde, name == ".eh_frame"});
     }
   }
-  std::ranges::stable_sort(entries, {}, startOf);
+  std::ranges::sort(entries, {}, [](const Entry &entry) {
+    return std::tuple(entry.range.start, !entry.isEhFrame, entry.fde->getOffset());
+  });
 }
 
 FdeIndex::~FdeIndex() = default;
