@@ -3,6 +3,7 @@
 #include "disasm/text.h"
 #include "plugin/lldb/backtrace_command.h"
 #include "plugin/lldb/stack_end.h"
+#include "plugin/lldb/step/live_slots.h"
 #include "unwinders/explain.h"
 #include "unwinders/status.h"
 
@@ -36,7 +37,8 @@ ModuleStatus statusOf(TrackedModule tracked) {
   return status;
 }
 
-Output status(Session &session, const lldb::SBTarget &target, const std::string & /*argument*/) {
+Output status(Session &session, Stepper & /*stepper*/, const lldb::SBTarget &target,
+              const std::string & /*argument*/) {
   session.synchronize(target, visibleStack);
   std::vector<ModuleStatus> modules;
   for (const lldb::SBModule &module : modulesOf(target))
@@ -74,23 +76,23 @@ llvm::Expected<lldb::SBAddress> parseAddress(lldb::SBTarget target, const std::s
   return resolve(target, number);
 }
 
-Output explainIn(const TrackedModule &tracked, Address address, Address bias,
-                 const lldb::SBFrame &frame) {
-  auto files = tracked.openFiles();
-  if (!files)
-    return makeError(nameOf(tracked.module) + ": " + llvm::toString(files.takeError()));
-  const Image &image = files->image();
-  const PlanTable plans = files->recoverPlans();
-  // A caller's rule is that of the last byte of its call, at an odd address that has no mode bit.
-  Output text =
-      explain(image, plans,
-              frame.IsValid() ? address : image.architecture.codeAddress(address).address, bias);
-  if (text && frame.IsValid())
-    *text += whyStackEnds(frame, image, plans, address);
-  return text;
+/// Calls `use` with a module's image and plans, its load bias, and what its slots hold.
+template <class Use>
+Output withModule(Stepper &stepper, const lldb::SBTarget &target, const lldb::SBModule &module,
+                  Use use) {
+  if (!module.IsFileBacked())
+    return makeError(nameOf(module) + " has no file, so it is left to LLDB");
+  return stepper.withCode(target, [&](LoadedCode &code) -> Output {
+    auto file = code.open(target, module);
+    if (!file)
+      return file.takeError();
+    return use((*file)->image(), (*file)->plans(), loadBias(target, module).value_or(0),
+               liveSlots(code, target, module, *file));
+  });
 }
 
-Output explainAddress(Session &session, const lldb::SBTarget &target, const std::string &argument) {
+Output explainAddress(Session &session, Stepper &stepper, const lldb::SBTarget &target,
+                      const std::string &argument) {
   if (!target.IsValid())
     return noTarget();
   session.synchronize(target, visibleStack);
@@ -105,14 +107,56 @@ Output explainAddress(Session &session, const lldb::SBTarget &target, const std:
   const lldb::SBModule module = address->GetModule();
   if (!module.IsValid())
     return makeError(hex(address->GetOffset()) + " is in no module");
-  if (!module.IsFileBacked())
-    return makeError(nameOf(module) + " has no file, so it is left to LLDB");
-  return explainIn(session.recordOf(target, module), address->GetFileAddress(),
-                   loadBias(target, module).value_or(0), frame);
+  return withModule(
+      stepper, target, module,
+      [&](const Image &image, const PlanTable &plans, Address bias, const SlotReader &slots) {
+        // A caller's rule is that of the last byte of its call, at an odd address with no mode bit.
+        Address inFile = address->GetFileAddress();
+        if (!frame.IsValid())
+          inFile = image.architecture.codeAddress(inFile).address;
+        Output text = explain(image, plans, inFile, bias);
+        if (text)
+          *text += describeChain(image, plans, inFile, bias, slots);
+        if (text && frame.IsValid())
+          *text += whyStackEnds(frame, image, plans, inFile);
+        return text;
+      });
+}
+
+Output thunks(Session &session, Stepper &stepper, const lldb::SBTarget &target,
+              const std::string &argument) {
+  if (!target.IsValid())
+    return noTarget();
+  if (isRunning(target))
+    return makeError("the process is running; interrupt it first");
+  session.synchronize(target);
+  llvm::StringRef name = argument;
+  const bool asJson = name.consume_front("--json") || name.consume_back(" --json");
+  name = name.trim();
+  if (name.starts_with("-"))
+    return makeError("unknown option '" + printable(name) + "'; the only one is --json");
+  const lldb::SBModule module = lldb::SBTarget(target).FindModule(
+      name.empty() ? lldb::SBTarget(target).GetExecutable()
+                   : lldb::SBFileSpec(name.str().c_str(), /*resolve=*/false));
+  if (!module.IsValid())
+    return makeError("the target has no module '" + printable(name) + "'; see 'image list'");
+  return withModule(
+      stepper, target, module,
+      [&](const Image &image, const PlanTable &plans, Address bias, const SlotReader &slots) {
+        const std::vector<ListedThunk> listed = listThunks(image, plans, bias, slots);
+        return asJson ? thunksAsJson(listed) : thunksAsText(listed);
+      });
+}
+
+Output step(Session &session, Stepper &stepper, const lldb::SBTarget &target,
+            const std::string & /*argument*/) {
+  session.synchronize(target, visibleStack);
+  return stepper.stepToCallee(target);
 }
 
 template <bool Enabled>
-Output turn(Session &session, const lldb::SBTarget &target, const std::string & /*argument*/) {
+Output turn(Session &session, Stepper & /*stepper*/, const lldb::SBTarget &target,
+            const std::string & /*argument*/) {
   if (isRunning(target))
     return makeError("the process is running; interrupt it first");
   session.setEnabled(Enabled);
@@ -124,11 +168,11 @@ struct Subcommand {
   const char *name;
   /// Empty if it takes none.
   const char *argument;
-  Output (*run)(Session &, const lldb::SBTarget &, const std::string &argument);
+  Output (*run)(Session &, Stepper &, const lldb::SBTarget &, const std::string &argument);
   const char *help;
 };
 
-constexpr std::array<Subcommand, 5> subcommands{{
+constexpr std::array<Subcommand, 7> subcommands{{
     {"status", "", status,
      "Show where each module's unwind plans come from, and how much of its code they cover."},
     {"explain", " [ADDRESS]", explainAddress,
@@ -137,14 +181,18 @@ constexpr std::array<Subcommand, 5> subcommands{{
     {"bt", " [all] [--scan] [--json]", annotatedBacktrace,
      "Show the stack of the selected thread, or of all, with how each frame was found and why the "
      "stack ends. With --scan, go on from there by guessing."},
+    {"thunks", " [--json] [MODULE]", thunks,
+     "List the stubs that only pass a call on, and where each leads. The default is the program."},
+    {"step", "", step,
+     "Run to the real callee of the next call, through any thunks. Needs no line information."},
     {"off", "", turn<false>, "Take Clew's plans and names out, so that LLDB unwinds on its own."},
     {"on", "", turn<true>, "Put Clew's plans and names back after 'clew off'."},
 }};
 
 class Command : public lldb::SBCommandPluginInterface {
 public:
-  Command(Session &session, const Subcommand &subcommand)
-      : session(session), subcommand(subcommand) {}
+  Command(Session &session, Stepper &stepper, const Subcommand &subcommand)
+      : session(session), stepper(stepper), subcommand(subcommand) {}
 
   bool DoExecute(lldb::SBDebugger debugger, char **words,
                  lldb::SBCommandReturnObject &result) override {
@@ -156,7 +204,8 @@ public:
       result.SetError(llvm::toString(output.takeError()).c_str());
       return false;
     }
-    result.AppendMessage(llvm::StringRef(*output).rtrim('\n').str().c_str());
+    if (!output->empty())
+      result.AppendMessage(llvm::StringRef(*output).rtrim('\n').str().c_str());
     result.SetStatus(lldb::eReturnStatusSuccessFinishResult);
     return true;
   }
@@ -165,22 +214,24 @@ private:
   Output run(const lldb::SBTarget &target, const std::string &argument) {
     if (!argument.empty() && llvm::StringRef(subcommand.argument).empty())
       return makeError(llvm::Twine("'clew ") + subcommand.name + "' takes no arguments");
-    return subcommand.run(session, target, argument);
+    return subcommand.run(session, stepper, target, argument);
   }
 
   Session &session;
+  Stepper &stepper;
   const Subcommand &subcommand;
 };
 
 } // namespace
 
-bool addCommands(Session &session, lldb::SBDebugger debugger) {
+bool addCommands(Session &session, Stepper &stepper, lldb::SBDebugger debugger) {
   lldb::SBCommand clew = debugger.GetCommandInterpreter().AddMultiwordCommand(
       "clew", "Commands for Clew, which proves missing unwind plans from machine code.");
   for (const Subcommand &subcommand : subcommands) {
     const std::string syntax = std::string("clew ") + subcommand.name + subcommand.argument;
     // LLDB owns the command from here on.
-    clew.AddCommand(subcommand.name, std::make_unique<Command>(session, subcommand).release(),
+    clew.AddCommand(subcommand.name,
+                    std::make_unique<Command>(session, stepper, subcommand).release(),
                     subcommand.help, syntax.c_str());
   }
   return clew.IsValid();

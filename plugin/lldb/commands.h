@@ -1,11 +1,11 @@
 // The `clew` command and its subcommands.
 #pragma once
 
-#include "plugin/lldb/session.h"
+#include "plugin/lldb/step/stepper.h"
 
 namespace clew {
 
 /// Returns false if LLDB refuses them, as when another plugin has the name.
-bool addCommands(Session &session, lldb::SBDebugger debugger);
+bool addCommands(Session &session, Stepper &stepper, lldb::SBDebugger debugger);
 
 } // namespace clew

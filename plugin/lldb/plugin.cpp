@@ -10,12 +10,13 @@ namespace {
 class Plugin {
 public:
   explicit Plugin(const lldb::SBDebugger &debugger)
-      : session(debugger), remote(debugger), hooks(debugger) {}
+      : session(debugger), stepper(session, debugger), remote(debugger), hooks(debugger) {}
 
   bool start(lldb::SBDebugger debugger) {
-    if (!addCommands(session, debugger))
+    if (!addCommands(session, stepper, debugger))
       return false;
     synchronizeBeforeCommands(session, hooks, debugger);
+    stepper.addHooks(hooks, EventWatcher::isSafeInThisProgram());
     hooks.add("process connect", [this](auto arguments) { return remote.connect(arguments); });
     hooks.add("target create", [this](auto arguments) {
       return remote.openCore(arguments,
@@ -24,13 +25,14 @@ public:
     session.synchronize(debugger.GetSelectedTarget());
     if (EventWatcher::isSafeInThisProgram()) {
       synchronizeAtStops(session, hooks, debugger);
-      watcher.emplace(session, debugger);
+      watcher.emplace(session, stepper, debugger);
     }
     return true;
   }
 
 private:
   Session session;
+  Stepper stepper;
   RemoteConnector remote;
   CommandHooks hooks;
   std::optional<EventWatcher> watcher;

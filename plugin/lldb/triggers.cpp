@@ -101,8 +101,8 @@ bool EventWatcher::isSafeInThisProgram() {
   return llvm::sys::path::filename(program).rtrim("-.0123456789") != "lldb";
 }
 
-EventWatcher::EventWatcher(Session &session, const lldb::SBDebugger &debugger)
-    : session(session), debugger(debugger) {
+EventWatcher::EventWatcher(Session &session, Stepper &stepper, const lldb::SBDebugger &debugger)
+    : session(session), stepper(stepper), debugger(debugger) {
   quit.AddListener(listener, 1);
   thread = std::thread(&EventWatcher::run, this);
 }
@@ -151,10 +151,14 @@ void EventWatcher::handle(const lldb::SBEvent &event) {
 }
 
 void EventWatcher::update(lldb::SBTarget target) {
+  // Held throughout, so that a client's request to step waits until the step is prepared.
+  lldb::SBMutex mutex = target.GetAPIMutex();
+  const std::scoped_lock lock(mutex);
   // Every new process loads modules, so none is missed. Listening twice changes nothing.
   if (lldb::SBProcess process = target.GetProcess(); process.IsValid())
     process.GetBroadcaster().AddListener(listener, lldb::SBProcess::eBroadcastBitStateChanged);
   session.synchronize(target, {manyFrames, /*allThreads=*/true});
+  stepper.prepareThreads(target);
 }
 
 } // namespace clew

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "plugin/lldb/command_hooks.h"
-#include "plugin/lldb/session.h"
+#include "plugin/lldb/step/stepper.h"
 
 #include <lldb/API/SBBroadcaster.h>
 #include <lldb/API/SBListener.h>
@@ -26,7 +26,7 @@ public:
   /// LLDB's own driver uses targets without their lock, so no other thread may change them.
   static bool isSafeInThisProgram();
 
-  EventWatcher(Session &session, const lldb::SBDebugger &debugger);
+  EventWatcher(Session &session, Stepper &stepper, const lldb::SBDebugger &debugger);
   EventWatcher(const EventWatcher &) = delete;
   EventWatcher &operator=(const EventWatcher &) = delete;
   ~EventWatcher();
@@ -38,6 +38,7 @@ private:
   void update(lldb::SBTarget target);
 
   Session &session;
+  Stepper &stepper;
   lldb::SBDebugger debugger;
   lldb::SBListener listener{"clew"};
   lldb::SBBroadcaster quit{"clew.quit"};

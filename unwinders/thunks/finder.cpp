@@ -1,6 +1,7 @@
 #include "unwinders/thunks/finder.h"
 
 #include "unwinders/thunks/recognizer.h"
+#include "unwinders/thunks/stub_rules.h"
 
 #include <llvm/ADT/StringExtras.h>
 
@@ -17,8 +18,8 @@ std::vector<AddressRange> rangesOf(llvm::ArrayRef<Function> functions) {
 
 class Finder {
 public:
-  Finder(const Image &image, const PlanTable &plans)
-      : image(image), plans(plans), recognizer(image, rangesOf(plans.compilerCovered)) {}
+  Finder(ThunkRecognizer &recognizer, const PlanTable &plans)
+      : image(recognizer.image), plans(plans), recognizer(recognizer) {}
 
   std::vector<Thunk> run();
 
@@ -31,7 +32,7 @@ private:
 
   const Image &image;
   const PlanTable &plans;
-  ThunkRecognizer recognizer;
+  ThunkRecognizer &recognizer;
   std::map<Address, Thunk> found;
 };
 
@@ -176,7 +177,9 @@ void nameAfterThunks(std::vector<Function> &functions, llvm::ArrayRef<Thunk> thu
 } // namespace
 
 void addThunks(const Image &image, PlanTable &plans) {
-  plans.thunks = Finder(image, plans).run();
+  ThunkRecognizer recognizer(image, rangesOf(plans.compilerCovered));
+  plans.thunks = Finder(recognizer, plans).run();
+  addStubRules(recognizer, plans);
   nameAfterThunks(plans.functions, plans.thunks);
   nameAfterThunks(plans.compilerCovered, plans.thunks);
 }

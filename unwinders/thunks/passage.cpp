@@ -42,6 +42,7 @@ private:
   bool staysInside(const Instruction &instruction, CodeAddress next) const;
   std::optional<Passage> finish(bool isCall);
 
+  const PassageReader &reader;
   Decoder &decoder;
   Machine &machine;
   const Architecture &abi;
@@ -55,8 +56,8 @@ private:
 };
 
 PassageReader::Reading::Reading(PassageReader &reader, CodeAddress start, Expectation expectation)
-    : decoder(reader.decoder), machine(reader.machine), abi(machine.abi), expectation(expectation),
-      at(start), state(State::atEntry(abi, start)) {
+    : reader(reader), decoder(reader.decoder), machine(reader.machine), abi(machine.abi),
+      expectation(expectation), at(start), state(State::atEntry(abi, start)) {
   // Only a compiler's code may count on being told its own address.
   for (const Register reg : machine.scratch)
     if (reg != abi.entryAddress || expectation != Expectation::Wrapper)
@@ -89,6 +90,8 @@ const Instruction *PassageReader::Reading::execute() {
       instruction->condition != Condition::Always || instruction->governedCount != 0 ||
       instruction->control > Control::Return)
     return nullptr;
+  if (reader.observer)
+    reader.observer({at.address, at.address + instruction->size}, state);
   machine.execute(*instruction, at.address, state);
   for (const Effect &effect : instruction->effects)
     noteUse(effect);
@@ -130,9 +133,14 @@ std::optional<Passage> PassageReader::Reading::run() {
 
     passage.destination = machine.evaluate(instruction->target, state);
     unread = unread - RegisterSet{instruction->target.base, instruction->target.index};
-    if (instruction->delaySlot != DelaySlot::None && !execute())
-      return std::nullopt;
     const bool isCall = instruction->control == Control::Call;
+    if (instruction->delaySlot != DelaySlot::None) {
+      // The link register is written before the delay slot runs.
+      if (isCall)
+        machine.link({}, state);
+      if (!execute())
+        return std::nullopt;
+    }
     passage.isDirect = isRelative(instruction->target);
     passage.returnsToTarget = instruction->control == Control::Return;
     if (!passage.destination.is(Kind::Constant))

@@ -54,6 +54,8 @@ public:
   std::optional<Passage> read(CodeAddress start, Expectation expectation);
 
   Decoder decoder;
+  /// If set, sees each instruction that is read, with the state before it.
+  std::function<void(AddressRange, const State &)> observer;
   /// What stubs expect in the global pointer, if that is not Image::globalPointer.
   std::optional<Address> stubBase;
 

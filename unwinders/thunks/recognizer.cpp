@@ -64,6 +64,15 @@ llvm::ArrayRef<Symbol> symbolsAt(const Image &image, Address address) {
   return {std::to_address(found.begin()), found.size()};
 }
 
+const Symbol *symbolAround(const Image &image, Address address) {
+  const auto after = std::ranges::upper_bound(
+      image.symbols, address, {}, [](const Symbol &symbol) { return symbol.start.address; });
+  if (after == image.symbols.begin())
+    return nullptr;
+  const Symbol &symbol = symbolsAt(image, std::prev(after)->start.address).front();
+  return address - symbol.start.address < symbol.size ? &symbol : nullptr;
+}
+
 ThunkRecognizer::ThunkRecognizer(const Image &image, std::vector<AddressRange> compilerCovered)
     : image(image), reader(image), compilerCovered(std::move(compilerCovered)) {
   for (const auto &[address, slot] : image.pointerSlots) {
@@ -125,7 +134,8 @@ std::optional<Thunk> ThunkRecognizer::recognize(CodeAddress start) {
       return recognizeAdjustor(start, symbol.name);
     isGenerated |= isGeneratedName(symbol.name);
   }
-  if (!isGenerated && isInFunction(start.address))
+  // Compilers give each function a size. A label in a table of jumps has none.
+  if (!isGenerated && symbolAround(image, start.address))
     return std::nullopt;
   const std::optional<Passage> passage = reader.read(start, Expectation::Nothing);
   if (!passage || !passage->keepsFrame)
@@ -239,16 +249,6 @@ const PointerSlot *ThunkRecognizer::boundSlotOf(const Passage &passage) const {
   return !found->second.symbol.empty() || found->second.isIndirect ? &found->second : nullptr;
 }
 
-/// Compilers give each function a size. A label in a table of jumps has none.
-bool ThunkRecognizer::isInFunction(Address address) const {
-  const auto after = std::ranges::upper_bound(
-      image.symbols, address, {}, [](const Symbol &symbol) { return symbol.start.address; });
-  if (after == image.symbols.begin())
-    return false;
-  const Symbol &symbol = symbolsAt(image, std::prev(after)->start.address).front();
-  return address - symbol.start.address < symbol.size;
-}
-
 bool ThunkRecognizer::hasCfi(Address address) const {
   const auto after = std::ranges::upper_bound(compilerCovered, address, {}, &AddressRange::start);
   return after != compilerCovered.begin() && std::prev(after)->contains(address);
@@ -259,7 +259,7 @@ bool ThunkRecognizer::isInJumpTable(CodeAddress start, unsigned size) {
     const Instruction *found = reader.decoder.decode({address, start.mode});
     const bool isEntry = found && found->size == size && found->target.base == programCounter &&
                          found->condition == Condition::Always && !hasCfi(address) &&
-                         !isInFunction(address);
+                         !symbolAround(image, address);
     return found && (isEntry || !mustBeEntry) ? found->control : Control::Next;
   };
   const Address reach = Address{minTableEntries} * size;

@@ -14,6 +14,9 @@ bool holdsStubs(const Region &region);
 /// The symbols that start at `address`, the best first.
 llvm::ArrayRef<Symbol> symbolsAt(const Image &image, Address address);
 
+/// The symbol whose size takes in `address`, or null.
+const Symbol *symbolAround(const Image &image, Address address);
+
 /// Not thread-safe: each thread makes its own.
 class ThunkRecognizer {
 public:
@@ -26,8 +29,7 @@ public:
   /// That thunk and those it leads to, as far as the file tells.
   std::vector<Thunk> chainFrom(CodeAddress start);
 
-  /// The slots that point to each piece of code until the loader binds them.
-  const std::multimap<Address, Address> &lazyEntries() const { return unboundSlots; }
+  PassageReader &passageReader() { return reader; }
   Decoder &decoder() { return reader.decoder; }
 
   const Image &image;
@@ -40,13 +42,13 @@ private:
   std::optional<Thunk::Kind> classify(CodeAddress start, const Passage &passage, bool isGenerated);
   Thunk describe(CodeAddress start, const Passage &passage, Thunk::Kind kind) const;
   const PointerSlot *boundSlotOf(const Passage &passage) const;
-  bool isInFunction(Address address) const;
   bool hasCfi(Address address) const;
   bool isInJumpTable(CodeAddress start, unsigned size);
   bool isInSecondaryVtable(CodeAddress start, std::optional<std::int64_t> adjustment);
 
   PassageReader reader;
   std::vector<AddressRange> compilerCovered;
+  /// The slots that point to each piece of code until the loader binds them.
   std::multimap<Address, Address> unboundSlots;
   /// The offset to the top of the object, for each entry of each secondary vtable. Read on demand.
   std::optional<std::multimap<Address, std::int64_t>> vtableEntries;

@@ -1,5 +1,9 @@
 // What an incremental linker makes: packed jumps between traps, which may lead to another entry or
 // to an import jump. The labels have no type and no size.
+  #ifndef IMPORT
+  // Keeps the assembler from adding line information, which a real table lacks.
+  .file 1 "jump_table.S"
+#endif
   .text
   .globl callee_entry, pointed_entry, bare_entry
   .fill 5, 1, 0xcc

@@ -1,0 +1,98 @@
+#include "plugin/lldb/step/loaded_code.h"
+
+#include "disasm/text.h"
+#include "unwinders/plans/compiler_tables.h"
+
+#include <lldb/API/SBProcess.h>
+#include <lldb/API/SBValue.h>
+
+namespace clew {
+
+ModuleCode::ModuleCode(ModuleFiles opened)
+    : files(std::move(opened)), recognizer(image(), readCompilerCoverage(*image().object)) {}
+
+const PlanTable &ModuleCode::plans() {
+  if (!recovered)
+    recovered = files.recoverPlans();
+  return *recovered;
+}
+
+const DynamicSymbols &ModuleCode::dynamicSymbols() {
+  if (!dynamic)
+    dynamic.emplace(image());
+  return *dynamic;
+}
+
+Mode ModuleCode::modeAt(Address address) {
+  if (!image().architecture.hasModeBit)
+    return Mode::Standard;
+  if (const Symbol *symbol = symbolAround(image(), address))
+    return symbol->start.mode;
+  const Function *function = plans().functionAt(address);
+  if (!function)
+    function = plans().compilerFunctionAt(address);
+  return function ? function->mode : Mode::Standard;
+}
+
+llvm::Expected<std::shared_ptr<ModuleCode>> LoadedCode::open(const lldb::SBTarget &target,
+                                                             const lldb::SBModule &module) {
+  for (const auto &[known, code] : modules)
+    if (known == module && code)
+      return code;
+  auto files = session.recordOf(target, module).openFiles();
+  auto code = files ? std::make_shared<ModuleCode>(std::move(*files)) : nullptr;
+  modules.emplace_back(module, code);
+  if (!files)
+    return makeError(nameOf(module) + ": " + llvm::toString(files.takeError()));
+  return code;
+}
+
+std::optional<Place> LoadedCode::find(lldb::SBTarget target, CodeAddress address) {
+  lldb::SBAddress resolved = target.ResolveLoadAddress(address.address);
+  const lldb::SBModule module = resolved.GetModule();
+  const auto isUnreadable = [&](const auto &entry) {
+    return entry.first == module && !entry.second;
+  };
+  if (!module.IsValid() || !module.IsFileBacked() || llvm::any_of(modules, isUnreadable))
+    return std::nullopt;
+  const auto code = llvm::expectedToOptional(open(target, module));
+  if (!code)
+    return std::nullopt;
+  const Address inFile = resolved.GetFileAddress();
+  return Place{*code, {inFile, address.mode}, address.address - inFile};
+}
+
+std::optional<Place> LoadedCode::currentPlace(lldb::SBThread thread) {
+  std::optional<Place> place =
+      find(thread.GetProcess().GetTarget(), {thread.GetFrameAtIndex(0).GetPC()});
+  if (place)
+    place->inFile.mode = place->code->modeAt(place->inFile.address);
+  return place;
+}
+
+std::optional<CodeAddress> nextAddress(lldb::SBThread thread, const Place &place) {
+  const Instruction *instruction = place.instruction();
+  if (!instruction)
+    return std::nullopt;
+  const auto unlessFailed = [](Address value, const lldb::SBError &error) {
+    return error.Fail() ? std::nullopt : std::optional(value);
+  };
+  const auto readRegister = [&](Register reg) {
+    const RegisterInfo &info = place.abi().registers[reg];
+    lldb::SBFrame frame = thread.GetFrameAtIndex(0);
+    lldb::SBValue value = frame.FindRegister(info.name.c_str());
+    if (!value.IsValid())
+      value = frame.FindRegister(("r" + std::to_string(info.dwarfNumber)).c_str());
+    lldb::SBError error;
+    const Address number = value.GetValueAsUnsigned(error);
+    return unlessFailed(number, error);
+  };
+  const auto readMemory = [&](Address address, unsigned size) {
+    lldb::SBError error;
+    const Address number = thread.GetProcess().ReadUnsignedFromMemory(address, size, error);
+    return unlessFailed(number, error);
+  };
+  return destinationOf(place.abi(), *instruction, place.loaded(), {readRegister, readMemory});
+}
+
+} // namespace clew

@@ -1,0 +1,69 @@
+// The code of a target's modules, by the addresses it has in the process.
+#pragma once
+
+#include "plugin/lldb/session.h"
+#include "unwinders/thunks/binding.h"
+#include "unwinders/thunks/recognizer.h"
+#include "unwinders/thunks/transfers.h"
+
+#include <lldb/API/SBThread.h>
+
+namespace clew {
+
+/// One module's file. Nothing in it is analysed until it is asked about.
+class ModuleCode {
+public:
+  explicit ModuleCode(ModuleFiles opened);
+
+  const Image &image() const { return files.image(); }
+  const PlanTable &plans();
+  const DynamicSymbols &dynamicSymbols();
+  Mode modeAt(Address address);
+
+private:
+  ModuleFiles files;
+  std::optional<PlanTable> recovered;
+  std::optional<DynamicSymbols> dynamic;
+
+public:
+  ThunkRecognizer recognizer;
+};
+
+/// An instruction in the process.
+struct Place {
+  std::shared_ptr<ModuleCode> code;
+  CodeAddress inFile;
+  Address bias = 0;
+
+  CodeAddress loaded() const { return {inFile.address + bias, inFile.mode}; }
+  /// Another place in the same module.
+  Place at(CodeAddress other) const { return {code, other, bias}; }
+  const Architecture &abi() const { return code->image().architecture; }
+  Decoder &decoder() const { return code->recognizer.decoder(); }
+  const Instruction *instruction() const { return decoder().decode(inFile); }
+  std::optional<Thunk> thunk() const { return code->recognizer.at(inFile); }
+};
+
+/// Callers hold the target's lock.
+class LoadedCode {
+public:
+  explicit LoadedCode(Session &session) : session(session) {}
+
+  llvm::Expected<std::shared_ptr<ModuleCode>> open(const lldb::SBTarget &target,
+                                                   const lldb::SBModule &module);
+  /// Nothing outside the modules whose files Clew can read.
+  std::optional<Place> find(lldb::SBTarget target, CodeAddress address);
+  std::optional<Place> currentPlace(lldb::SBThread thread);
+  /// Before a new run, whose files may be new too.
+  void forget() { modules.clear(); }
+
+private:
+  Session &session;
+  /// Null for a file that cannot be read.
+  std::vector<std::pair<lldb::SBModule, std::shared_ptr<ModuleCode>>> modules;
+};
+
+/// Where the instruction that `thread` is stopped at, `place`, is about to go.
+std::optional<CodeAddress> nextAddress(lldb::SBThread thread, const Place &place);
+
+} // namespace clew

@@ -1,0 +1,41 @@
+// What LLDB's own step-in would do at a callee, for when Clew has to do it instead.
+#pragma once
+
+#include <lldb/API/SBAddress.h>
+#include <lldb/API/SBThread.h>
+#include <llvm/ADT/ArrayRef.h>
+#include <llvm/ADT/StringRef.h>
+
+namespace clew {
+
+/// The options of one `thread step-in`. LLDB itself reports those that are wrong.
+struct StepRules {
+  static StepRules parse(llvm::ArrayRef<llvm::StringRef> arguments);
+
+  /// By these options and the debugger's settings.
+  bool stopsIn(lldb::SBThread thread, lldb::SBAddress callee) const;
+
+  /// Whether the step is known to have begun, as opposed to one that a client might ask for.
+  bool isCertain = false;
+  std::optional<bool> avoidsNoDebug;
+  std::optional<std::string> avoidedNames;
+  std::string calleeName;
+  /// Zero for the current line only.
+  std::uint32_t endLine = 0;
+  /// Zero for the selected thread.
+  std::uint32_t threadIndex = 0;
+};
+
+/// What LLDB is in the middle of doing with a thread.
+struct PendingPlans {
+  bool any = false;
+  /// The index of the latest plan, if that is a step-in with at most Clew's hops above it.
+  std::optional<unsigned> stepIn;
+};
+
+PendingPlans pendingPlans(lldb::SBThread thread);
+/// Discards the plans above that step-in, or those and the step-in itself.
+void uncoverStepIn(const lldb::SBThread &thread);
+void discardStepIn(const lldb::SBThread &thread);
+
+} // namespace clew
