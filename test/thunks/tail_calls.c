@@ -2,7 +2,7 @@
 //
 // RUN: %cc -Os -g -fno-plt -fno-ipa-icf %s -o %t && %clew thunks %t | not grep 'jump\|import\|veneer'
 // RUN: llvm-strip %t -o %t.stripped && %clew thunks %t.stripped | not grep 'jump\|import\|veneer'
-// RUN: %lldb %t -o 'b main' -o run -o step -o bt | FileCheck %s
+// RUN: %lldb %t -o 'b tail_calls.c:20' -o run -o step -o bt | FileCheck %s
 // CHECK: (lldb) bt
 // CHECK: frame #0: {{.*}}`first
 

@@ -47,6 +47,18 @@ bool isMappingSymbol(const ElfSymbol &symbol) {
   return symbol.name.starts_with("$a") || symbol.name.starts_with("$t");
 }
 
+/// Of two sections with one name, LLDB keeps the larger. Ours must be, though it drops symbols.
+void outgrow(const ElfFile &module, std::vector<ElfSymbol> &symbols) {
+  std::size_t names = 0;
+  for (const ElfSymbol &symbol : symbols)
+    names += symbol.name.size() + 1;
+  symbols.resize(std::max(symbols.size(), module.symbols.size() + 1));
+  for (const ElfSection &section : module.sections) {
+    if (section.name == ".strtab" && section.contents.size() > names)
+      symbols.push_back({.name = std::string(section.contents.size() - names, '\0')});
+  }
+}
+
 } // namespace
 
 std::vector<ElfSymbol> companionSymbols(const ModuleFiles &files, const PlanTable &plans,
@@ -65,6 +77,7 @@ std::vector<ElfSymbol> companionSymbols(const ModuleFiles &files, const PlanTabl
     if (!piece.hasSymbol)
       symbols.push_back(symbolFor(piece, sections[piece.section]));
   }
+  outgrow(files.elf(), symbols);
   return symbols;
 }
 

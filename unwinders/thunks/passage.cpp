@@ -59,7 +59,7 @@ PassageReader::Reading::Reading(PassageReader &reader, CodeAddress start, Expect
     : reader(reader), decoder(reader.decoder), machine(reader.machine), abi(machine.abi),
       expectation(expectation), at(start), state(State::atEntry(abi, start)) {
   // Only a compiler's code may count on being told its own address.
-  for (const Register reg : machine.scratch)
+  for (const Register reg : machine.scratch - RegisterSet{abi.returnAddress})
     if (reg != abi.entryAddress || expectation != Expectation::Wrapper)
       state.registers[reg] = Value::entry(reg);
   if (reader.stubBase && expectation == Expectation::Stub)
@@ -185,6 +185,8 @@ std::optional<Passage> PassageReader::Reading::finish(bool isCall) {
       !writesMemory && (changed & (unread | RegisterSet{abi.firstArgument})).empty();
   if (abi.firstArgument != noRegister && state[abi.firstArgument].isEntryOf(abi.firstArgument))
     passage.adjustment = state[abi.firstArgument].offset;
+  if (passage.adjustment)
+    passage.adjustsFirstArgument = passage.adjustment != 0;
   return passage;
 }
 
