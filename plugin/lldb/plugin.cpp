@@ -24,7 +24,7 @@ public:
     });
     session.synchronize(debugger.GetSelectedTarget());
     if (EventWatcher::isSafeInThisProgram()) {
-      synchronizeAtStops(session, hooks, debugger);
+      synchronizeAtStops(session, stepper, hooks, debugger);
       watcher.emplace(session, stepper, debugger);
     }
     return true;

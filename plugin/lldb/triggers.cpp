@@ -80,17 +80,24 @@ void synchronizeBeforeCommands(Session &session, CommandHooks &hooks, lldb::SBDe
   });
 }
 
-void synchronizeAtStops(Session &session, CommandHooks &hooks, lldb::SBDebugger debugger) {
+void synchronizeAtStops(Session &session, Stepper &stepper, CommandHooks &hooks,
+                        lldb::SBDebugger debugger) {
   // Any command of LLDB's would do as the carrier: it is never run with this word.
   static constexpr llvm::StringRef marker = "clew-synchronize";
-  hooks.add("version", [&session, debugger](Arguments arguments) mutable {
+  hooks.add("version", [&session, &stepper, debugger](Arguments arguments) mutable {
     if (arguments != Arguments(marker))
       return false;
     // Whoever has the lock may be waiting for this very stop. The watcher then does the work.
     const lldb::SBTarget target = debugger.GetSelectedTarget();
     lldb::SBMutex mutex = target.GetAPIMutex();
-    if (const std::unique_lock lock(mutex, std::try_to_lock); lock)
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
+    std::unique_lock lock(mutex, std::defer_lock);
+    while (!lock.try_lock() && std::chrono::steady_clock::now() < deadline)
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    if (lock) {
       session.synchronize(target, {manyFrames, /*allThreads=*/true});
+      stepper.prepareThreads(target);
+    }
     return true;
   });
   runUnhooked(debugger, "target stop-hook add --one-liner 'version " + marker.str() + "'");

@@ -17,7 +17,8 @@ void synchronizeBeforeCommands(Session &session, CommandHooks &hooks, lldb::SBDe
 
 /// For the same clients as EventWatcher, which they can outrun: a stop hook, since LLDB runs those
 /// before it hands over the stop. At the prompt it would show, and is not needed.
-void synchronizeAtStops(Session &session, CommandHooks &hooks, lldb::SBDebugger debugger);
+void synchronizeAtStops(Session &session, Stepper &stepper, CommandHooks &hooks,
+                        lldb::SBDebugger debugger);
 
 /// For lldb-dap and other clients of the SB API, which run no commands: on a thread of its own,
 /// when a target appears, loads modules or stops.

@@ -95,10 +95,15 @@ bool Stepper::beforeStepIn(Arguments arguments) {
 
 void Stepper::prepareThreads(lldb::SBTarget target) {
   const Lock lock(*this, target);
-  dropFinishedSteps(target);
-  if (!session.isEnabled() || !isStopped(target))
-    return;
   lldb::SBProcess process = target.GetProcess();
+  // News of a stop may come late, when the next step has already begun.
+  const std::pair stop(process.GetUniqueID(), process.GetStopID());
+  if (!isStopped(target) || !process.GetThreadAtIndex(0).IsValid() ||
+      std::exchange(preparedStop, stop) == stop)
+    return;
+  dropFinishedSteps(target);
+  if (!session.isEnabled())
+    return;
   for (std::uint32_t i = 0; i < process.GetNumThreads(); ++i)
     if (const lldb::SBThread thread = process.GetThreadAtIndex(i); !steps.contains(keyOf(thread)))
       begin(thread, {})->prepareLine();

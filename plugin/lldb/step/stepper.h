@@ -52,6 +52,8 @@ private:
   lldb::SBDebugger debugger;
   std::recursive_mutex mutex;
   LoadedCode code;
+  /// The unique ID of a process, and the ID of its stop.
+  std::pair<std::uint32_t, std::uint32_t> preparedStop;
   std::map<Key, std::shared_ptr<ThreadStep>> steps;
 };
 

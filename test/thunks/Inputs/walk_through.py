@@ -21,21 +21,19 @@ def wrong_stacks(stub: Stub, program: Path) -> list[str]:
     before = [r'settings set frame-format "FRAME ${frame.index} ${frame.pc} {${line.number}} {${function.name}}\n"',
               "settings set stop-disassembly-display never", "settings set stop-line-count-after 0",
               "settings set stop-line-count-before 0", f"b {stub.source}:{line}"]
-    # The loader's symbol lookup is ordinary compiled code, and thousands of instructions long.
-    hop = "thread step-inst"
-    output = debug(stub, program, True, before, [hop, "bt 8"] * INSTRUCTIONS)
+    output = debug(stub, program, True, before, ["thread step-inst", "bt 8"] * INSTRUCTIONS)
     wrong, visited = [], 0
     for trace in re.findall(r"^\(lldb\) bt 8\n(.*?)(?=^\(lldb\) |\Z)", output, re.DOTALL | re.MULTILINE):
         frames = FRAME.findall(trace)
         names = [frame[3] for frame in frames]
-        if not frames or re.search(r"(^|Both::)callee(\(|_chosen|$)", names[0]) and frames[0][2] and "thunk" not in names[0]:
+        if not frames or frames[0][2] and re.match(r"(Both::)?callee(\(|_chosen|$)", names[0]):
             break
         if names[0] == "main":
             continue
         visited += 1
-        callers = frames[1:names.index("main")] if "main" in names else None
-        # Only the loader, and a thunk that calls it, may stand between. A retpoline calls within itself.
-        if callers is None or frames[names.index("main")][2] != str(line) or any(not name for name in names[:len(callers) + 1]):
+        depth = names.index("main") if "main" in names else 0
+        # Every frame above main has a name, and main is at the call.
+        if not depth or frames[depth][2] != str(line) or not all(names[:depth]):
             wrong.append(" < ".join(f"{frame[1]} {frame[3]}" for frame in frames[:4]))
     return wrong if visited or not stub.kind else ["no instruction of the stub was reached"]
 
