@@ -154,6 +154,11 @@ Output step(Session &session, Stepper &stepper, const lldb::SBTarget &target,
   return stepper.stepToCallee(target);
 }
 
+Output backtrace(Session &session, Stepper & /*stepper*/, const lldb::SBTarget &target,
+                 const std::string &argument) {
+  return annotatedBacktrace(session, target, argument);
+}
+
 template <bool Enabled>
 Output turn(Session &session, Stepper & /*stepper*/, const lldb::SBTarget &target,
             const std::string & /*argument*/) {
@@ -178,7 +183,7 @@ constexpr std::array<Subcommand, 7> subcommands{{
     {"explain", " [ADDRESS]", explainAddress,
      "Show the unwind rule at an address and the instructions it follows from, or why there is "
      "none. ADDRESS is a number, a function or an expression; the default is the selected frame."},
-    {"bt", " [all] [--scan] [--json]", annotatedBacktrace,
+    {"bt", " [all] [--scan] [--json]", backtrace,
      "Show the stack of the selected thread, or of all, with how each frame was found and why the "
      "stack ends. With --scan, go on from there by guessing."},
     {"thunks", " [--json] [MODULE]", thunks,
