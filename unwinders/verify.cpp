@@ -93,7 +93,10 @@ void Verifier::count(AddressRange instruction, const Rule &theirs, const Row *ou
   const Rule unreached = Rule::unknownBecause(Reason::Unreached);
   const Rule &rule = ours ? recovered.rules[ours->rule] : unreached;
   const bool isJudged = ours && rule.unknown != Reason::Contradictory;
-  const Verdict verdict = isJudged ? static_cast<Verdict>(ours->note) : Verdict::Unknown;
+  Verdict verdict = isJudged ? static_cast<Verdict>(ours->note) : Verdict::Unknown;
+  // The rules of stubs and trampolines come from no state, and must match in form.
+  if (verdict == Verdict::Unknown && rule.isKnown())
+    verdict = rule == theirs ? Verdict::Agrees : Verdict::Differs;
   ++result.counts.at(static_cast<unsigned>(verdict));
   if (verdict == Verdict::Agrees)
     return;

@@ -12,7 +12,7 @@
 // CHECK: 0x[[CALLED:[0-9a-f]+]] in sub_[[CALLED]]{{$}}
 // CHECK: 0x[[POINTED:[0-9a-f]+]] in sub_[[POINTED]]{{$}}
 
-__attribute__((noinline)) int called(int n) { return n * 3; }
-int pointed_to(int n) { return called(n) + 1; }
+__attribute__((noinline)) static int called(int n) { return n * 3; }
+static int pointed_to(int n) { return called(n) + 1; }
 int (*volatile pointer)(int) = pointed_to;
 int main(int argc, char **argv) { return called(argc) + pointer(argc); }

@@ -19,6 +19,7 @@ Stack = list[int]  # the pc, then each return address outwards
 FRAMES_BELOW_MAIN = 3
 # The frames that `exit` leaves open. Many more means a longjmp, which a shadow stack cannot follow.
 MAX_FRAMES_AT_EXIT = 24
+MAX_SWITCH_DISTANCE = 4096
 
 _LISTING = re.compile(r"0x([0-9a-f]+):  (?:((?:(?:[0-9a-f]{2})+ )+) +)?(.*)")
 
@@ -28,6 +29,7 @@ class Instruction(NamedTuple):
     is_call: bool
     may_return: bool
     governs: int  # the instructions after it (a delay slot, an IT block) where a breakpoint is unreliable
+    is_plain_return: bool = False
 
 
 def _decode(family: Family, encoding: str | None, text: str) -> Instruction:
@@ -37,7 +39,8 @@ def _decode(family: Family, encoding: str | None, text: str) -> Instruction:
     else:
         governs = int(bool(family.delay_slot and re.match(r"j|b(?!reak)", text)))
     size = len(encoding.replace(" ", "")) // 2 if encoding else 4
-    return Instruction(size, bool(family.call.match(text)), bool(family.possible_return.match(text)), governs)
+    return Instruction(size, bool(family.call.match(text)), bool(family.possible_return.match(text)), governs,
+                       text.split() == ["bx", "lr"])
 
 
 def _executed(family: Family, log: Iterable[str]) -> Iterator[tuple[int, Instruction]]:
@@ -70,6 +73,8 @@ def _first_stacks(family: Family, executed: Iterable[tuple[int, Instruction]]) -
             elif branch.may_return and returns[-2:-1] == [pc]:
                 jumps_that_link.add(returns[-1])
                 del returns[-2:]
+            elif branch.is_plain_return and returns and 0 < pc - returns[-1] < MAX_SWITCH_DISTANCE:
+                returns.pop()  # Thumb-1's switch helpers return past the table that follows their call.
         if pc not in seen:
             seen.add(pc)
             if len(returns) >= FRAMES_BELOW_MAIN and not governed and pc not in family.kernel_helpers:

@@ -175,6 +175,10 @@ void Flow::record(const Inspector &inspector) {
     return;
   }
   corrections.giveUp();
+  // Code that was not reached may write any register that the function saves.
+  machine.habits.written.insert(abi.returnAddress);
+  if (body.evidence.openJumps != 0)
+    machine.habits.written = machine.habits.written | abi.calleeSaved;
   body.evidence = {};
   std::vector<Address> references;
   machine.references = &references;

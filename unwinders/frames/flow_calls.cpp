@@ -78,12 +78,14 @@ bool Flow::call(NodeId id, const Value &target, State &state) {
     recorder->call(state);
   }
 
+  if (recorder)
+    recorder->offerFrame(state, summary.kind == Summary::Kind::Inline);
   if (!atCallee.registers.empty()) {
     state = std::move(atCallee);
     return callInline(id, *callee, state);
   }
   if (recorder) {
-    recorder->offerFrame(state);
+
     if (callee)
       body.callees.push_back(*callee);
     const Value &top = state[abi.stackPointer];

@@ -230,8 +230,9 @@ bool Flow::continuesTable(const Node &node, const Switch &site, CodeAddress targ
   const AddressRange soFar{machine.arithmetic.toAddress(site.table.offset), entry.end};
   if (graph.find(entry.start) != noNode || soFar.contains(target.address))
     return false;
-  // Only a range check vouches for an entry that leads far away, as to a cold part.
-  if (site.table.count == 0 && limit != 0)
+  // Only a range check vouches for an entry that leads far back, as to a cold part. One that leads
+  // far on is more likely to belong to the next function's table.
+  if (site.table.count == 0 && limit != 0 && target.address < neighbourhood.start)
     return true;
   body.assumedExtent = neighbourhood;
   return surroundings.neighbourhoodOf(node.at.address).contains(target.address) &&

@@ -86,6 +86,10 @@ void Machine::apply(const Effect &effect, State &state) {
   case Effect::Kind::Assign:
     result =
         effect.size == 0 ? operand() : arithmetic.narrow(operand(), effect.size, effect.isSigned);
+    // Lifters work addresses out in temporaries.
+    if (effect.target >= temporary && result.is(Kind::Unknown) &&
+        effect.operand.index != noRegister)
+      result = evaluateAddress(effect.operand, state);
     break;
   case Effect::Kind::Subtract:
     result = arithmetic.subtract(source(), operand());
@@ -116,7 +120,7 @@ void Machine::apply(const Effect &effect, State &state) {
     return;
   }
 
-  if (effect.target == abi.stackPointer && result.isEntryOf(abi.stackPointer))
+  if (effect.target == abi.stackPointer && isOnStack(result))
     for (const Register from : RegisterSet{effect.source, effect.operand.base} & abi.framePointers)
       if (effect.kind != Effect::Kind::Load)
         habits.frameRegister = from;

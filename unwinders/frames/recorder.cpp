@@ -111,9 +111,10 @@ void Recorder::donate(Donor::Kind kind, CodeAddress address, const State &state)
   body.donors.push_back({kind, std::move(origin)});
 }
 
-void Recorder::offerFrame(const State &state) {
+void Recorder::offerFrame(const State &state, bool isHelper) {
   const auto saves = llvm::count_if(state.slots, [&](const Slot &slot) { return isSave(slot); });
-  const std::pair rank(saves, state[machine.abi.stackPointer].offset);
+  const std::int64_t top = state[machine.abi.stackPointer].offset;
+  const std::tuple rank(!isHelper, saves, isHelper ? -top : top);
   if (!frame || rank > frameRank) {
     frame = state;
     frameRank = rank;

@@ -27,8 +27,8 @@ public:
                    const State *alternative = nullptr);
   /// `state` is the frame while the callee of the latest instruction runs.
   void call(const State &state);
-  /// The same state, if the callee might throw.
-  void offerFrame(const State &state);
+  /// The same state, for landing pads. A helper may be called before the frame is complete.
+  void offerFrame(const State &state, bool isHelper);
   void donate(Donor::Kind kind, CodeAddress address, const State &state);
   void finish();
 
@@ -55,7 +55,7 @@ private:
   bool isBlockStart = false;
   /// The state at the call with the most saved registers, and of those the least arguments.
   std::optional<State> frame;
-  std::pair<std::ptrdiff_t, std::int64_t> frameRank;
+  std::tuple<bool, std::ptrdiff_t, std::int64_t> frameRank;
 };
 
 } // namespace clew

@@ -43,8 +43,12 @@ private:
 
 std::optional<CfaRule> RuleReader::findCfa() const {
   const Value cfa = Value::entry(abi.stackPointer, abi.pushedByCall);
+  std::optional<CfaRule> direct;
   if (const Register base = findBaseOf(cfa); base != noRegister)
-    return CfaRule{.base = base, .offset = std::int32_t(cfa.offset - state[base].offset)};
+    direct = {.base = base, .offset = std::int32_t(cfa.offset - state[base].offset)};
+  // A copy in any other register is less steady than one in a slot.
+  if (direct && (direct->base == abi.stackPointer || abi.framePointers.contains(direct->base)))
+    return direct;
   for (const Slot &slot : state.slots) {
     if (!slot.value.hasBaseOf(cfa) || !isSane(slot.value.offset))
       continue;
@@ -52,7 +56,7 @@ std::optional<CfaRule> RuleReader::findCfa() const {
       return CfaRule{base, true, std::int32_t(slot.address.offset - state[base].offset),
                      std::int32_t(cfa.offset - slot.value.offset)};
   }
-  return std::nullopt;
+  return direct;
 }
 
 std::optional<Location> RuleReader::locate(const Slot &slot) const {

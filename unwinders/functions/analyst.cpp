@@ -4,29 +4,60 @@ namespace clew {
 
 namespace {
 
-/// Follows the function at `start` with `follow`. A lazy binding stub pushes words of its own
-/// before it jumps to the loader's resolver, which shows by popping them before it jumps on.
-Body followFunction(CodeAddress start, const Image &image,
-                    llvm::function_ref<Body(const Origin &)> follow) {
-  const Architecture &abi = image.architecture;
-  Origin origin{start, State::atEntry(abi, start)};
+using Follow = llvm::function_ref<Body(const Origin &)>;
+
+/// What the link register holds where `body` jumps on with its frame gone.
+std::optional<Value> linkAtLastJump(const Body &body, const Architecture &abi) {
+  for (const Donor &donor : body.donors)
+    if (donor.kind == Donor::Kind::Jump &&
+        donor.origin.state[abi.stackPointer] == Value::entry(abi.stackPointer))
+      return donor.origin.state[abi.returnAddress];
+  return std::nullopt;
+}
+
+/// A lazy binding stub enters the loader's resolver with words of its own on the stack, or with
+/// the return address in a scratch register. The resolver shows which by undoing it before it jumps
+/// on. Returns the state that it must then have started in.
+std::optional<Origin> asResolver(Origin origin, const Body &body, const Architecture &abi,
+                                 Follow follow) {
+  State &state = origin.state;
+  const Value returnAddress = Value::entry(abi.returnAddress);
+  if (body.evidence.confirmations != 0 || body.callees.empty() || state.isOutermost)
+    return std::nullopt;
+  if (body.evidence.poppedBeforeJump != 0) {
+    state.registers[abi.stackPointer].offset -= body.evidence.poppedBeforeJump;
+    if (abi.hasLinkRegister())
+      state.slots.push_back({Value::entry(abi.stackPointer, -std::int64_t{abi.pointerSize}),
+                             std::exchange(state.registers[abi.returnAddress], {}),
+                             static_cast<std::uint8_t>(abi.pointerSize)});
+    return origin;
+  }
+  if (!abi.hasLinkRegister() || linkAtLastJump(body, abi).value_or(returnAddress) == returnAddress)
+    return std::nullopt;
+  Origin marked = origin;
+  for (const auto [reg, value] : llvm::enumerate(marked.state.registers))
+    if (value.is(Value::Kind::Unknown))
+      value = Value::entry(reg);
+  const Value link = linkAtLastJump(follow(marked), abi).value_or(Value{});
+  if (!link.is(Value::Kind::Entry) || link.offset != 0 || !state[link.tag].is(Value::Kind::Unknown))
+    return std::nullopt;
+  std::swap(state.registers[link.tag], state.registers[abi.returnAddress]);
+  return origin;
+}
+
+Body followFunction(CodeAddress start, const Image &image, Follow follow) {
+  Origin origin{start, State::atEntry(image.architecture, start)};
   origin.state.isOutermost = start == image.entryPoint;
   Body body = follow(origin);
-  if (body.evidence.poppedBeforeJump == 0 || body.evidence.confirmations != 0 ||
-      origin.state.isOutermost)
+  const std::optional<Origin> other = asResolver(origin, body, image.architecture, follow);
+  if (!other)
     return body;
-  origin.state.registers[abi.stackPointer].offset -= body.evidence.poppedBeforeJump;
-  if (abi.hasLinkRegister())
-    origin.state.slots.push_back({Value::entry(abi.stackPointer, -std::int64_t{abi.pointerSize}),
-                                  std::exchange(origin.state.registers[abi.returnAddress], {}),
-                                  static_cast<std::uint8_t>(abi.pointerSize)});
-  Body resolver = follow(origin);
-  const Evidence &evidence = resolver.evidence;
-  if (!evidence.isConsistent() || evidence.losesRegisters || resolver.callees.empty() ||
-      evidence.openJumps == 0)
+  Body resolver = follow(*other);
+  Evidence &evidence = resolver.evidence;
+  if (!evidence.isConsistent() || evidence.losesRegisters || evidence.openJumps == 0)
     return body;
-  resolver.evidence.confirmations = 1;
-  resolver.evidence.oddities = 0;
+  evidence.confirmations = 1;
+  evidence.oddities = 0;
   return resolver;
 }
 

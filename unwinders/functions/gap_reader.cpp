@@ -216,7 +216,8 @@ Reading GapReader::read() {
 
   Reading reading = readAt(at);
   if (hasOther && (!reading.body || !isConfirmed(*reading.body)))
-    if (Body body = analyst.attemptFunction(other); isConfirmed(body) && isPlausible(body))
+    if (Body body = analyst.attemptFunction(other);
+        isConfirmed(body) && isPlausible(body) && !body.evidence.rejoins)
       reading = {std::move(body)};
   if (reading.body)
     reading.next = endOfFirstRun(*reading.body);

@@ -27,7 +27,10 @@ public:
                   : site.pc) {}
 
   void run() {
-    const bool isCode = site.mayBeCode && !image.regions.empty();
+    // QEMU shows ARM's kernel helpers, which it runs by itself, as a page of zeros.
+    const Instruction *first = decoder.decode({site.pc, site.mode.value_or(Mode::Standard)});
+    const bool isBlank = !site.isReturnAddress && first && first->isPadding && first->isUnusual;
+    const bool isCode = site.mayBeCode && !image.regions.empty() && !isBlank;
     if (isCode && llvm::any_of(modes(), [&](Mode mode) { return findTrampoline(mode); }))
       return;
     if (isCode && llvm::any_of(modes(), [&](Mode mode) { return readForward(mode); }))

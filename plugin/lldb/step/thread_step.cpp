@@ -309,7 +309,10 @@ bool ThreadStep::onExit(Journey journey) {
   const std::optional<CodeAddress> next = nextAddress(thread, journey.exit);
   if (next && enter(*next, journey))
     return false;
-  if (journey.handsBack && !hidesCallee(*journey.exit.instruction())) {
+  // LLDB's own step needs line information to know that it has arrived.
+  const bool stopsWithoutLines = next && lineAt(next->address) == 0 &&
+                                 rules.stopsIn(thread, target.ResolveLoadAddress(next->address));
+  if (journey.handsBack && !hidesCallee(*journey.exit.instruction()) && !stopsWithoutLines) {
     uncoverStepIn(thread);
     return false;
   }

@@ -52,7 +52,8 @@ def wrong_steps(stub: Stub, program: Path, with_clew: bool) -> list[str]:
     for index, (call, callee) in enumerate(zip(CALLS, CALLEES)):
         stops = STOP.findall(steps[index]) if index < len(steps) else []
         place = f"{source}:{line_of(source, 'in ' + callee)}:"
-        if len(stops) != 1 or stops[0][0] != "step in" or place not in stops[0][1]:
+        # The second is the reason where Clew finishes the step itself: see Limits in docs/thunks.md.
+        if len(stops) != 1 or not stops[0][0].startswith(("step in", "run to address")) or place not in stops[0][1]:
             wrong.append(f"{call}: wanted {place} got {stops}")
     return wrong
 
