@@ -58,6 +58,7 @@ private:
   /// Whether no other function starts between `function` and `address`.
   bool isHomeOf(BodyId function, Address address) const;
   bool hasOpenFrame(BodyId function) const;
+  bool isConfirmedByChance(const Body &body) const;
   bool hasFrame(const Donor &donor) const {
     return donor.origin.state[abi.stackPointer] != Value::entry(abi.stackPointer);
   }
@@ -203,6 +204,13 @@ bool GapReader::hasOpenFrame(BodyId function) const {
   });
 }
 
+/// Code read in the wrong mode soon comes to a short branch, which may land on any neighbour.
+bool GapReader::isConfirmedByChance(const Body &body) const {
+  const bool onlyJumps = !body.tailCallees.empty() && body.rules.size() == 1;
+  return (onlyJumps || body.evidence.rejoins) &&
+         !map.has(body.start.address, CodeMap::pointerMark(body.start.mode));
+}
+
 Reading GapReader::read() {
   findNeighbours();
   CodeAddress at{gap.start, modeBefore};
@@ -217,7 +225,7 @@ Reading GapReader::read() {
   Reading reading = readAt(at);
   if (hasOther && (!reading.body || !isConfirmed(*reading.body)))
     if (Body body = analyst.attemptFunction(other);
-        isConfirmed(body) && isPlausible(body) && !body.evidence.rejoins)
+        isConfirmed(body) && isPlausible(body) && !isConfirmedByChance(body))
       reading = {std::move(body)};
   if (reading.body)
     reading.next = endOfFirstRun(*reading.body);

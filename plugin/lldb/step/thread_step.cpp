@@ -187,6 +187,8 @@ bool ThreadStep::onBreakpoint() {
 
 bool ThreadStep::steer(const PendingPlans &plans) {
   const Address pc = thread.GetFrameAtIndex(0).GetPC();
+  if (arrivals.contains(pc))
+    return true;
   if (landing) {
     stepsIn = pc == approach;
     if (stepsIn)
@@ -220,8 +222,6 @@ bool ThreadStep::steer(const PendingPlans &plans) {
   }
   if (current && pc == current->exit.loaded().address)
     return onExit(*current);
-  if (arrivals.contains(pc))
-    return true;
   const auto call = calls.find(pc);
   return call != calls.end() && (isAlone || thread.GetFrameAtIndex(0).GetCFA() == frame) &&
          onCall(call->second);
@@ -351,10 +351,15 @@ void ThreadStep::land(CodeAddress callee) {
     if (const std::optional<Address> last = instructionBefore(*place, end);
         last && lineAt(end) != 0 && lineAt(*last) != lineAt(end))
       approach = last;
-  if (approach)
+  if (approach) {
     trap(*approach);
-  else
+  } else if (end == callee.address) {
+    // A plan that ends after one instruction would be overtaken by the resumption that began it.
+    arrivals.insert(end);
+    trap(end);
+  } else {
     runTo = end;
+  }
 }
 
 } // namespace clew

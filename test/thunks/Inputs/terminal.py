@@ -3,6 +3,7 @@
 
 import os
 import pty
+import select
 import sys
 
 # What to type, and what to wait for before typing more.
@@ -19,7 +20,8 @@ if child == 0:
 for keys, wanted in [("", "Current executable set"), *DIALOGUE]:
     os.write(terminal, keys.encode())
     seen = ""
-    while wanted not in seen:
+    # LLDB drops what is typed while it is still reporting a stop, so wait until it falls quiet too.
+    while wanted not in seen or select.select([terminal], [], [], 1)[0]:
         text = os.read(terminal, 4096).decode(errors="replace")
         print(text, end="", flush=True)
         seen += text
