@@ -57,7 +57,9 @@ void readDebugFiles(llvm::StringRef objects, std::vector<ListedModule> &modules)
 /// `info sharedlibrary` gives a library with no section headers no addresses.
 void readSectionless(llvm::StringRef libraries, std::vector<ListedModule> &modules) {
   for (llvm::StringRef row : llvm::split(libraries, '\n')) {
-    if (!row.starts_with(' ') || !(row = row.ltrim()).consume_front("Yes "))
+    const bool hasNoAddresses = row.starts_with(' ');
+    row = row.ltrim();
+    if (!hasNoAddresses || !row.consume_front("Yes "))
       continue;
     row.consume_front("(*)");
     if (std::ranges::find(modules, row.ltrim(), &ListedModule::path) == modules.end())

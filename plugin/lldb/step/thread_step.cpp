@@ -353,7 +353,7 @@ void ThreadStep::land(CodeAddress callee) {
       approach = last;
   if (approach) {
     trap(*approach);
-  } else if (end == callee.address) {
+  } else if (lineAt(end) == 0) {
     // A plan that ends after one instruction would be overtaken by the resumption that began it.
     arrivals.insert(end);
     trap(end);
