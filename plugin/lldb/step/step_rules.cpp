@@ -38,9 +38,9 @@ std::vector<std::string> setting(lldb::SBThread thread, const std::string &name)
   lldb::SBStringList values = lldb::SBDebugger::GetInternalVariableValue(
       ("target.process.thread." + name).c_str(),
       thread.GetProcess().GetTarget().GetDebugger().GetInstanceName());
-  std::vector<std::string> lines;
-  for (std::uint32_t i = 0; i < values.GetSize(); ++i)
-    lines.push_back(llvm::StringRef(values.GetStringAtIndex(i)).trim().str());
+  std::vector<std::string> lines(values.GetSize());
+  for (std::uint32_t i = 0; i < lines.size(); ++i)
+    lines[i] = llvm::StringRef(values.GetStringAtIndex(i)).trim().str();
   return lines;
 }
 
@@ -86,7 +86,7 @@ StepRules StepRules::parse(llvm::ArrayRef<llvm::StringRef> arguments) {
   return rules;
 }
 
-bool StepRules::stopsIn(lldb::SBThread thread, lldb::SBAddress callee) const {
+bool StepRules::stopsIn(const lldb::SBThread &thread, lldb::SBAddress callee) const {
   if (!callee.GetLineEntry().IsValid() &&
       avoidsNoDebug.value_or(llvm::is_contained(setting(thread, "step-in-avoid-nodebug"), "true")))
     return false;
@@ -99,7 +99,7 @@ bool StepRules::stopsIn(lldb::SBThread thread, lldb::SBAddress callee) const {
   return avoided.empty() || !llvm::Regex(avoided).match(name.split('(').first);
 }
 
-PendingPlans pendingPlans(lldb::SBThread thread) {
+PendingPlans pendingPlans(const lldb::SBThread &thread) {
   const std::string plans = run(thread, "thread plan list " + std::to_string(thread.GetIndexID()));
   PendingPlans found;
   for (llvm::StringRef line : llvm::split(plans, '\n')) {

@@ -13,7 +13,7 @@ struct StepRules {
   static StepRules parse(llvm::ArrayRef<llvm::StringRef> arguments);
 
   /// By these options and the debugger's settings.
-  bool stopsIn(lldb::SBThread thread, lldb::SBAddress callee) const;
+  bool stopsIn(const lldb::SBThread &thread, lldb::SBAddress callee) const;
 
   /// Whether the step is known to have begun, as opposed to one that a client might ask for.
   bool isCertain = false;
@@ -33,7 +33,7 @@ struct PendingPlans {
   std::optional<unsigned> stepIn;
 };
 
-PendingPlans pendingPlans(lldb::SBThread thread);
+PendingPlans pendingPlans(const lldb::SBThread &thread);
 /// Discards the plans above that step-in, or those and the step-in itself.
 void uncoverStepIn(const lldb::SBThread &thread);
 void discardStepIn(const lldb::SBThread &thread);

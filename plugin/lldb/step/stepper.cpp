@@ -17,7 +17,9 @@ constexpr std::array tidyingCommands = {
     "breakpoint enable", "breakpoint modify", "breakpoint write",      "breakpoint command add"};
 constexpr std::array startCommands = {"process launch", "process attach", "process connect"};
 
-bool isStopped(lldb::SBTarget target) { return hasLiveProcess(target) && !isRunning(target); }
+bool isStopped(const lldb::SBTarget &target) {
+  return hasLiveProcess(target) && !isRunning(target);
+}
 
 } // namespace
 

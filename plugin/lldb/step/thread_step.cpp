@@ -221,7 +221,7 @@ bool ThreadStep::steer(const PendingPlans &plans) {
     return false;
   }
   if (current && pc == current->exit.loaded().address)
-    return onExit(*current);
+    return onExit(Journey(*current)); // A copy: the journey ends there.
   const auto call = calls.find(pc);
   return call != calls.end() && (isAlone || thread.GetFrameAtIndex(0).GetCFA() == frame) &&
          onCall(call->second);
@@ -300,7 +300,7 @@ void ThreadStep::travel(const Journey &journey) {
   trap(journey.exit.loaded().address);
 }
 
-bool ThreadStep::onExit(Journey journey) {
+bool ThreadStep::onExit(const Journey &journey) {
   if (thread.GetFrameAtIndex(0).GetSP() < journey.stackFloor) {
     travel(journey);
     return false;

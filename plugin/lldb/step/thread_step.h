@@ -65,7 +65,7 @@ private:
   void passOver(Address callee, Address returnAddress);
   static Journey journeyFrom(const Place &call);
   bool onCall(const Place &call);
-  bool onExit(Journey journey);
+  bool onExit(const Journey &journey);
   bool enter(CodeAddress address, Journey journey);
   void travel(const Journey &journey);
   void land(CodeAddress callee);
