@@ -1,7 +1,7 @@
 @ The directives state the true rule at each instruction; the analysis must find it in the stripped code.
 @ TARGETS: thumb
 @ RUN: %gcc -nostdlib -static -s %s -o %t
-@ RUN: %clew verify --json %t | python3 %S/Inputs/agree.py 72
+@ RUN: %clew verify --json %t | python3 %S/Inputs/agree.py 81
 
         .syntax unified
         .macro function name, mode
@@ -28,6 +28,7 @@
         bl far_jump
         bl runs_into_pool
         bl large_frame
+        bl computed_goto
         udf #0
         .cfi_endproc
 
@@ -80,6 +81,24 @@
         bx r1
 2:      ldr pc, [sp], #8
         .cfi_endproc
+
+@ Only the table leads to the arms, and they have no way out that could show their frame.
+        function computed_goto, thumb
+        save_r4_and_lr
+        ldr r3, 3f
+        ldr r3, [r3, r0, lsl #2]
+        sub sp, #8
+        .cfi_adjust_cfa_offset 8
+        orr r3, r3, #1
+        bx r3
+1:      udf #1
+2:      udf #2
+        .p2align 2
+3:      .word labels
+        .cfi_endproc
+        .section .rodata
+labels: .word 1b, 2b, 0
+        .text
 
 @ Thumb-1 has no table branch. A helper reads the table that follows its call.
         function helper_switch, thumb

@@ -46,6 +46,9 @@ Value Arithmetic::bitOr(const Value &left, const Value &right) const {
     return constant(left.offset | right.offset);
   if (right == Value::constant(0))
     return left;
+  // Setting the mode bit of a label, whose own address is even.
+  if (left.is(Kind::TableEntry) && right == Value::constant(1) && left.addend() % 2 == 0)
+    return add(left, 1);
   return left == Value::constant(0) ? right : Value{};
 }
 

@@ -206,8 +206,8 @@ bool GapReader::hasOpenFrame(BodyId function) const {
 
 /// Code read in the wrong mode soon comes to a short branch, which may land on any neighbour.
 bool GapReader::isConfirmedByChance(const Body &body) const {
-  const bool onlyJumps = !body.tailCallees.empty() && body.rules.size() == 1;
-  return (onlyJumps || body.evidence.rejoins) &&
+  const bool jumpsAway = !body.tailCallees.empty() || body.evidence.rejoins;
+  return jumpsAway && body.rules.size() == 1 &&
          !map.has(body.start.address, CodeMap::pointerMark(body.start.mode));
 }
 
