@@ -32,6 +32,7 @@ public:
 
   /// Acts on the best-founded suspicions. Returns whether anything changed.
   bool apply();
+  bool hasSuspicions() const { return !suspicions.empty(); }
   /// From now on nothing is blamed.
   void giveUp() { hasGivenUp = true; }
 

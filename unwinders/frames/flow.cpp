@@ -92,6 +92,16 @@ Body Flow::attempt(const Inspector &inspector) {
   return analyse(inspector);
 }
 
+Body Flow::attemptHastily(const Inspector &inspector) {
+  purpose = Purpose::Attempt;
+  isHasty = true;
+  solve();
+  if (isDone())
+    return {};
+  record(inspector);
+  return std::move(body);
+}
+
 Probe Flow::probe() {
   purpose = Purpose::Probe;
   solve();
@@ -112,7 +122,7 @@ Probe Flow::probe() {
 RegisterSet Flow::spared() {
   purpose = Purpose::Survey;
   solve();
-  if (isTooLarge || body.evidence.openJumps != 0 || !body.evidence.isConsistent())
+  if (isDone() || body.evidence.openJumps != 0 || !body.evidence.isConsistent())
     return {};
   RegisterSet result = machine.scratch - machine.habits.written - RegisterSet{abi.returnAddress};
   for (const CallSite &site : graph.calls)
@@ -128,13 +138,13 @@ void Flow::solve() {
     const auto isWorthLooking = [&] {
       return hasLostStack && purpose <= Purpose::Attempt && !std::exchange(looksForFrameSize, true);
     };
-    if (isTooLarge || !(corrections.apply() || isWorthLooking()))
+    if (isTooLarge || isAbandoned || !(corrections.apply() || isWorthLooking()))
       return;
   }
 }
 
 bool Flow::isDone() const {
-  return isTooLarge || (purpose == Purpose::Probe && firstReturn != noNode);
+  return isTooLarge || isAbandoned || (purpose == Purpose::Probe && firstReturn != noNode);
 }
 
 void Flow::solveOnce() {
@@ -217,7 +227,11 @@ void Flow::walk(Block &block) {
       isTooLarge = true;
       return;
     }
-    if (!step(id, condition, state) && !predication.abandon())
+    const bool goesOn = step(id, condition, state) || predication.abandon();
+    if (instruction.control != Control::Next && !recorder)
+      isAbandoned |= isHasty ? corrections.hasSuspicions() || body.evidence.contradictions != 0
+                             : purpose == Purpose::Survey && body.evidence.openJumps != 0;
+    if (!goesOn || isAbandoned)
       return;
 
     NodeId next = graph.nodes[id].next;

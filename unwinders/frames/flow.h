@@ -28,6 +28,8 @@ public:
   Body analyse(const Inspector &inspector);
   /// For a start that is a guess. It stops at settled code, and checks itself against it.
   Body attempt(const Inspector &inspector);
+  /// The same for a guess that is often wrong. At the first doubt it gives up, with an empty body.
+  Body attemptHastily(const Inspector &inspector);
   /// Goes only as far as it must to learn whether and how the function returns.
   Probe probe();
   /// The scratch registers that the function and its callees leave alone.
@@ -106,6 +108,9 @@ private:
   llvm::DenseSet<Address> data;
   std::uint64_t steps = 0;
   bool isTooLarge = false;
+  bool isHasty = false;
+  /// Set once it is clear that the answer is no.
+  bool isAbandoned = false;
   /// Whether a return found the stack pointer lost, and whether that is being looked into.
   bool hasLostStack = false;
   bool looksForFrameSize = false;

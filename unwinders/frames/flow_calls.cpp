@@ -53,6 +53,10 @@ bool Flow::call(NodeId id, const Value &target, State &state) {
       (purpose == Purpose::Survey || keepsFrameInScratch(state)))
     graph.callAt(id).summary.spares = summary.spares = surroundings.sparedBy(*callee);
 
+  if (summary.kind == Summary::Kind::Returns && !recorder)
+    isAbandoned |= isHasty ? abi.hasLinkRegister() && !state.holds(Value::entry(abi.returnAddress))
+                           : purpose == Purpose::Survey && summary.spares.empty();
+
   if (summary.kind == Summary::Kind::Jump && callee) {
     push(state);
     branch(id, *callee, state);

@@ -67,6 +67,11 @@ Body Analyst::attemptFunction(CodeAddress start) {
   return followFunction(start, image, [&](const Origin &origin) { return attempt(origin); });
 }
 
+Body Analyst::attemptPointer(CodeAddress pointer) {
+  return Flow(image, decoder, *this, {pointer, State::atEntry(image.architecture, pointer)})
+      .attemptHastily(inspector);
+}
+
 Body Analyst::analyse(CodeAddress start) {
   Body body = followFunction(start, image, [&](const Origin &origin) {
     return Flow(image, decoder, *this, origin).analyse(inspector);

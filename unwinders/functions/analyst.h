@@ -16,6 +16,8 @@ public:
   /// For a start and a state that are guesses.
   Body attempt(const Origin &origin);
   Body attemptFunction(CodeAddress start);
+  /// For a pointer, which may as well lead to a label in the middle of a function.
+  Body attemptPointer(CodeAddress pointer);
 
   const Image &image;
   const CodeMap &map;

@@ -245,7 +245,7 @@ Reading readGap(Analyst &analyst, AddressRange gap, Standard standard) {
 }
 
 Reading readPointer(Analyst &analyst, CodeAddress pointer) {
-  Body body = analyst.attemptFunction(pointer);
+  Body body = analyst.attemptPointer(pointer);
   if (!isConfirmed(body) || !isPlausible(body) || body.evidence.rejoins)
     return {};
   return {std::move(body)};
