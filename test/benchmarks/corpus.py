@@ -69,8 +69,8 @@ def main() -> None:
     store = build.folder / "benchmarks"
     overall, misses = collections.Counter(), collections.Counter()
 
-    print("| CPU | Files | Instructions | CFA and return address agree | Differ | Unknown | A saved register differs |\n"
-          "|---|--:|--:|--:|--:|--:|--:|")
+    print("| CPU | Files | Instructions | CFA and return address agree | Differ | Unknown "
+          "| A saved register differs |\n|---|--:|--:|--:|--:|--:|--:|")
     for architecture in options.architecture:
         totals = collections.Counter()
         for package in PACKAGES[architecture]:

@@ -33,13 +33,20 @@ KEEP int largeFrame(int n) {
 
 KEEP int choose(int n) {
   switch (n) {
-  case 0: return puts("a");
-  case 1: return largeFrame(n) + 1;
-  case 2: abort();
-  case 3: return makePair(n).values[2];
-  case 4: return dynamicFrame(3);
-  case 6: return printf("%d %d", n, rand()) * 3;
-  default: return 7;
+  case 0:
+    return puts("a");
+  case 1:
+    return largeFrame(n) + 1;
+  case 2:
+    abort();
+  case 3:
+    return makePair(n).values[2];
+  case 4:
+    return dynamicFrame(3);
+  case 6:
+    return printf("%d %d", n, rand()) * 3;
+  default:
+    return 7;
   }
 }
 
