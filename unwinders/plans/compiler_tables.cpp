@@ -109,6 +109,7 @@ Rule RowReader::read(const dwarf::UnwindRow &row, const dwarf::CIE &cie) const {
 std::vector<AddressRange> readCompilerCoverage(const ObjectFile &object) {
   std::vector<AddressRange> ranges;
   const FdeIndex index(object);
+  ranges.reserve(index.entries.size());
   for (const FdeIndex::Entry &entry : index.entries)
     ranges.push_back(entry.range);
   std::ranges::sort(ranges);
