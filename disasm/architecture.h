@@ -124,6 +124,10 @@ struct Architecture {
   unsigned stackAlignment = 0;
   /// The most that a callee of unknown code may pop beyond the return address.
   unsigned maxCalleePop = 0;
+  /// Whether any callee may pop its arguments, so that how much has to be solved for each call.
+  bool calleesPopArguments = false;
+  /// Tells the helper that touches a large frame's pages how large the frame is.
+  Register stackProbeSize = noRegister;
   /// Holds Image::globalPointer in code that reads it without setting it.
   Register globalPointer = noRegister;
   /// Holds a function's own address when it is entered.

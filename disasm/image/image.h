@@ -45,6 +45,8 @@ struct PointerSlot {
   std::optional<Address> target;
   /// Whether `target` is a resolver function, whose result the slot gets (an IFUNC).
   bool isIndirect = false;
+  /// The library that must supply `symbol`, in a format that says.
+  std::string library;
 };
 
 class Image {
@@ -76,7 +78,8 @@ public:
   std::map<Address, PointerSlot> pointerSlots;
   /// Where a process starts. Nothing calls it.
   std::optional<CodeAddress> entryPoint;
-  /// Functions that the loader calls: initialisers, finalisers and IFUNC resolvers.
+  /// Functions that the loader calls: initialisers, finalisers and IFUNC resolvers. Also those
+  /// that a linker's tables list without a name.
   std::vector<CodeAddress> loaderCallees;
   std::optional<Address> globalPointer;
   /// Whether code pointers in data are only those of `pointerSlots`.

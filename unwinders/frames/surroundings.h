@@ -15,6 +15,9 @@ struct Summary {
     Inline,
     /// The target is no function: it goes on in the caller's frame.
     Jump,
+    /// It lowers its caller's stack pointer by Architecture::stackProbeSize, or by at least that.
+    Allocates,
+    AllocatesAligned,
   };
 
   Kind kind = Kind::Returns;
