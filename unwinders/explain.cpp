@@ -59,6 +59,9 @@ llvm::Expected<std::string> explain(const Image &image, const PlanTable &plans, 
     return heading + "No rule: this is data that the code near it reads.\n";
   const Row *row = plans.rowAt(address);
   const Rule rule = row ? plans.rules[row->rule] : Rule::unknownBecause(Reason::Unreached);
+  if (!rule.sharedCfa.empty())
+    return heading + "Bound and unbound calls share this code. The rule picks a frame by the "
+                     "call's destination.\n";
   std::string text = heading + (rule.isKnown() ? "Rule: " + describe(rule, image.architecture)
                                                : "No rule: " + describe(rule.unknown).str() + ".");
   if (rule.isKnown() || (row && row->cause != 0 && rule.unknown != Reason::Contradictory))

@@ -131,7 +131,10 @@ bool Session::providePlan(lldb::SBTarget target, const lldb::SBFrame &frame) {
     if (nameOf(module) == memoryModuleName)
       return true;
     TrackedModule &tracked = track(module);
-    return isCandidate(tracked) ? tracked.hasCompilerCfiAt(address.GetFileAddress())
+    // The CFI of clang's retpolines is wrong, and a companion replaces it.
+    const bool isRetpoline =
+        llvm::StringRef(address.GetSymbol().GetName()).starts_with("__llvm_retpoline_");
+    return isCandidate(tracked) ? tracked.hasCompilerCfiAt(address.GetFileAddress()) && !isRetpoline
                                 : !tracked.isOnlyInMemory();
   };
   // Telling a return address from an exact pc takes a look at memory, so that comes second.

@@ -39,7 +39,8 @@ public:
     current = &entry;
     isCfaExpression = false;
     for (const FrameDescription::Step &step : frame.steps)
-      writeRow(step.start, step.rule->isKnown() ? *step.rule : last,
+      writeRow(step.start,
+               step.rule->isKnown() || !step.rule->sharedCfa.empty() ? *step.rule : last,
                step.start == frame.range.start);
     // On x86, LLDB adds its own guesses to a plan unless its last row is like its first.
     if (!architecture.hasLinkRegister() && !isSignalFrame) {
@@ -88,10 +89,17 @@ private:
     if (&rule == current || rule == *current)
       return;
     advanceTo(start);
-    if (rule.cfa != current->cfa) {
-      // LLDB discards a plan that opens like its own frame pointer plan. It also wants the base
-      // of a plain rule to be aligned, which only stack and frame pointers are sure to be.
-      const bool isPlain = rule.cfa.base == architecture.stackPointer ||
+    if (!rule.sharedCfa.empty()) {
+      out.u8(DW_CFA_def_cfa_expression);
+      writeBlock({rule.sharedCfa.begin(), rule.sharedCfa.end()});
+      isCfaExpression = true;
+    } else if (rule.cfa != current->cfa) {
+      // LLDB discards a plan that opens like its own frame pointer plan, by the offset alone. It
+      // also wants the base of a plain rule to be aligned, as only stack and frame pointers are
+      // sure to be.
+      const bool opensAlike =
+          isFirst && &rule != &last && !architecture.hasLinkRegister() && rule.cfa == last.cfa;
+      const bool isPlain = (rule.cfa.base == architecture.stackPointer && !opensAlike) ||
                            (architecture.framePointers.contains(rule.cfa.base) && !isFirst);
       writeCfa(rule.cfa, !isPlain || rule.cfa.isIndirect || rule.cfa.offset < 0);
     }

@@ -79,6 +79,10 @@ struct Rule {
   /// Sorted by register. A callee-saved register that is not listed still has its caller's value.
   llvm::SmallVector<SavedRegister, 10> saved;
 
+  /// For code that two frames share: a DWARF expression that works out which CFA holds. The rule
+  /// counts as unknown, but `returnAddress` and `saved` are set for readers that can evaluate this.
+  std::string sharedCfa;
+
   static Rule unknownBecause(Reason reason) { return {.unknown = reason}; }
   /// The rule at the first instruction of any function.
   static Rule atEntry(const Architecture &architecture);

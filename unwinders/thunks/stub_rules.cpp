@@ -1,39 +1,108 @@
 #include "unwinders/thunks/stub_rules.h"
 
 #include "unwinders/frames/rule_reader.h"
+#include "unwinders/output/byte_writer.h"
+
+#include <llvm/BinaryFormat/Dwarf.h>
 
 namespace clew {
 namespace {
 
+using namespace llvm::dwarf;
+
+/// One call's way past one instruction.
 struct Visit {
   Address end = 0;
   Rule rule;
+  /// Where the call's destination is meanwhile, by the stack pointer if it is in memory.
+  Location destination;
+  /// The slot that the destination came from, if that is the loader's own.
+  std::optional<Address> loaderSlot;
 };
 using Visits = std::map<Address, Visit>;
+
+Location placeOf(const Value &value, const State &state, const Architecture &abi) {
+  if (const Slot *slot = state.slotHolding(value);
+      slot && slot->address.hasBaseOf(state[abi.stackPointer]))
+    return {Location::Kind::AtRegister, abi.stackPointer,
+            static_cast<std::int32_t>(slot->address.offset - state[abi.stackPointer].offset)};
+  const auto *holder = std::ranges::find(state.registers, value);
+  if (holder == state.registers.end())
+    return {};
+  return {Location::Kind::InRegister, static_cast<Register>(holder - state.registers.begin())};
+}
+
+/// The rule for an instruction at `at` that calls share whether or not they are on their way to the
+/// loader, with more on the stack. Their destinations tell them apart.
+Rule sharedRule(Address at, const Visit &bound, const Visit &lazy, const Architecture &abi) {
+  Rule rule = bound.rule;
+  rule.cfa.offset = lazy.rule.cfa.offset;
+  if (!rule.isKnown() || rule != lazy.rule || rule.cfa.isIndirect || bound.loaderSlot ||
+      !lazy.loaderSlot || bound.destination != lazy.destination ||
+      lazy.destination.kind == Location::Kind::Lost)
+    return Rule::unknownBecause(Reason::Contradictory);
+
+  ByteWriter out({});
+  const auto push = [&](unsigned column, std::int64_t offset) {
+    out.u8(DW_OP_bregx);
+    out.uleb(column);
+    out.sleb(offset);
+  };
+  push(abi.registers[rule.cfa.base].dwarfNumber, bound.rule.cfa.offset);
+  push(abi.registers[lazy.destination.base].dwarfNumber, lazy.destination.offset);
+  if (lazy.destination.kind == Location::Kind::AtRegister)
+    out.u8(DW_OP_deref);
+  push(abi.signalFrames.programCounterColumn, static_cast<std::int64_t>(*lazy.loaderSlot - at));
+  out.append({DW_OP_deref, DW_OP_eq, DW_OP_consts});
+  out.sleb(lazy.rule.cfa.offset - bound.rule.cfa.offset);
+  out.append({DW_OP_mul, DW_OP_plus});
+  rule.unknown = Reason::Contradictory;
+  rule.cfa = {};
+  rule.sharedCfa = llvm::toStringRef(out.take());
+  return rule;
+}
+
+/// Adds the instructions of one call into the stubs.
+void visitCall(ThunkRecognizer &recognizer, CodeAddress start, Visits &visits) {
+  const Image &image = recognizer.image;
+  std::vector<std::pair<AddressRange, State>> steps;
+  PassageReader &reader = recognizer.passageReader();
+  reader.observer = [&](AddressRange range, const State &state) {
+    steps.emplace_back(range, state);
+  };
+  const Passage passage = reader.read(start, Expectation::Stub).value_or(Passage{});
+  reader.observer = nullptr;
+  const auto slot = image.pointerSlots.find(passage.slot.value_or(0));
+  const bool isForCallee =
+      slot != image.pointerSlots.end() && (!slot->second.symbol.empty() || slot->second.isIndirect);
+  for (const auto &[range, state] : steps) {
+    const Visit visit{range.end, readRule(state, image.architecture, {}),
+                      placeOf(passage.destination, state, image.architecture),
+                      isForCallee ? std::nullopt : passage.slot};
+    if (Visit &known = visits.try_emplace(range.start, visit).first->second;
+        known.rule != visit.rule)
+      known.rule = Rule::unknownBecause(Reason::Contradictory);
+  }
+}
 
 /// Runs every call into the stubs, bound and unbound.
 Visits visit(ThunkRecognizer &recognizer, llvm::ArrayRef<Thunk> thunks) {
   const Image &image = recognizer.image;
   const Architecture &abi = image.architecture;
   Visits visits;
-  PassageReader &reader = recognizer.passageReader();
-  reader.observer = [&](AddressRange range, const State &state) {
-    const Rule rule = readRule(state, abi, {});
-    const auto [entry, isNew] = visits.try_emplace(range.start, Visit{range.end, rule});
-    // Shared code may be reached with two different frames, and nothing tells them apart.
-    if (!isNew && entry->second.rule != rule)
-      entry->second.rule = Rule::unknownBecause(Reason::Contradictory);
-  };
+  Visits lazyVisits;
   for (const Thunk &thunk : thunks) {
     if (thunk.kind == Thunk::Kind::Lazy && !thunk.boundSlot)
       continue;
-    reader.read(thunk.start(), Expectation::Stub);
+    visitCall(recognizer, thunk.start(), thunk.kind == Thunk::Kind::Lazy ? lazyVisits : visits);
     const Address unbound =
         thunk.slot ? image.readInteger(*thunk.slot, abi.pointerSize).value_or(0) : 0;
     if (image.isCode(unbound) && holdsStubs(*image.regionAt(unbound)))
-      reader.read(abi.codeAddress(unbound), Expectation::Stub);
+      visitCall(recognizer, abi.codeAddress(unbound), lazyVisits);
   }
-  reader.observer = nullptr;
+  for (const auto &[at, lazy] : lazyVisits)
+    if (Visit &known = visits.try_emplace(at, lazy).first->second; known.rule != lazy.rule)
+      known.rule = sharedRule(at, known, lazy, abi);
   return visits;
 }
 
@@ -48,9 +117,15 @@ std::uint32_t intern(PlanTable &plans, const Rule &rule, std::vector<std::uint32
 } // namespace
 
 void addStubRules(ThunkRecognizer &recognizer, PlanTable &plans) {
+  // clang's CFI for a retpoline leaves out the call that it makes to itself.
+  std::erase_if(plans.compilerCovered, [&](const Function &function) {
+    const Thunk *thunk = plans.thunkAt(function.range.start);
+    return thunk && thunk->kind == Thunk::Kind::Retpoline && thunk->range == function.range;
+  });
   std::vector<Thunk> stubs;
   llvm::copy_if(plans.thunks, std::back_inserter(stubs), [&](const Thunk &thunk) {
-    return holdsStubs(*recognizer.image.regionAt(thunk.range.start)) &&
+    return (holdsStubs(*recognizer.image.regionAt(thunk.range.start)) ||
+            thunk.kind == Thunk::Kind::Retpoline) &&
            !plans.compilerFunctionAt(thunk.range.start) &&
            !plans.compilerFunctionAt(thunk.range.end - 1);
   });

@@ -100,8 +100,8 @@ Step ModuleTables::stepAt(Address address, bool isInCall) {
       indexed && symbol && indexed->start >= symbol->start.address)
     return {Method::ExceptionIndex, Recipe::of(indexed->rule)};
   const Function *function = plans().functionAt(address);
-  const Rule rule = function ? plans().rules[plans().rowAt(address)->rule]
-                             : Rule::unknownBecause(Reason::Unreached);
+  const Rule unreached = Rule::unknownBecause(Reason::Unreached);
+  const Rule &rule = function ? plans().rules[plans().rowAt(address)->rule] : unreached;
   const bool isEntryPoint =
       function && plans().rules[function->rows.front().rule] == Rule::atEntry(image().architecture);
   if (indexed && (!isEntryPoint || indexed->start >= function->range.start))

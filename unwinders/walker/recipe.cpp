@@ -48,6 +48,10 @@ Recipe Recipe::of(const Rule &rule) {
       rule.isSignalFrame,
       {Base::Register, rule.cfa.base, rule.cfa.offset, rule.cfa.isIndirect, rule.cfa.addend},
       sourceOf(rule.returnAddress)};
+  if (!rule.sharedCfa.empty()) {
+    recipe.unknown = Reason::None;
+    recipe.cfa = {.base = Base::Expression, .expression = rule.sharedCfa};
+  }
   for (const SavedRegister &saved : rule.saved)
     recipe.registers.emplace_back(saved.reg, sourceOf(saved.location));
   return recipe;

@@ -2,7 +2,6 @@
 
 #include <lldb/API/SBCommandInterpreter.h>
 #include <lldb/API/SBCommandReturnObject.h>
-#include <lldb/API/SBDebugger.h>
 #include <lldb/API/SBExecutionContext.h>
 #include <lldb/API/SBLineEntry.h>
 #include <lldb/API/SBProcess.h>
@@ -33,22 +32,33 @@ std::string run(lldb::SBThread thread, const std::string &command) {
   return llvm::StringRef(result.GetOutput()).str();
 }
 
+constexpr const char *avoidedNamesSetting = "target.process.thread.step-avoid-regexp";
+
 /// The lines of a setting's value.
-std::vector<std::string> setting(lldb::SBThread thread, const std::string &name) {
-  lldb::SBStringList values = lldb::SBDebugger::GetInternalVariableValue(
-      ("target.process.thread." + name).c_str(),
-      thread.GetProcess().GetTarget().GetDebugger().GetInstanceName());
+std::vector<std::string> setting(lldb::SBDebugger debugger, const char *name) {
+  lldb::SBStringList values =
+      lldb::SBDebugger::GetInternalVariableValue(name, debugger.GetInstanceName());
   std::vector<std::string> lines(values.GetSize());
   for (std::uint32_t i = 0; i < lines.size(); ++i)
     lines[i] = llvm::StringRef(values.GetStringAtIndex(i)).trim().str();
   return lines;
 }
 
-bool isAvoidedLibrary(const lldb::SBThread &thread, lldb::SBAddress callee) {
+std::string avoidedNamesOf(const lldb::SBDebugger &debugger) {
+  return llvm::join(setting(debugger, avoidedNamesSetting), "");
+}
+
+bool isAvoidedLibrary(const lldb::SBDebugger &debugger, lldb::SBAddress callee) {
   const llvm::StringRef file = callee.GetModule().GetFileSpec().GetFilename();
-  return llvm::any_of(setting(thread, "step-avoid-libraries"), [&](llvm::StringRef line) {
-    return llvm::sys::path::filename(line.split("]: ").second) == file;
-  });
+  return llvm::any_of(setting(debugger, "target.process.thread.step-avoid-libraries"),
+                      [&](llvm::StringRef line) {
+                        return llvm::sys::path::filename(line.split("]: ").second) == file;
+                      });
+}
+
+llvm::StringRef nameOf(lldb::SBAddress callee) {
+  const char *functionName = callee.GetFunction().GetName();
+  return functionName ? functionName : callee.GetSymbol().GetName();
 }
 
 } // namespace
@@ -87,16 +97,35 @@ StepRules StepRules::parse(llvm::ArrayRef<llvm::StringRef> arguments) {
 }
 
 bool StepRules::stopsIn(const lldb::SBThread &thread, lldb::SBAddress callee) const {
+  const lldb::SBDebugger debugger = lldb::SBThread(thread).GetProcess().GetTarget().GetDebugger();
   if (!callee.GetLineEntry().IsValid() &&
-      avoidsNoDebug.value_or(llvm::is_contained(setting(thread, "step-in-avoid-nodebug"), "true")))
+      avoidsNoDebug.value_or(llvm::is_contained(
+          setting(debugger, "target.process.thread.step-in-avoid-nodebug"), "true")))
     return false;
-  const char *functionName = callee.GetFunction().GetName();
-  const llvm::StringRef name = functionName ? functionName : callee.GetSymbol().GetName();
-  if (!name.contains(calleeName) || isAvoidedLibrary(thread, callee))
+  const llvm::StringRef name = nameOf(callee);
+  if (!name.contains(calleeName) || isAvoidedLibrary(debugger, callee))
     return false;
-  const std::string avoided =
-      avoidedNames.value_or(llvm::join(setting(thread, "step-avoid-regexp"), ""));
+  const std::string avoided = avoidedNames.value_or(avoidedNamesOf(debugger));
   return avoided.empty() || !llvm::Regex(avoided).match(name.split('(').first);
+}
+
+void AvoidedFunctions::add(lldb::SBAddress function) {
+  const llvm::StringRef name = nameOf(function).split('(').first;
+  if (name.empty())
+    return;
+  if (ownValue.empty())
+    ownValue = usersValue = avoidedNamesOf(debugger);
+  ownValue += (ownValue.empty() ? "^" : "|^") + llvm::Regex::escape(name) + "($|\\()";
+  lldb::SBDebugger::SetInternalVariable(avoidedNamesSetting, ownValue.c_str(),
+                                        debugger.GetInstanceName());
+}
+
+void AvoidedFunctions::clear() {
+  // LLDB takes no empty expression, but this one matches no name either.
+  if (!ownValue.empty() && std::exchange(ownValue, "") == avoidedNamesOf(debugger))
+    lldb::SBDebugger::SetInternalVariable(avoidedNamesSetting,
+                                          usersValue.empty() ? "^$" : usersValue.c_str(),
+                                          debugger.GetInstanceName());
 }
 
 PendingPlans pendingPlans(const lldb::SBThread &thread) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <lldb/API/SBAddress.h>
+#include <lldb/API/SBDebugger.h>
 #include <lldb/API/SBThread.h>
 #include <llvm/ADT/ArrayRef.h>
 #include <llvm/ADT/StringRef.h>
@@ -24,6 +25,22 @@ struct StepRules {
   std::uint32_t endLine = 0;
   /// Zero for the selected thread.
   std::uint32_t threadIndex = 0;
+};
+
+/// Keeps a step-in from ending in some functions, by adding to `step-avoid-regexp` for a while.
+class AvoidedFunctions {
+public:
+  explicit AvoidedFunctions(const lldb::SBDebugger &debugger) : debugger(debugger) {}
+
+  void add(lldb::SBAddress function);
+  /// Puts the user's value back, unless the user has set another since.
+  void clear();
+
+private:
+  lldb::SBDebugger debugger;
+  std::string usersValue;
+  /// Empty while nothing is added.
+  std::string ownValue;
 };
 
 /// What LLDB is in the middle of doing with a thread.

@@ -80,7 +80,7 @@ bool Stepper::beforeStepIn(Arguments arguments) {
     const Lock lock(*this, target);
     const std::shared_ptr<ThreadStep> step = begin(thread, std::move(rules));
     step->prepareLine();
-    if (!step->wouldStopInThunk())
+    if (!step->prematureStop())
       return false;
   }
   auto output = runAlone(thread);
@@ -104,11 +104,18 @@ void Stepper::prepareThreads(lldb::SBTarget target) {
       std::exchange(preparedStop, stop) == stop)
     return;
   dropFinishedSteps(target);
+  avoidedThunks.clear();
   if (!session.isEnabled())
     return;
-  for (std::uint32_t i = 0; i < process.GetNumThreads(); ++i)
-    if (const lldb::SBThread thread = process.GetThreadAtIndex(i); !steps.contains(keyOf(thread)))
-      begin(thread, {})->prepareLine();
+  for (std::uint32_t i = 0; i < process.GetNumThreads(); ++i) {
+    const lldb::SBThread thread = process.GetThreadAtIndex(i);
+    if (steps.contains(keyOf(thread)))
+      continue;
+    const std::shared_ptr<ThreadStep> step = begin(thread, {});
+    step->prepareLine();
+    if (const std::optional<lldb::SBAddress> thunk = step->prematureStop())
+      avoidedThunks.add(*thunk);
+  }
 }
 
 llvm::Expected<std::string> Stepper::stepToCallee(lldb::SBTarget target) {

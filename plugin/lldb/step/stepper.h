@@ -11,7 +11,7 @@ namespace clew {
 class Stepper {
 public:
   Stepper(Session &session, const lldb::SBDebugger &debugger)
-      : session(session), debugger(debugger), code(session) {}
+      : session(session), debugger(debugger), code(session), avoidedThunks(debugger) {}
 
   /// For people at the prompt. `watchesStops` tells that prepareThreads is called as well.
   void addHooks(CommandHooks &hooks, bool watchesStops);
@@ -52,6 +52,7 @@ private:
   lldb::SBDebugger debugger;
   std::recursive_mutex mutex;
   LoadedCode code;
+  AvoidedFunctions avoidedThunks;
   /// The unique ID of a process, and the ID of its stop.
   std::pair<std::uint32_t, std::uint32_t> preparedStop;
   std::map<Key, std::shared_ptr<ThreadStep>> steps;

@@ -102,10 +102,13 @@ void ThreadStep::prepareLine() {
   }
 }
 
-bool ThreadStep::wouldStopInThunk() {
+std::optional<lldb::SBAddress> ThreadStep::prematureStop() {
   const std::optional<Place> here = current ? code.currentPlace(thread) : std::nullopt;
   const std::optional<CodeAddress> next = here ? nextAddress(thread, *here) : std::nullopt;
-  return next && rules.stopsIn(thread, target.ResolveLoadAddress(next->address));
+  if (!next)
+    return std::nullopt;
+  const lldb::SBAddress thunk = target.ResolveLoadAddress(next->address);
+  return rules.stopsIn(thread, thunk) ? std::optional(thunk) : std::nullopt;
 }
 
 bool ThreadStep::isFunctionStart(Address address) {
@@ -141,6 +144,10 @@ bool ThreadStep::prepareCall() {
 }
 
 lldb::SBError ThreadStep::start() {
+  // LLDB overlooks a plan that ends with the single step that takes it past a breakpoint.
+  if (const auto here = traps.find(thread.GetFrameAtIndex(0).GetPC());
+      landing && here != traps.end())
+    here->second.SetEnabled(false);
   lldb::SBError error;
   if (std::exchange(stepsIn, false))
     thread.StepInto(rules.calleeName.empty() ? nullptr : rules.calleeName.c_str(),
@@ -248,9 +255,7 @@ bool ThreadStep::onCall(const Place &call) {
     return false;
   }
   if (!isAlone) {
-    if (journey.handsBack && hidesCallee(instruction) && isFunctionStart(next->address) &&
-        rules.stopsIn(thread, target.ResolveLoadAddress(next->address)))
-      land(*next);
+    standAside(call, *next);
     return false;
   }
   const bool isCall = instruction.control == Control::Call ||
@@ -272,6 +277,26 @@ bool ThreadStep::onCall(const Place &call) {
   else
     land(*next);
   return false;
+}
+
+/// Lets LLDB's step take a transfer that enters no thunk. If the step ends with it, LLDB would
+/// overlook that, having come to it at full speed. A step that begins here goes by instructions.
+void ThreadStep::standAside(const Place &transfer, CodeAddress next) {
+  const Instruction &instruction = *transfer.instruction();
+  const lldb::SBAddress destination = target.ResolveLoadAddress(next.address);
+  const bool isCall = isFunctionStart(next.address);
+  if (isCall && !isConditional(instruction)) {
+    if (!rules.stopsIn(thread, destination) ||
+        (hasPrologue(next.address) && !hidesCallee(instruction)))
+      return;
+    if (hidesCallee(instruction) || !StepRules().stopsIn(thread, destination))
+      return land(next);
+  } else if (!isConditional(instruction) &&
+             lineAt(next.address) == lineAt(transfer.loaded().address)) {
+    return;
+  }
+  discardStepIn(thread);
+  stepsIn = true;
 }
 
 /// Goes on to the exit of the thunk at `address`. False if there is none.
@@ -309,10 +334,10 @@ bool ThreadStep::onExit(const Journey &journey) {
   const std::optional<CodeAddress> next = nextAddress(thread, journey.exit);
   if (next && enter(*next, journey))
     return false;
-  // LLDB's own step needs line information to know that it has arrived.
-  const bool stopsWithoutLines = next && lineAt(next->address) == 0 &&
-                                 rules.stopsIn(thread, target.ResolveLoadAddress(next->address));
-  if (journey.handsBack && !hidesCallee(*journey.exit.instruction()) && !stopsWithoutLines) {
+  // As in standAside, LLDB would overlook an end that comes with the jump itself.
+  const bool endsAtEntry = next && !hasPrologue(next->address) &&
+                           rules.stopsIn(thread, target.ResolveLoadAddress(next->address));
+  if (journey.handsBack && !hidesCallee(*journey.exit.instruction()) && !endsAtEntry) {
     uncoverStepIn(thread);
     return false;
   }
@@ -327,6 +352,13 @@ std::uint32_t ThreadStep::lineAt(Address address) {
   return target.ResolveLoadAddress(address).GetLineEntry().GetLine();
 }
 
+Address ThreadStep::endOfPrologue(Address callee) {
+  lldb::SBAddress entry = target.ResolveLoadAddress(callee);
+  lldb::SBFunction function = entry.GetFunction();
+  const bool isStart = function.IsValid() && function.GetStartAddress() == entry;
+  return callee + (isStart ? function.GetPrologueByteSize() : 0);
+}
+
 void ThreadStep::passOver(Address callee, Address returnAddress) {
   discardStepIn(thread);
   if (returnAddress == 0 || lineAt(returnAddress) != lineAt(returnAddress - 1))
@@ -336,10 +368,7 @@ void ThreadStep::passOver(Address callee, Address returnAddress) {
 }
 
 void ThreadStep::land(CodeAddress callee) {
-  lldb::SBAddress entry = target.ResolveLoadAddress(callee.address);
-  lldb::SBFunction function = entry.GetFunction();
-  const bool isStart = function.IsValid() && function.GetStartAddress() == entry;
-  const Address end = callee.address + (isStart ? function.GetPrologueByteSize() : 0);
+  const Address end = endOfPrologue(callee.address);
   landing = end;
   discardStepIn(thread);
   // A discarded plan's own breakpoint there lasts as long as the command that made it.
@@ -351,15 +380,10 @@ void ThreadStep::land(CodeAddress callee) {
     if (const std::optional<Address> last = instructionBefore(*place, end);
         last && lineAt(end) != 0 && lineAt(*last) != lineAt(end))
       approach = last;
-  if (approach) {
+  if (approach)
     trap(*approach);
-  } else if (lineAt(end) == 0) {
-    // A plan that ends after one instruction would be overtaken by the resumption that began it.
-    arrivals.insert(end);
-    trap(end);
-  } else {
+  else
     runTo = end;
-  }
 }
 
 } // namespace clew

@@ -27,8 +27,8 @@ public:
 
   /// Gets ready for LLDB's step-in from where the thread is.
   void prepareLine();
-  /// Whether that step would end in a thunk before any breakpoint could steer it.
-  bool wouldStopInThunk();
+  /// The thunk in which that step would end before any breakpoint could steer it.
+  std::optional<lldb::SBAddress> prematureStop();
   /// Gets ready to reach the next call's callee by simply continuing, with no step of LLDB's.
   /// False if the code cannot be read.
   bool prepareCall();
@@ -66,11 +66,14 @@ private:
   static Journey journeyFrom(const Place &call);
   bool onCall(const Place &call);
   bool onExit(const Journey &journey);
+  void standAside(const Place &transfer, CodeAddress next);
   bool enter(CodeAddress address, Journey journey);
   void travel(const Journey &journey);
   void land(CodeAddress callee);
   bool isFunctionStart(Address address);
   std::uint32_t lineAt(Address address);
+  Address endOfPrologue(Address callee);
+  bool hasPrologue(Address callee) { return endOfPrologue(callee) != callee; }
 
   LoadedCode &code;
   lldb::SBThread thread;

@@ -51,9 +51,12 @@ def wrong_steps(stub: Stub, program: Path, with_clew: bool) -> list[str]:
     wrong = []
     for index, (call, callee) in enumerate(zip(CALLS, CALLEES)):
         stops = STOP.findall(steps[index]) if index < len(steps) else []
-        place = f"{source}:{line_of(source, 'in ' + callee)}:"
-        # The second is the reason where Clew finishes the step itself: see Limits in docs/thunks.md.
-        if len(stops) != 1 or not stops[0][0].startswith(("step in", "run to address")) or place not in stops[0][1]:
+        # An optimizer leaves no prologue, and moves lines about. LLDB says "step in" only past a prologue.
+        is_optimized = "-O2" in stub.callee_flags
+        place = f"`{callee}" if is_optimized else f"{source}:{line_of(source, 'in ' + callee)}:"
+        is_bare = is_optimized or (stub.compiler, callee) == ("clang", "bare")
+        reasons = ("step in", "run to address") if is_bare else "step in"
+        if len(stops) != 1 or not stops[0][0].startswith(reasons) or place not in stops[0][1]:
             wrong.append(f"{call}: wanted {place} got {stops}")
     return wrong
 

@@ -38,9 +38,11 @@ THUMB_CALLEE = "-DFAR -mthumb -fno-pic"
 
 STUBS = {
     "jump-table": Stub("x86_64", "jump", TABLE, shared=False),
+    "jump-table-optimized": Stub("x86_64", "jump", TABLE, "-O2", shared=False),
     "jump-table-i386": Stub("i386", "jump", f"{TABLE} {FIXED}", shared=False),
     "jump-table-import": Stub("x86_64", "import", f"{TABLE} -DIMPORT"),
     "plt": Stub("x86_64", "plt"),
+    "plt-optimized": Stub("x86_64", "plt", callee_flags="-O2"),
     "plt-fixed": Stub("x86_64", "plt", FIXED),
     "plt-now": Stub("x86_64", "plt", NOW),
     "plt-ibt": Stub("x86_64", "plt", f"{IBT} -Wl,-z,ibtplt"),
@@ -59,6 +61,7 @@ STUBS = {
     "plt-thumb-lld": Stub("thumb", "plt", LLD, compiler="clang"),
     "plt-mips": Stub("mipsel", "plt", f"{FIXED} -mplt -mno-shared"),
     "mips-stubs": Stub("mipsel", "lazy", "-fPIC"),
+    "mips-stubs-optimized": Stub("mipsel", "lazy", "-fPIC", "-O2"),
     "mips64-stubs": Stub("mips64el", "lazy", "-fPIC"),
     "la25": Stub("mipsel", "la25", f"-static {FIXED} -mplt -mno-shared", "-fPIC", shared=False),
     "la25-lld": Stub("mipsel", "la25", f"{LLD} {FIXED}", "-fPIC", shared=False, compiler="clang"),

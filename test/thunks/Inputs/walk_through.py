@@ -41,12 +41,6 @@ def wrong_stacks(stub: Stub, program: Path) -> list[str]:
 def main(target: str, *only: str) -> int:
     failed = False
     for name, stub in STUBS.items():
-        # These share instructions between two different frames, so no rule can hold there.
-        if name in ("plt-lld-retpoline", "plt-i386-lld-retpoline"):
-            continue
-        # clang's own CFI for this one is wrong, and stays in charge.
-        if name == "retpoline-clang":
-            continue
         if target in (stub.target, "all") and (not only or name in only):
             wrong = wrong_stacks(stub, build(stub, Path(name)))
             print(f"{name}: {'FAILED' if wrong else 'ok'}", *wrong[:4], sep="\n  ", flush=True)
