@@ -23,10 +23,8 @@ public:
                              [this](const auto &target) { session.synchronize(target); });
     });
     session.synchronize(debugger.GetSelectedTarget());
-    if (EventWatcher::isSafeInThisProgram()) {
-      synchronizeAtStops(session, stepper, hooks, debugger);
-      watcher.emplace(session, stepper, debugger);
-    }
+    if (EventWatcher::isSafeInThisProgram())
+      watcher.emplace(session, stepper, debugger).watchStops(hooks);
     return true;
   }
 

@@ -19,6 +19,10 @@ constexpr std::uint32_t nearFrames = 16;
 /// Where it is not known how many are wanted. Unwinding all of a runaway recursion takes long.
 constexpr std::uint32_t manyFrames = 256;
 
+/// What an EventWatcher is asked to do.
+constexpr std::uint32_t quit = 1;
+constexpr std::uint32_t missedStop = 2;
+
 constexpr std::array startCommands = {"process launch", "process attach", "process connect"};
 constexpr std::array symbolCommands = {"breakpoint set",
                                        "disassemble",
@@ -80,11 +84,12 @@ void synchronizeBeforeCommands(Session &session, CommandHooks &hooks, lldb::SBDe
   });
 }
 
-void synchronizeAtStops(Session &session, Stepper &stepper, CommandHooks &hooks,
-                        lldb::SBDebugger debugger) {
-  // Any command of LLDB's would do as the carrier: it is never run with this word.
+void EventWatcher::watchStops(CommandHooks &hooks) {
+  // Not by the process's events: each listener that takes one sets the process's state again,
+  // however late, and the client then misses stops. Any command of LLDB's would do as the carrier:
+  // it is never run with this word.
   static constexpr llvm::StringRef marker = "clew-synchronize";
-  hooks.add("version", [&session, &stepper, debugger](Arguments arguments) mutable {
+  hooks.add("version", [this](Arguments arguments) {
     if (arguments != Arguments(marker))
       return false;
     // Whoever has the lock may be waiting for this very stop. The watcher then does the work.
@@ -97,6 +102,8 @@ void synchronizeAtStops(Session &session, Stepper &stepper, CommandHooks &hooks,
     if (lock) {
       session.synchronize(target, {manyFrames, /*allThreads=*/true});
       stepper.prepareThreads(target);
+    } else {
+      requests.BroadcastEventByType(missedStop);
     }
     return true;
   });
@@ -110,12 +117,12 @@ bool EventWatcher::isSafeInThisProgram() {
 
 EventWatcher::EventWatcher(Session &session, Stepper &stepper, const lldb::SBDebugger &debugger)
     : session(session), stepper(stepper), debugger(debugger) {
-  quit.AddListener(listener, 1);
+  requests.AddListener(listener, quit | missedStop);
   thread = std::thread(&EventWatcher::run, this);
 }
 
 EventWatcher::~EventWatcher() {
-  quit.BroadcastEventByType(1);
+  requests.BroadcastEventByType(quit);
   thread.join();
 }
 
@@ -131,9 +138,12 @@ void EventWatcher::run() {
     if (!(watched.empty() ? listener.GetNextEvent(event)
                           : listener.WaitForEvent(laterPollSeconds, event)))
       continue;
-    if (event.BroadcasterMatchesRef(quit))
+    if (!event.BroadcasterMatchesRef(requests))
+      update(lldb::SBTarget::GetTargetFromEvent(event));
+    else if (event.GetType() == missedStop)
+      update(debugger.GetSelectedTarget());
+    else
       return;
-    handle(event);
   }
 }
 
@@ -149,21 +159,13 @@ void EventWatcher::watchNewTargets() {
   }
 }
 
-void EventWatcher::handle(const lldb::SBEvent &event) {
-  if (lldb::SBTarget::EventIsTargetEvent(event))
-    update(lldb::SBTarget::GetTargetFromEvent(event));
-  else if (lldb::SBProcess::GetStateFromEvent(event) == lldb::eStateStopped &&
-           !lldb::SBProcess::GetRestartedFromEvent(event))
-    update(lldb::SBProcess::GetProcessFromEvent(event).GetTarget());
-}
-
 void EventWatcher::update(lldb::SBTarget target) {
   // Held throughout, so that a client's request to step waits until the step is prepared.
   lldb::SBMutex mutex = target.GetAPIMutex();
   const std::scoped_lock lock(mutex);
-  // Every new process loads modules, so none is missed. Listening twice changes nothing.
-  if (lldb::SBProcess process = target.GetProcess(); process.IsValid())
-    process.GetBroadcaster().AddListener(listener, lldb::SBProcess::eBroadcastBitStateChanged);
+  // News comes late. If such a stop is real after all, the stop hook sees to it.
+  if (stepper.isBetweenHops(target))
+    return;
   session.synchronize(target, {manyFrames, /*allThreads=*/true});
   stepper.prepareThreads(target);
 }

@@ -15,13 +15,8 @@ namespace clew {
 /// For people at the prompt: before each command that uses symbols or frames.
 void synchronizeBeforeCommands(Session &session, CommandHooks &hooks, lldb::SBDebugger debugger);
 
-/// For the same clients as EventWatcher, which they can outrun: a stop hook, since LLDB runs those
-/// before it hands over the stop. At the prompt it would show, and is not needed.
-void synchronizeAtStops(Session &session, Stepper &stepper, CommandHooks &hooks,
-                        lldb::SBDebugger debugger);
-
 /// For lldb-dap and other clients of the SB API, which run no commands: on a thread of its own,
-/// when a target appears, loads modules or stops.
+/// when a target appears or loads modules.
 class EventWatcher {
 public:
   /// LLDB's own driver uses targets without their lock, so no other thread may change them.
@@ -32,17 +27,19 @@ public:
   EventWatcher &operator=(const EventWatcher &) = delete;
   ~EventWatcher();
 
+  /// Adds a stop hook, which LLDB runs before it hands over a stop. At the prompt it would show.
+  void watchStops(CommandHooks &hooks);
+
 private:
   void run();
   void watchNewTargets();
-  void handle(const lldb::SBEvent &event);
   void update(lldb::SBTarget target);
 
   Session &session;
   Stepper &stepper;
   lldb::SBDebugger debugger;
   lldb::SBListener listener{"clew"};
-  lldb::SBBroadcaster quit{"clew.quit"};
+  lldb::SBBroadcaster requests{"clew"};
   std::vector<lldb::SBTarget> watched;
   std::thread thread;
 };

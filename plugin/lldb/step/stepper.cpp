@@ -118,6 +118,11 @@ void Stepper::prepareThreads(lldb::SBTarget target) {
   }
 }
 
+bool Stepper::isBetweenHops(const lldb::SBTarget &target) {
+  const Lock lock(*this, target);
+  return llvm::any_of(steps, [](const auto &entry) { return entry.second->isAtTrap(); });
+}
+
 llvm::Expected<std::string> Stepper::stepToCallee(lldb::SBTarget target) {
   if (!isStopped(target))
     return makeError("there is no stopped process");

@@ -17,6 +17,8 @@ public:
   void addHooks(CommandHooks &hooks, bool watchesStops);
   /// For clients of the SB API, which give no sign before they step: at each stop.
   void prepareThreads(lldb::SBTarget target);
+  /// Whether the process may only seem stopped: LLDB says so before it calls a breakpoint back.
+  bool isBetweenHops(const lldb::SBTarget &target);
   /// Runs the selected thread to its next call's real callee. Returns what to print.
   llvm::Expected<std::string> stepToCallee(lldb::SBTarget target);
 

@@ -161,6 +161,11 @@ lldb::SBError ThreadStep::start() {
   return error;
 }
 
+bool ThreadStep::isAtTrap() {
+  return thread.GetStopReason() == lldb::eStopReasonBreakpoint &&
+         traps.contains(thread.GetFrameAtIndex(0).GetPC());
+}
+
 /// Resuming the process would hide a user's breakpoint here, or whatever stopped another thread.
 bool ThreadStep::isOnlyReasonToStop() {
   for (std::size_t i = 0; i < thread.GetStopReasonDataCount(); i += 2) {

@@ -37,6 +37,8 @@ public:
 
   /// Returns whether the thread must stop. It may resume the process itself.
   bool onBreakpoint();
+  /// Whether the thread has hit one of these breakpoints.
+  bool isAtTrap();
   /// Whether a step-in that a stop cut short would go on with `continue`.
   bool isPending() const { return !traps.empty() && pendingPlans(thread).stepIn.has_value(); }
 

@@ -33,7 +33,11 @@ class Client:
                 return self.received[index].get("body", {})
 
     def request(self, command: str, **arguments) -> dict:
-        return self.wait(request_seq=self.send(command, **arguments), success=True)
+        number = self.send(command, **arguments)
+        body = self.wait(request_seq=number)
+        if any(reply.get("request_seq") == number and not reply["success"] for reply in self.received):
+            raise SystemExit(f"{command} failed: {body}")
+        return body
 
 
 def main(plugin: str, function: str, program: str, *arguments: str) -> int:
