@@ -6,7 +6,7 @@ pkg_check_modules(Lzma REQUIRED IMPORTED_TARGET liblzma)
 target_link_libraries(clew-unwinders PRIVATE PkgConfig::Lzma)
 
 # The cache is keyed by a hash of the analysis. Only one tiny file is recompiled when it changes.
-file(GLOB_RECURSE analysis CONFIGURE_DEPENDS *.h *.cpp ../disasm/*.h ../disasm/*.cpp)
+file(GLOB_RECURSE analysis CONFIGURE_DEPENDS *.h *.cpp *.inc ../disasm/*.h ../disasm/*.cpp)
 set(identity "${CMAKE_CURRENT_BINARY_DIR}/analysis_identity.cpp")
 add_custom_command(OUTPUT "${identity}"
   COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" "-DOUTPUT=${identity}"

@@ -16,6 +16,7 @@ public:
 
   bool neverReturns(Address call) const { return dead.contains(call); }
   unsigned extraPop(Address call) const { return pops.lookup(call); }
+  void assumePops(llvm::DenseMap<Address, unsigned> solved) { pops = std::move(solved); }
 
   bool isPastTable(Address entry) const { return foreignEntries.contains(entry); }
 

@@ -134,7 +134,8 @@ void Flow::solve() {
   for (unsigned attempts = 1;; ++attempts) {
     if (attempts == maxAttempts)
       corrections.giveUp();
-    solveOnce();
+    if (solvePops())
+      solveOnce();
     const auto isWorthLooking = [&] {
       return hasLostStack && purpose <= Purpose::Attempt && !std::exchange(looksForFrameSize, true);
     };
@@ -156,6 +157,9 @@ void Flow::solveOnce() {
   outcome.reset();
   hasLostStack = popsCallersFrame = machine.usedCallersFrame = false;
   machine.habits = origin.habits;
+  // Where calls leave the stack pointer in doubt, a frame pointer is the surer base.
+  if (abi.calleesPopArguments)
+    machine.habits.frameRegister = *abi.framePointers.begin();
   machine.literals.clear();
 
   const NodeId first = graph.add(origin.address, noNode);
@@ -227,7 +231,9 @@ void Flow::walk(Block &block) {
       isTooLarge = true;
       return;
     }
-    const bool goesOn = step(id, condition, state) || predication.abandon();
+    const bool goesOn =
+        (popSolver ? stepForPops(id, condition, state) : step(id, condition, state)) ||
+        predication.abandon();
     if (instruction.control != Control::Next && !recorder)
       isAbandoned |= isHasty ? corrections.hasSuspicions() || body.evidence.contradictions != 0
                              : purpose == Purpose::Survey && body.evidence.openJumps != 0;
@@ -359,6 +365,8 @@ void Flow::propagate(NodeId from, NodeId to, const State &state) {
       block.provenance = recorder->provenance();
     return;
   }
+  if (popSolver && equateAtJoin(state, block))
+    return;
   if (areIncompatible(state, block.state) && corrections.blameJoin(from, state, to, block.state))
     return;
   if (block.state.join(state, abi.stackPointer, node.at.address))
@@ -389,7 +397,7 @@ bool Flow::meetsSettledCode(NodeId from, CodeAddress target, const State &state)
   if (!rule)
     return false;
   body.evidence.rejoins = body.evidence.rejoins.value_or(target.address);
-  if (!rule->isKnown() || state.isOutermost)
+  if (!rule->isKnown() || state.isOutermost || (popSolver && equateWithRule(*rule, state)))
     return true;
   const auto holds = [&](const SavedRegister &saved) {
     return saved.location.kind == Location::Kind::Lost ||

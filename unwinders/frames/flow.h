@@ -9,6 +9,8 @@
 
 namespace clew {
 
+class PopSolver;
+
 /// What a quick look at a callee found.
 struct Probe {
   Summary summary;
@@ -93,6 +95,14 @@ private:
   bool extendOpenTables();
   bool restoresRegisters(const State &state) const;
 
+  // flow_pops.cpp: the pass that learns what unknown callees pop.
+  bool solvePops();
+  bool stepForPops(NodeId id, Condition condition, State &state);
+  bool equateAtJoin(const State &arriving, Block &block);
+  bool equateAtExit(NodeId id, const Instruction &instruction, const Value &target,
+                    const State &state);
+  bool equateWithRule(const Rule &rule, const State &state);
+
   const Architecture &abi;
   Decoder &decoder;
   Surroundings &surroundings;
@@ -123,6 +133,8 @@ private:
   Body body;
   /// Set for the last pass, in which no state changes any more.
   Recorder *recorder = nullptr;
+  /// Set for a first pass in which unknown callees leave the stack pointer open.
+  PopSolver *popSolver = nullptr;
 };
 
 } // namespace clew

@@ -1,5 +1,6 @@
 // The part of Flow that decides what comes back from calls, traps and system calls.
 #include "unwinders/frames/flow.h"
+#include "unwinders/frames/helpers.h"
 #include "unwinders/frames/library_knowledge.h"
 #include "unwinders/frames/rule_reader.h"
 
@@ -45,13 +46,16 @@ bool Flow::call(NodeId id, const Value &target, State &state) {
       summary = surroundings.summaryOf(*callee);
     else if (target.is(Value::Kind::Import))
       summary = summaryOfImport(target);
-    graph.callAt(id) = {.callee = callee, .summary = summary};
+    const Address slot =
+        target.is(Value::Kind::Import) ? machine.arithmetic.toAddress(target.offset) : 0;
+    graph.callAt(id) = {.callee = callee, .slot = slot, .summary = summary};
   }
   graph.callAt(id).top = state[abi.stackPointer];
   Summary summary = graph.callAt(id).summary;
   if (callee && summary.kind == Summary::Kind::Returns &&
       (purpose == Purpose::Survey || keepsFrameInScratch(state)))
-    graph.callAt(id).summary.spares = summary.spares = surroundings.sparedBy(*callee);
+    graph.callAt(id).summary.spares = summary.spares =
+        summary.spares | surroundings.sparedBy(*callee);
 
   if (summary.kind == Summary::Kind::Returns && !recorder)
     isAbandoned |= isHasty ? abi.hasLinkRegister() && !state.holds(Value::entry(abi.returnAddress))
@@ -70,6 +74,7 @@ bool Flow::call(NodeId id, const Value &target, State &state) {
   if (recorder)
     noteArgument(state);
   const unsigned missed = corrections.blameAlignment(id);
+  const std::optional<Value> allocated = stackAfterProbe(summary, machine, state);
   machine.clobberForCall(machine.scratch - summary.spares, state);
   const auto holdsFrame = [&](Register reg) { return machine.isOnStack(state[reg]); };
   if (recorder && summary.spares.any(holdsFrame)) {
@@ -96,6 +101,8 @@ bool Flow::call(NodeId id, const Value &target, State &state) {
     body.evidence.oddities += !summary.isProved && top.isEntryOf(abi.stackPointer) &&
                               (top.offset - abi.pushedByCall) % abi.stackAlignment != 0;
   }
+  if (allocated)
+    machine.set(abi.stackPointer, *allocated, state);
   if (const unsigned pops =
           summary.pops + corrections.extraPop(graph.nodes[id].at.address) + missed) {
     machine.set(abi.stackPointer, machine.arithmetic.add(state[abi.stackPointer], pops), state);
@@ -110,16 +117,8 @@ bool Flow::callInline(NodeId id, CodeAddress callee, State &state) {
   // The registers that a helper saves and restores are not its caller's to save.
   const Habits habits = machine.habits;
   std::vector<Address> *references = std::exchange(machine.references, nullptr);
-  const Instruction *last = nullptr;
   Value target;
-  for (CodeAddress at = callee; !last || last->control == Control::Next; at.address += last->size) {
-    last = decoder.decode(at);
-    machine.execute(*last, at.address, state);
-    target = machine.evaluate(last->target, state);
-    if (last->delaySlot != DelaySlot::None)
-      machine.execute(*decoder.decode({at.address + last->size, at.mode}), at.address + last->size,
-                      state);
-  }
+  const Instruction *last = runStraightThrough(callee, decoder, machine, state, target);
   machine.habits = habits;
   machine.references = references;
   machine.touchedFrame = true;
@@ -179,6 +178,8 @@ Summary Flow::summaryOfImport(const Value &import) {
       machine.image.pointerSlots.at(machine.arithmetic.toAddress(import.offset));
   if (isKnownNeverToReturn(slot.symbol))
     return {.kind = Summary::Kind::NeverReturns};
+  if (const std::optional<Summary> known = summaryOfWindowsImport(slot, abi))
+    return *known;
   if (!slot.target || slot.isIndirect ||
       !machine.image.isCode(abi.codeAddress(*slot.target).address))
     return {};

@@ -41,6 +41,8 @@ struct Node {
 /// A call or a trap: an instruction that control may or may not come back from.
 struct CallSite {
   std::optional<CodeAddress> callee;
+  /// The slot of an imported callee, or zero.
+  Address slot = 0;
   Summary summary;
   /// The stack pointer at the call.
   Value top;

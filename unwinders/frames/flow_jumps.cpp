@@ -28,6 +28,8 @@ std::optional<CodeAddress> Flow::destination(const Node &node, ModeSwitch modeSw
 
 void Flow::jump(NodeId id, const Instruction &instruction, const Value &target,
                 const State &state) {
+  if (popSolver && equateAtExit(id, instruction, target, state))
+    return;
   const bool isDirect =
       instruction.target.base >= programCounter && instruction.target.index == noRegister;
   const bool isReturn = instruction.control == Control::Return;

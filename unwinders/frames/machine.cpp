@@ -279,7 +279,11 @@ void Machine::store(const Value &address, const Value &value, unsigned size, Sta
   if (value.is(Kind::Unknown) || size != wholeSize ||
       state.slots.size() >= (isSave ? 2 : 1) * maxSlots)
     return;
-  if (value.is(Kind::Constant) && !image.regionAt(arithmetic.toAddress(value.offset)) &&
+  // A prologue helper may be told the size of the frame in an argument.
+  const bool isArgument = abi.calleesPopArguments &&
+                          address == arithmetic.add(state[abi.stackPointer], -std::uint64_t{size});
+  if (value.is(Kind::Constant) && !isArgument &&
+      !image.regionAt(arithmetic.toAddress(value.offset)) &&
       arithmetic.toAddress(value.offset) != image.globalPointer)
     return;
   state.slots.push_back({address, value, static_cast<std::uint8_t>(size)});

@@ -1,5 +1,7 @@
 #include "unwinders/frames/summaries.h"
 
+#include "unwinders/frames/helpers.h"
+
 namespace clew {
 namespace {
 
@@ -11,7 +13,6 @@ constexpr int helpersOnly = -1;
 /// callees are read at the next lower one.
 constexpr int wholeFunction = -2;
 constexpr int lastWholeFunction = wholeFunction - 4;
-constexpr unsigned maxInlineInstructions = 24;
 
 } // namespace
 
@@ -61,8 +62,9 @@ Summary Summaries::at(CodeAddress callee, int depth, Decoder &decoder) {
   const Probe &quick = probe(callee, 0, decoder);
   const auto isOrdinary = [&](CodeAddress inner) {
     const Summary &summary = probe(inner, 0, decoder).summary;
-    return summary.kind == Summary::Kind::Inline ||
-           (summary.kind == Summary::Kind::Returns && summary.pops == 0);
+    if (summary.kind == Summary::Kind::Returns)
+      return summary.pops == 0 || image.architecture.calleesPopArguments;
+    return summary.kind != Summary::Kind::NeverReturns && summary.kind != Summary::Kind::Jump;
   };
   if (depth == 0 || (quick.summary.isProved && llvm::all_of(quick.reliesOn, isOrdinary)))
     return quick.summary;
@@ -78,7 +80,7 @@ const Probe &Summaries::probe(CodeAddress callee, int depth, Decoder &decoder) {
   }
   auto result = std::make_unique<Probe>();
   if (depth == helpersOnly) {
-    result->summary = asInline(callee, decoder).value_or(Summary{});
+    result->summary = asHelper(callee, decoder).value_or(Summary{});
   } else if (const Summary helper = at(callee, helpersOnly, decoder); helper.isProved) {
     result->summary = helper;
   } else {
@@ -91,32 +93,15 @@ const Probe &Summaries::probe(CodeAddress callee, int depth, Decoder &decoder) {
   return *probes.try_emplace(key, std::move(result)).first->second;
 }
 
-std::optional<Summary> Summaries::asInline(CodeAddress callee, Decoder &decoder) const {
+std::optional<Summary> Summaries::asHelper(CodeAddress callee, Decoder &decoder) const {
   const Architecture &abi = image.architecture;
-  llvm::SmallVector<const Instruction *, maxInlineInstructions> code;
-  for (CodeAddress at = callee; code.empty() || code.back()->control != Control::Return;) {
-    const Instruction *instruction = decoder.decode(at);
-    if (!instruction || code.size() == maxInlineInstructions || instruction->governedCount != 0 ||
-        instruction->predicate != Condition::Always ||
-        (instruction->control != Control::Next && instruction->control != Control::Return))
-      return std::nullopt;
-    code.push_back(instruction);
-    at.address += instruction->size;
-    if (instruction->delaySlot != DelaySlot::None && !decoder.decode(at))
-      return std::nullopt;
-  }
-
+  if (const std::optional<Summary> probe = asStackProbe(callee, decoder, image))
+    return probe;
   Machine machine(image);
   State state = State::atEntry(abi, callee);
   Value target;
-  Address address = callee.address;
-  for (const Instruction *instruction : code) {
-    machine.execute(*instruction, address, state);
-    target = machine.evaluate(instruction->target, state);
-    address += instruction->size;
-  }
-  if (code.back()->delaySlot != DelaySlot::None)
-    machine.execute(*decoder.decode({address, callee.mode}), address, state);
+  if (!runStraightThrough(callee, decoder, machine, state, target))
+    return std::nullopt;
 
   const Value &top = state[abi.stackPointer];
   Summary summary{.kind = Summary::Kind::Inline, .isProved = true};

@@ -25,7 +25,7 @@ private:
 
   Summary at(CodeAddress callee, int depth, Decoder &decoder);
   const Probe &probe(CodeAddress callee, int depth, Decoder &decoder);
-  std::optional<Summary> asInline(CodeAddress callee, Decoder &decoder) const;
+  std::optional<Summary> asHelper(CodeAddress callee, Decoder &decoder) const;
 
   const Image &image;
   const std::vector<Address> starts;
