@@ -1,4 +1,6 @@
 add_subdirectory(cli)
+add_subdirectory(trace)
+add_subdirectory(embed)
 add_subdirectory(remote)
 add_subdirectory(lldb)
 add_subdirectory(gdb)

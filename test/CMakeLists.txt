@@ -6,7 +6,7 @@ find_package(GTest CONFIG)
 if(GTest_FOUND)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS unit/*.cpp)
   add_executable(clew-unit-tests ${sources})
-  target_link_libraries(clew-unit-tests PRIVATE clew-remote clew-unwinders GTest::gmock GTest::gtest_main)
+  target_link_libraries(clew-unit-tests PRIVATE clew-embed clew-remote clew-unwinders GTest::gmock GTest::gtest_main)
   set_target_properties(clew-unit-tests PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/unit")
 endif()

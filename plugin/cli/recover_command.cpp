@@ -2,6 +2,7 @@
 
 #include "disasm/text.h"
 #include "plugin/cli/command.h"
+#include "plugin/embed/table_writer.h"
 #include "unwinders/export/breakpad.h"
 #include "unwinders/output/companion.h"
 
@@ -15,7 +16,7 @@ namespace {
 namespace cl = llvm::cl;
 namespace fs = llvm::sys::fs;
 
-enum class Format : std::uint8_t { Elf, Breakpad };
+enum class Format : std::uint8_t { Elf, Breakpad, Table };
 
 llvm::Error run();
 
@@ -27,11 +28,13 @@ cl::opt<std::string> output("o", cl::desc("The file to write"), cl::value_desc("
 cl::opt<std::string> debugDirectory("debug-dir",
                                     cl::desc("Write into this folder's .build-id tree"),
                                     cl::value_desc("DIR"), cl::sub(command), cl::cat(category()));
-cl::opt<Format> format("format", cl::desc("What to write"), cl::init(Format::Elf),
-                       cl::values(clEnumValN(Format::Elf, "elf", "An ELF debug file (the default)"),
-                                  clEnumValN(Format::Breakpad, "breakpad",
-                                             "A Breakpad symbol file; without -o, it is printed")),
-                       cl::sub(command), cl::cat(category()));
+cl::opt<Format>
+    format("format", cl::desc("What to write"), cl::init(Format::Elf),
+           cl::values(clEnumValN(Format::Elf, "elf", "An ELF debug file (the default)"),
+                      clEnumValN(Format::Breakpad, "breakpad",
+                                 "A Breakpad symbol file; without -o, it is printed"),
+                      clEnumValN(Format::Table, "table", "A side table for libclew-trace")),
+           cl::sub(command), cl::cat(category()));
 cl::opt<std::string> debugFile("debug-file",
                                cl::desc("The binary's separate debug file, to be carried over"),
                                cl::value_desc("FILE"), cl::sub(command), cl::cat(category()));
@@ -59,6 +62,8 @@ llvm::Error writeIntoTree(llvm::ArrayRef<std::uint8_t> id, llvm::StringRef compa
 llvm::Error run() {
   if (!debugDirectory.empty() && (format == Format::Breakpad || !output.empty()))
     return makeError("--debug-dir goes with neither -o nor --format breakpad");
+  if (format == Format::Table && output.empty())
+    return makeError("say where to write the table, with -o");
   if (format == Format::Elf && output.empty() && debugDirectory.empty())
     return makeError("say where to write, with -o or --debug-dir");
   if (fs::equivalent(output, binary) || fs::equivalent(output, debugFile))
@@ -67,6 +72,10 @@ llvm::Error run() {
   if (!files)
     return inFile(binary, files.takeError());
 
+  if (format == Format::Table) {
+    auto table = writeTable(*files);
+    return table ? writeFile(output, llvm::toStringRef(*table)) : inFile(binary, table.takeError());
+  }
   if (format == Format::Breakpad)
     return llvm::writeToOutput(output.empty() ? "-" : output.getValue(),
                                [&](llvm::raw_ostream &out) {

@@ -30,6 +30,7 @@ def _target_substitutions(target: targets.Target, compiler: str) -> dict[str, li
         "clang": target.compiler("clang"),
         "clangxx": target.compiler("clang++"),
         "qemu": [TOOLS / "qemu.py", target.name],
+        "emulate": ["timeout", "120", target.qemu, *target.qemu_flags],
         "target": [target.name],
         "family": [target.family.name],
         "triple": [target.triple],

@@ -21,10 +21,8 @@ from targets import TARGETS, Target
 
 def start(target: Target, argv: list[str], qemu_flags: list[str], **popen_options) -> subprocess.Popen[bytes]:
     """Starts a program so that every run of it executes the same instructions."""
-    # Without the library path, the guest's loader would follow the host's ld.so.cache.
-    sysroot = [] if target.sysroot == "/" else ["-L", target.sysroot, "-E", "LD_LIBRARY_PATH=/lib"]
-    return subprocess.Popen([shutil.which(target.qemu) or target.qemu, "-seed", "1", *sysroot, *qemu_flags, *argv],
-                            env={}, stdin=subprocess.DEVNULL, **popen_options)
+    emulator = [shutil.which(target.qemu) or target.qemu, "-seed", "1", *target.qemu_flags, *qemu_flags]
+    return subprocess.Popen([*emulator, *argv], env={}, stdin=subprocess.DEVNULL, **popen_options)
 
 
 def _is_listening(socket: Path) -> bool:

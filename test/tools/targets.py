@@ -42,6 +42,11 @@ class Target:
     def sysroot(self) -> str:
         return "/" if self.name == "x86_64" else f"/usr/{self.triple}"
 
+    @property
+    def qemu_flags(self) -> list[str]:
+        # Without the library path, the guest's loader would follow the host's ld.so.cache.
+        return [] if self.sysroot == "/" else ["-L", self.sysroot, "-E", "LD_LIBRARY_PATH=/lib"]
+
     def compiler(self, name: str) -> list[str]:
         """The command for gcc, g++, clang or clang++."""
         if name.startswith("clang"):

@@ -1,0 +1,77 @@
+// `clew embed`: gives a program or library the table that libclew-trace unwinds it by.
+
+#include "disasm/text.h"
+#include "plugin/cli/command.h"
+#include "plugin/embed/elf_embed.h"
+#include "plugin/embed/table_writer.h"
+
+#include <llvm/Support/FileOutputBuffer.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/WithColor.h>
+
+namespace clew::cli {
+namespace {
+
+namespace cl = llvm::cl;
+namespace fs = llvm::sys::fs;
+
+llvm::Error run();
+
+Command command("embed", "Add the table that libclew-trace needs to a program or library", run);
+cl::opt<std::string> program(cl::Positional, cl::Required, cl::desc("PROGRAM"), cl::sub(command),
+                             cl::cat(category()));
+cl::opt<std::string> output("o", cl::Required, cl::desc("The file to write; it may be PROGRAM"),
+                            cl::value_desc("OUT"), cl::sub(command), cl::cat(category()));
+
+llvm::Expected<Bytes> withTable() {
+  auto files = ModuleFiles::open(program);
+  if (!files)
+    return files.takeError();
+  // The image's own copy may have section headers that were made up.
+  const auto file =
+      llvm::MemoryBuffer::getFile(program, /*IsText=*/false,
+                                  /*RequiresNullTerminator=*/true, /*IsVolatile=*/true);
+  if (!file)
+    return llvm::errorCodeToError(file.getError());
+  const llvm::StringRef contents = (*file)->getBuffer();
+  if (hasEmbeddedTable(contents)) {
+    llvm::WithColor::warning(llvm::errs(), "clew")
+        << printable(program) << " has a table already, which is kept\n";
+    return Bytes(contents.bytes_begin(), contents.bytes_end());
+  }
+  auto table = writeTable(*files);
+  if (!table)
+    return table.takeError();
+  return embedTable(contents, *table);
+}
+
+llvm::Error write(llvm::ArrayRef<std::uint8_t> contents) {
+  const llvm::ErrorOr<fs::perms> permissions = fs::getPermissions(program);
+  // In place, `libname.so` stays a link to the file that it names.
+  llvm::SmallString<256> path(output);
+  if (fs::equivalent(program, output))
+    if (const std::error_code failure = fs::real_path(output, path))
+      return llvm::errorCodeToError(failure);
+  auto file = llvm::FileOutputBuffer::create(path, contents.size());
+  if (!file)
+    return file.takeError();
+  llvm::copy(contents, (*file)->getBufferStart());
+  if (llvm::Error error = (*file)->commit())
+    return error;
+  if (!permissions || !fs::is_regular_file(path))
+    return llvm::Error::success();
+  // The new file may have another owner, so it does not inherit set-user-ID.
+  return llvm::errorCodeToError(fs::setPermissions(path, *permissions & fs::all_all));
+}
+
+llvm::Error run() {
+  auto contents = withTable();
+  if (!contents)
+    return inFile(program, contents.takeError());
+  if (llvm::Error error = write(*contents))
+    return inFile(output, std::move(error));
+  return llvm::Error::success();
+}
+
+} // namespace
+} // namespace clew::cli

@@ -1,0 +1,154 @@
+#include "steps.h"
+
+#include "modules.h"
+
+enum { CodeSize = 2 * ClewCodeReach };
+
+struct ClewCacheSlot clewCache[1 << ClewCacheBits] __attribute__((aligned(64)));
+
+static void addToCache(uintptr_t pc, struct ClewStep step) {
+  const unsigned first = clewCacheIndex(pc);
+  union ClewCacheEntry entry;
+  // Entries are never emptied, so the one that was written least is empty, or else due.
+  unsigned chosen = first;
+  uintptr_t leastWritten = UINTPTR_MAX;
+  for (unsigned way = 0; way < ClewCacheWays; ++way) {
+    const unsigned index = first ^ way;
+    const uintptr_t written = __atomic_load_n(&clewCache[index].sequence, __ATOMIC_RELAXED);
+    if (clewReadCache(index, pc, step.isInterrupted, &entry)) {
+      // Writing it again would take the line from other cores.
+      if (entry.step.ticket == step.ticket)
+        return;
+      chosen = index;
+      break;
+    }
+    if (written < leastWritten && written % 2 == 0) {
+      chosen = index;
+      leastWritten = written;
+    }
+  }
+  entry.pc = pc;
+  entry.step = step;
+  clewWriteSlot(&clewCache[chosen].sequence, clewCache[chosen].words, entry.words, ClewEntryWords);
+}
+
+void clewReadCode(uintptr_t address, uint8_t *code) {
+  const uintptr_t start = address - ClewCodeReach;
+  memset(code, 0, CodeSize);
+  if (clewCopy(code, (const void *)start, CodeSize))
+    return;
+  const size_t inFirstPage = ClewPageSize - (start % ClewPageSize);
+  if (inFirstPage < CodeSize && !clewCopy(code, (const void *)start, inFirstPage))
+    clewCopy(code + inFirstPage, (const void *)(start + inFirstPage), CodeSize - inFirstPage);
+}
+
+CLEW_UNCHECKED static void readCodeOf(const struct ClewModule *module, uintptr_t address,
+                                      uint8_t *code) {
+  if (!module || !module->isCodeReadable) {
+    clewReadCode(address, code);
+    return;
+  }
+  for (unsigned i = 0; i < CodeSize; ++i) {
+    const uintptr_t at = address - ClewCodeReach + i;
+    code[i] = at >= module->codeStart && at < module->codeEnd ? *(const uint8_t *)at : 0;
+  }
+}
+
+static bool startsWith(const uint8_t *code, const struct ClewKnownCode *known) {
+  for (unsigned i = 0; i < known->size; ++i)
+    if (code[i] != known->bytes[i])
+      return false;
+  return true;
+}
+
+static bool recognise(const uint8_t *here, struct ClewStep *step) {
+  for (unsigned i = 0; i < sizeof cpuKnownCode / sizeof *cpuKnownCode; ++i) {
+    const struct ClewKnownCode *known = &cpuKnownCode[i];
+    const unsigned stops = step->isInterrupted ? known->stops : known->isSignalFrame;
+    for (unsigned offset = 0; stops >> offset != 0; ++offset) {
+      if (!(stops >> offset & 1) || !startsWith(here - offset, known))
+        continue;
+      step->kind = known->isSignalFrame ? ClewStepSignal : ClewStepQuick;
+      step->cfaOffset = known->offset;
+      step->returnOffset = -CpuPushedByCall;
+      step->frameOffsets[0] = (int16_t)-known->offset;
+      return true;
+    }
+  }
+  return false;
+}
+
+/// False if the register is neither unchanged nor close to the CFA.
+static bool shorten(const struct ClewFullRule *full, unsigned reg, int16_t *offset) {
+  for (unsigned i = 0; i < full->columnCount; ++i) {
+    if (full->columns[i] != reg)
+      continue;
+    const struct ClewLocation *location = &full->rule.columns[i];
+    if (location->kind != ClewAtCfa)
+      return location->kind == ClewInRegister && location->base == reg;
+    *offset = (int16_t)location->offset;
+    return *offset != 0 && *offset == location->offset && *offset % (int)sizeof(uintptr_t) == 0;
+  }
+  return false;
+}
+
+static bool isOrdinary(struct ClewStep step) {
+  bool isBaseUsable = step.cfaBase == CpuStackPointer && step.cfaOffset > 0 &&
+                      step.cfaOffset % (int)sizeof(uintptr_t) == 0 &&
+                      (uintptr_t)step.cfaOffset >= clewDepthOf(step);
+  for (unsigned i = 0; i < CpuFramePointerCount; ++i) {
+    if (step.frameOffsets[i] > 0)
+      return false;
+    isBaseUsable |= step.cfaBase == cpuFramePointers[i];
+  }
+  return isBaseUsable && step.returnOffset < 0;
+}
+
+static uint8_t consultTable(const struct ClewModule *module, uintptr_t address,
+                            struct ClewFullRule *full, struct ClewStep *step) {
+  struct ClewTable table;
+  if (!module->table.start || !clewOpenTable(&table, module->table))
+    return ClewStepNoTable;
+  clewFindRule(&table, address - module->bias, &full->rule);
+  if (full->rule.status != ClewRuleKnown)
+    return full->rule.status == ClewRuleOutermost ? ClewStepOutermost : ClewStepNoRule;
+  full->columnCount = table.columnCount;
+  memcpy(full->columns, table.columns, sizeof full->columns);
+  step->cfaBase = full->rule.base;
+  step->cfaOffset = full->rule.offset;
+  bool isQuick = !full->rule.isIndirect && shorten(full, CpuLink, &step->returnOffset);
+  for (unsigned i = 0; i < CpuFramePointerCount; ++i)
+    isQuick = isQuick && shorten(full, cpuFramePointers[i], &step->frameOffsets[i]);
+  if (!isQuick)
+    return ClewStepByRule;
+  return isOrdinary(*step) ? ClewStepOrdinary : ClewStepQuick;
+}
+
+struct ClewStep clewFindStep(uintptr_t pc, bool isInterrupted, struct ClewFullRule *full) {
+  struct ClewStep step = {.cfaBase = CpuStackPointer, .isInterrupted = isInterrupted};
+  full->rule.status = ClewRuleUnknown;
+  const uintptr_t address = pc & ~(uintptr_t)CpuModeBit;
+  // A call may be the last instruction of its function.
+  const uintptr_t inside = address - !isInterrupted;
+  struct ClewModule module;
+  const bool isInModule = clewFindModule(inside, &module);
+  uint8_t code[CodeSize];
+  readCodeOf(isInModule ? &module : NULL, address, code);
+
+  if (!recognise(code + ClewCodeReach, &step)) {
+    if (!isInterrupted && !(isInModule && cpuFollowsCall(code + ClewCodeReach, pc)))
+      step.kind = ClewStepImpossible;
+    else if (CPU_IS_FRAMELESS(pc))
+      step.kind = ClewStepQuick;
+    else
+      step.kind = isInModule ? consultTable(&module, inside, full, &step) : ClewStepNoModule;
+  }
+  // A module that went away meanwhile may come back, and must not find what was misread of it.
+  if (isInModule && (module.isPermanent ||
+                     (module.ticket != 0 && step.kind != ClewStepImpossible &&
+                      step.kind <= ClewStepOutermost && clewIsStillLoaded(module.ticket)))) {
+    step.ticket = module.ticket;
+    addToCache(pc, step);
+  }
+  return step;
+}
