@@ -1,6 +1,5 @@
 #include "modules.h"
 
-#include "config.h"
 #include "cpu.h"
 #include "safe_memory.h"
 #include "shared_slot.h"

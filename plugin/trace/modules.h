@@ -1,6 +1,7 @@
 // Which module an address is in, and where its table is, found without the loader's lock.
 #pragma once
 
+#include "config.h"
 #include "table.h"
 
 #pragma GCC visibility push(hidden)
