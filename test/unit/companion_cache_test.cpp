@@ -1,10 +1,13 @@
+#include "unwinders/cache/cache_folder.h"
 #include "unwinders/cache/companion_cache.h"
 
 #include <gtest/gtest.h>
 #include <llvm/Support/FileSystem.h>
 
+#include <fcntl.h>
 #include <filesystem>
 #include <fstream>
+#include <sys/stat.h>
 #include <thread>
 
 namespace clew {
@@ -25,6 +28,19 @@ protected:
   static std::string store(CompanionCache &cache, llvm::StringRef key) {
     const PlanSummary summary{.coverage = {.recovered = 20}, .recoveredFunctions = 3};
     return llvm::cantFail(cache.store(key, Bytes(100, 'x'), summary)).path;
+  }
+
+  static std::string keyOf(char digit) { return std::string(32, digit) + "-plans"; }
+  static void lastUsed(const std::string &path, std::time_t hoursAgo) {
+    const timespec then{.tv_sec = std::time(nullptr) - (hoursAgo * 3600)};
+    ASSERT_EQ(utimensat(AT_FDCWD, path.c_str(), std::array{then, then}.data(), 0), 0);
+  }
+  /// The first digit of each key, most recently used first.
+  std::string kept() const {
+    std::string digits;
+    for (const CacheFile &file : llvm::cantFail(CacheFolder(directory.native()).list()))
+      digits += fs::path(file.path).filename().native().front();
+    return digits;
   }
 
   fs::path root;
@@ -49,6 +65,64 @@ TEST_F(CompanionCacheTest, IsPrivate) {
   EXPECT_EQ(fs::status(path).permissions(), fs::perms::owner_read | fs::perms::owner_write);
   fs::permissions(path, fs::perms::others_write, fs::perm_options::add);
   EXPECT_FALSE(cache.find("key"));
+}
+
+TEST_F(CompanionCacheTest, FolderThatOthersCanWriteIsNeitherReadNorWritten) {
+  CompanionCache cache(directory);
+  store(cache, "key");
+  fs::permissions(directory, fs::perms::group_write, fs::perm_options::add);
+  EXPECT_FALSE(cache.find("key"));
+  EXPECT_NE(fs::path(store(cache, "key")).parent_path(), directory);
+}
+
+TEST_F(CompanionCacheTest, WhatIsNoFileIsNoEntry) {
+  CompanionCache cache(directory);
+  const std::string path = store(cache, "key");
+  fs::rename(path, root / "moved");
+  fs::create_symlink(root / "moved", path);
+  EXPECT_FALSE(cache.find("key"));
+  fs::remove(path);
+  ASSERT_EQ(mkfifo(path.c_str(), S_IRWXU), 0);
+  EXPECT_FALSE(cache.find("key"));
+  fs::remove(path);
+  fs::create_directory(path);
+  store(cache, "key");
+  EXPECT_TRUE(cache.find("key"));
+}
+
+TEST_F(CompanionCacheTest, UserWithNoHomeGetsAnEntryForTheSession) {
+  CompanionCache cache("");
+  EXPECT_NE(fs::path(store(cache, "key")).parent_path(), "/");
+  EXPECT_TRUE(cache.find("key"));
+}
+
+TEST_F(CompanionCacheTest, PruningKeepsWhatWasUsedLast) {
+  CompanionCache cache(directory);
+  const CacheFolder folder(directory.native());
+  for (const char age : {'1', '2', '3', '4'})
+    lastUsed(store(cache, keyOf(age)), age - '0');
+  const auto modified = fs::last_write_time(folder.pathOf(keyOf('4')));
+  EXPECT_TRUE(cache.find(keyOf('4')));
+  EXPECT_EQ(fs::last_write_time(folder.pathOf(keyOf('4'))), modified);
+
+  folder.pruneAround(keyOf('1'), {.entries = 3});
+  EXPECT_EQ(kept(), "412");
+  folder.pruneAround(keyOf('1'), {.bytes = 2 * fs::file_size(folder.pathOf(keyOf('1')))});
+  EXPECT_EQ(kept(), "41");
+  folder.pruneAround(keyOf('1'), {.bytes = 1});
+  EXPECT_EQ(kept(), "1");
+}
+
+TEST_F(CompanionCacheTest, OnlyAbandonedPartialFilesArePruned) {
+  CompanionCache cache(directory);
+  const std::string inProgress = store(cache, keyOf('1')) + ".1";
+  const std::string abandoned = inProgress + "2";
+  std::ofstream(inProgress) << "half";
+  std::ofstream(abandoned) << "half";
+  lastUsed(abandoned, 2);
+  store(cache, keyOf('2'));
+  EXPECT_TRUE(fs::exists(inProgress));
+  EXPECT_FALSE(fs::exists(abandoned));
 }
 
 TEST_F(CompanionCacheTest, AnyDamageIsNoticed) {

@@ -1,7 +1,8 @@
 # Run at build time. Writes OUTPUT, which defines analysisIdentity() as a hash of the sources under
 # ROOT that decide what is in a companion, and of the LIBRARIES that they decode with.
 file(GLOB_RECURSE sources
-  "${ROOT}/disasm/*.h" "${ROOT}/disasm/*.cpp" "${ROOT}/unwinders/*.h" "${ROOT}/unwinders/*.cpp")
+  "${ROOT}/disasm/*.h" "${ROOT}/disasm/*.cpp"
+  "${ROOT}/unwinders/*.h" "${ROOT}/unwinders/*.cpp" "${ROOT}/unwinders/*.inc")
 set(hashes "${LIBRARIES}")
 foreach(source IN LISTS sources)
   file(SHA256 "${source}" hash)

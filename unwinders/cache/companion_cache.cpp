@@ -1,6 +1,7 @@
 #include "unwinders/cache/companion_cache.h"
 
 #include "disasm/text.h"
+#include "unwinders/cache/cache_folder.h"
 #include "unwinders/output/companion.h"
 #include "unwinders/output/gdb_companion.h"
 
@@ -11,7 +12,6 @@
 #include <llvm/Support/xxhash.h>
 
 #include <cstring>
-#include <unistd.h>
 
 namespace clew {
 namespace {
@@ -38,21 +38,10 @@ template <class Value> Value readRaw(llvm::StringRef bytes) {
   return value;
 }
 
-std::string entryPath(llvm::StringRef directory, llvm::StringRef key) {
-  return (directory + "/" + key + ".companion").str();
-}
-
-bool isPrivateFile(llvm::StringRef path) {
-  fs::file_status status;
-  return !fs::status(path, status, /*follow=*/false) && fs::is_regular_file(status) &&
-         status.getUser() == geteuid() &&
-         (status.permissions() & (fs::group_write | fs::others_write)) == 0;
-}
-
-std::optional<CachedCompanion> readEntry(llvm::StringRef directory, llvm::StringRef key) {
-  const std::string path = entryPath(directory, key);
-  if (directory.empty() || !isPrivateFile(path))
+std::optional<CachedCompanion> readEntry(const CacheFolder &folder, llvm::StringRef key) {
+  if (!folder.isTrusted(key))
     return std::nullopt;
+  const std::string path = folder.pathOf(key);
   const auto file = llvm::MemoryBuffer::getFile(path);
   if (!file || (*file)->getBufferSize() < trailerSize)
     return std::nullopt;
@@ -60,30 +49,8 @@ std::optional<CachedCompanion> readEntry(llvm::StringRef directory, llvm::String
   if (readRaw<Checksum>(bytes.take_back(sizeof(Checksum))) !=
       checksumOf(key, bytes.drop_back(sizeof(Checksum))))
     return std::nullopt;
+  folder.markUsed(key);
   return CachedCompanion{path, readRaw<PlanSummary>(bytes.take_back(trailerSize))};
-}
-
-llvm::Error writeEntry(llvm::StringRef directory, llvm::StringRef key, const Bytes &entry) {
-  if (const std::error_code failure =
-          fs::create_directories(directory, /*IgnoreExisting=*/true, fs::owner_all))
-    return llvm::errorCodeToError(failure);
-  // Not TempFile, which installs signal handlers in the debugger.
-  int descriptor = -1;
-  llvm::SmallString<128> partial;
-  if (const std::error_code failure =
-          fs::createUniqueFile(entryPath(directory, key) + ".%%%%%%%%", descriptor, partial,
-                               fs::OF_None, fs::owner_read | fs::owner_write))
-    return llvm::errorCodeToError(failure);
-  llvm::raw_fd_ostream out(descriptor, /*shouldClose=*/true);
-  out << llvm::toStringRef(entry);
-  out.close();
-  std::error_code failure = out.error();
-  out.clear_error();
-  if (!failure)
-    failure = fs::rename(partial, entryPath(directory, key));
-  if (failure)
-    std::ignore = fs::remove(partial);
-  return llvm::errorCodeToError(failure);
 }
 
 } // namespace
@@ -132,17 +99,20 @@ llvm::Expected<CachedCompanion> CompanionCache::obtain(const ModuleFiles &files,
 }
 
 std::optional<CachedCompanion> CompanionCache::find(llvm::StringRef key) const {
-  if (std::optional<CachedCompanion> found = readEntry(directory, key))
+  if (std::optional<CachedCompanion> found = readEntry(CacheFolder(directory), key))
     return found;
-  return readEntry(temporaryDirectory, key);
+  return readEntry(CacheFolder(temporaryDirectory), key);
 }
 
 llvm::Expected<CachedCompanion> CompanionCache::store(llvm::StringRef key, Bytes companion,
                                                       const PlanSummary &summary) {
   appendRaw(companion, summary);
   appendRaw(companion, checksumOf(key, llvm::toStringRef(companion)));
-  if (!directory.empty() && !llvm::errorToBool(writeEntry(directory, key, companion)))
-    return CachedCompanion{entryPath(directory, key), summary};
+  const llvm::StringRef entry = llvm::toStringRef(companion);
+  if (const CacheFolder folder(directory); !llvm::errorToBool(folder.write(key, entry))) {
+    folder.pruneAround(key);
+    return CachedCompanion{folder.pathOf(key), summary};
+  }
 
   const auto cannotWrite = [&](const std::string &cause) {
     return makeError("cannot write to " + printable(directory) +
@@ -156,9 +126,10 @@ llvm::Expected<CachedCompanion> CompanionCache::store(llvm::StringRef key, Bytes
     if (const std::error_code failure = fs::setPermissions(path, fs::owner_all))
       return cannotWrite(failure.message());
   }
-  if (llvm::Error error = writeEntry(temporaryDirectory, key, companion))
+  const CacheFolder temporary(temporaryDirectory);
+  if (llvm::Error error = temporary.write(key, entry))
     return cannotWrite(llvm::toString(std::move(error)));
-  return CachedCompanion{entryPath(temporaryDirectory, key), summary};
+  return CachedCompanion{temporary.pathOf(key), summary};
 }
 
 } // namespace clew
