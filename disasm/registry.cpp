@@ -1,8 +1,12 @@
 // The one place that lists the CPUs.
 #include "disasm/aarch64/aarch64.h"
-#include "disasm/arm/arm.h"
+#include "disasm/arm/cortex_m/cortex_m.h"
 #include "disasm/mips/mips.h"
+#include "disasm/named_cpu.h"
 #include "disasm/x86/x86.h"
+
+#include <llvm/BinaryFormat/ELF.h>
+#include <llvm/Support/Regex.h>
 
 namespace clew {
 
@@ -11,6 +15,39 @@ const Architecture *findArchitecture(const llvm::Triple &triple) {
     if (const Architecture *architecture = find(triple))
       return architecture;
   return nullptr;
+}
+
+const Microcontroller *microcontrollerOf(const Architecture &architecture) {
+  return &architecture == &arm::cortex_m::architecture() ? &arm::cortex_m::microcontroller()
+                                                         : nullptr;
+}
+
+std::optional<NamedCpu> findCpu(llvm::StringRef name) {
+  using namespace llvm::ELF;
+  const std::string lower = name.lower();
+  if (llvm::Regex(R"(^((cortex[-_ ]?|c)m([0-9]+(\+|plus|f|p)?)?|m[0-9]+(\+|plus|f)?|)"
+                  R"((arm|thumb)?v[678](\.1)?[es]?-?m(\.base|\.main)?)$)")
+          .match(lower)) {
+    // For the whole file: the architecture is v7, and its profile M.
+    static constexpr auto attributes =
+        llvm::StringLiteral::withInnerNUL("A\x13\0\0\0aeabi\0\1\x09\0\0\0\6\x0a\7M");
+    return NamedCpu{&arm::cortex_m::architecture(), false, EM_ARM, EF_ARM_EABI_VER5, attributes};
+  }
+  llvm::Triple triple(lower == "x86-64" ? "x86_64" : lower);
+  if (lower == "x86")
+    triple.setArch(llvm::Triple::x86);
+  NamedCpu cpu{findArchitecture(triple), !triple.isLittleEndian()};
+  if (!cpu.architecture)
+    return std::nullopt;
+  if (triple.isX86())
+    cpu.machine = triple.isArch64Bit() ? EM_X86_64 : EM_386;
+  else if (triple.isMIPS())
+    cpu.machine = EM_MIPS;
+  else if (triple.isAArch64())
+    cpu.machine = EM_AARCH64;
+  else
+    std::tie(cpu.machine, cpu.flags) = std::pair(EM_ARM, EF_ARM_EABI_VER5);
+  return cpu;
 }
 
 } // namespace clew

@@ -1,5 +1,5 @@
 // The ARM procedure call standard.
-#include "disasm/arm/arm.h"
+#include "disasm/arm/cortex_m/cortex_m.h"
 
 namespace clew::arm {
 namespace {
@@ -27,11 +27,29 @@ Architecture describe() {
   return abi;
 }
 
+Architecture describeProfileM() {
+  Architecture abi = describe();
+  abi.name = "Cortex-M";
+  // DWARF has no number for it. This is the first of those that are left to vendors.
+  abi.addRegisters("psp", 8192, 4);
+  abi.systemCalls = {.number = r7, .result = r0};
+  abi.signalFrames.layouts.clear();
+  abi.makeLifter = cortex_m::makeLifter;
+  return abi;
+}
+
 } // namespace
+
+const Architecture &cortex_m::architecture() {
+  static const Architecture abi = describeProfileM();
+  return abi;
+}
 
 const Architecture *find(const llvm::Triple &triple) {
   static const Architecture abi = describe();
-  return (triple.isARM() || triple.isThumb()) && triple.isLittleEndian() ? &abi : nullptr;
+  if (!(triple.isARM() || triple.isThumb()) || !triple.isLittleEndian())
+    return nullptr;
+  return triple.isArmMClass() ? &cortex_m::architecture() : &abi;
 }
 
 } // namespace clew::arm

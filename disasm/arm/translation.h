@@ -21,7 +21,9 @@ inline Register registerOf(unsigned id) {
   return noRegister;
 }
 
-inline unsigned sizeOfRegister(unsigned id) { return id >= ARM_REG_D0 && id <= ARM_REG_D31 ? 8 : 4; }
+inline unsigned sizeOfRegister(unsigned id) {
+  return id >= ARM_REG_D0 && id <= ARM_REG_D31 ? 8 : 4;
+}
 
 /// One decoded instruction on its way to effects.
 class Translation {

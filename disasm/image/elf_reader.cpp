@@ -2,10 +2,13 @@
 
 #include "disasm/image/elf_dynamic.h"
 #include "disasm/image/elf_sections.h"
+#include "disasm/microcontroller.h"
 #include "disasm/text.h"
 
 #include <llvm/Object/BuildID.h>
 #include <llvm/Object/ELFObjectFile.h>
+#include <llvm/Support/ARMAttributeParser.h>
+#include <llvm/Support/ARMBuildAttributes.h>
 #include <llvm/Support/DataExtractor.h>
 
 namespace clew {
@@ -14,6 +17,29 @@ namespace {
 using namespace llvm::ELF;
 using llvm::object::ELFFile;
 
+/// A file that has lost its attributes shows it by starting with a vector table.
+bool isProfileM(const llvm::object::ELF32LEObjectFile &object) {
+  const llvm::object::ELF32LEFile &elf = object.getELFFile();
+  for (const llvm::object::ELFSectionRef section : object.sections()) {
+    if (section.getType() != SHT_ARM_ATTRIBUTES)
+      continue;
+    const llvm::StringRef bytes = llvm::expectedToOptional(section.getContents()).value_or("");
+    llvm::ARMAttributeParser attributes;
+    if (!llvm::errorToBool(
+            attributes.parse(llvm::arrayRefFromStringRef(bytes), llvm::endianness::little)) &&
+        attributes.getAttributeValue(llvm::ARMBuildAttrs::CPU_arch))
+      return attributes.getAttributeValue(llvm::ARMBuildAttrs::CPU_arch_profile) ==
+             llvm::ARMBuildAttrs::MicroControllerProfile;
+  }
+  const std::uint32_t entry = elf.getHeader().e_entry;
+  const auto segments = llvm::expectedToOptional(elf.program_headers());
+  return segments && entry % 2 == 1 && llvm::any_of(*segments, [&](const auto &segment) {
+           const auto bytes = llvm::expectedToOptional(elf.getSegmentContents(segment));
+           return segment.p_type == PT_LOAD && bytes && bytes->size() >= 8 &&
+                  llvm::support::endian::read32le(bytes->data() + 4) == entry;
+         });
+}
+
 /// LLVM's own triple for a file leaves out byte order on ARM and the ABI on MIPS.
 template <class Elf> llvm::Triple tripleOf(const llvm::object::ELFObjectFile<Elf> &object) {
   const auto &header = object.getELFFile().getHeader();
@@ -21,6 +47,8 @@ template <class Elf> llvm::Triple tripleOf(const llvm::object::ELFObjectFile<Elf
   triple.setArch(object.getArch());
   if (header.e_machine == EM_ARM && !object.isLittleEndian())
     triple.setArch(llvm::Triple::armeb);
+  if (isFirmware(object))
+    triple.setArchName("thumbv7m");
   if (header.e_machine == EM_X86_64 && !Elf::Is64Bits)
     triple.setEnvironment(llvm::Triple::GNUX32);
   if (header.e_machine == EM_MIPS && (header.e_flags & EF_MIPS_ARCH) >= EF_MIPS_ARCH_32R6)
@@ -111,6 +139,7 @@ template <class Elf> llvm::Error ElfReader<Elf>::read() {
                          image.regionAt(entry.address)->start == entry.address;
   if (image.isCode(entry.address) && !isDefault)
     image.entryPoint = entry;
+  readAsFirmware(image);
   return llvm::Error::success();
 }
 
@@ -248,6 +277,19 @@ void forgetMissingSections(std::unique_ptr<llvm::MemoryBuffer> &file) {
 }
 
 } // namespace
+
+bool isFirmware(const llvm::object::ObjectFile &object) {
+  const auto *elf = llvm::dyn_cast<llvm::object::ELF32LEObjectFile>(&object);
+  return elf && elf->getELFFile().getHeader().e_machine == EM_ARM && isProfileM(*elf);
+}
+
+const Architecture *architectureIfFirmware(llvm::StringRef path) {
+  const auto object = llvm::expectedToOptional(llvm::object::ObjectFile::createObjectFile(path));
+  if (!object || !isFirmware(*object->getBinary()))
+    return nullptr;
+  return findArchitecture(
+      tripleOf(*llvm::cast<llvm::object::ELF32LEObjectFile>(object->getBinary())));
+}
 
 llvm::Expected<std::unique_ptr<Image>> readElf(std::unique_ptr<llvm::MemoryBuffer> file) {
   forgetMissingSections(file);

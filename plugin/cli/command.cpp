@@ -18,10 +18,10 @@ llvm::Error inFile(llvm::StringRef path, llvm::Error cause) {
   return makeError(path + ": " + llvm::toString(std::move(cause)));
 }
 
-llvm::Expected<std::unique_ptr<Image>> openImage(llvm::StringRef path) {
+llvm::Expected<std::unique_ptr<Image>> openImage(llvm::StringRef path, llvm::StringRef name) {
   auto image = Image::open(path);
   if (!image)
-    return inFile(path, image.takeError());
+    return inFile(name.empty() ? path : name, image.takeError());
   return image;
 }
 

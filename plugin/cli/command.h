@@ -27,8 +27,8 @@ llvm::cl::OptionCategory &category();
 /// Puts the file's name before the cause.
 llvm::Error inFile(llvm::StringRef path, llvm::Error cause);
 
-/// The error names the file.
-llvm::Expected<std::unique_ptr<Image>> openImage(llvm::StringRef path);
+/// The error names the file, or `name` if that is what the user knows it by.
+llvm::Expected<std::unique_ptr<Image>> openImage(llvm::StringRef path, llvm::StringRef name = {});
 
 /// A number in hexadecimal, as debuggers and `objdump` print addresses, with or without `0x`.
 llvm::Expected<Address> parseAddress(llvm::StringRef text);

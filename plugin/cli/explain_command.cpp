@@ -1,5 +1,5 @@
 // clew explain BINARY ADDRESS
-#include "plugin/cli/command.h"
+#include "plugin/cli/image_options.h"
 #include "unwinders/explain.h"
 #include "unwinders/plans/compiler_tables.h"
 #include "unwinders/recover.h"
@@ -14,6 +14,7 @@ llvm::Error run();
 
 Command command("explain", "Show the rule at an address, and the instructions it follows from",
                 run);
+ImageOptions imageOptions(command);
 cl::opt<std::string> binary(cl::Positional, cl::Required, cl::desc("BINARY"), cl::sub(command),
                             cl::cat(category()));
 cl::opt<std::string> place(cl::Positional, cl::Required, cl::desc("ADDRESS"), cl::sub(command),
@@ -26,7 +27,7 @@ llvm::Error run() {
   auto address = parseAddress(place);
   if (!address)
     return address.takeError();
-  auto image = openImage(binary);
+  auto image = imageOptions.open(binary);
   if (!image)
     return image.takeError();
   RecoveryOptions options;

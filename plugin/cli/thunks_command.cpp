@@ -1,5 +1,5 @@
 // clew thunks BINARY
-#include "plugin/cli/command.h"
+#include "plugin/cli/image_options.h"
 #include "unwinders/plans/compiler_tables.h"
 #include "unwinders/recover.h"
 #include "unwinders/thunks/listing.h"
@@ -12,12 +12,13 @@ namespace cl = llvm::cl;
 llvm::Error run();
 
 Command command("thunks", "List the stubs that only pass a call on, and where each leads", run);
+ImageOptions imageOptions(command);
 cl::opt<std::string> binary(cl::Positional, cl::Required, cl::desc("BINARY"), cl::sub(command),
                             cl::cat(category()));
 cl::opt<bool> json("json", cl::desc("Print a JSON array"), cl::sub(command), cl::cat(category()));
 
 llvm::Error run() {
-  auto image = openImage(binary);
+  auto image = imageOptions.open(binary);
   if (!image)
     return image.takeError();
   const PlanTable plans =

@@ -1,0 +1,18 @@
+// ARM's M profile, from ARMv6-M to ARMv8-M: Thumb alone, two stacks, and no operating system.
+#pragma once
+
+#include "disasm/arm/arm.h"
+#include "disasm/microcontroller.h"
+
+namespace clew::arm::cortex_m {
+
+inline constexpr Register psp = d15 + 1;
+
+const Architecture &architecture();
+const Microcontroller &microcontroller();
+
+std::unique_ptr<Lifter> makeLifter(const Image &image);
+std::vector<VectorTable> findVectors(const Image &image);
+std::vector<std::string> describeFault(Microcontroller::StatusReader read);
+
+} // namespace clew::arm::cortex_m

@@ -1,0 +1,43 @@
+// A program, and whatever pieces of its memory someone has printed or saved.
+#pragma once
+
+#include "disasm/core/snapshot.h"
+#include "disasm/image/image.h"
+#include "disasm/log/logged_memory.h"
+
+namespace clew {
+
+/// It has no thread until one is added.
+class Dump : public Snapshot {
+public:
+  /// `name` is for people, and `path` is the ELF file that `program` was read from.
+  Dump(std::unique_ptr<Image> program, const std::string &name, const std::string &path);
+
+  /// A file wins over a log, and a later file over an earlier one.
+  void addFile(Address start, std::string bytes);
+  /// Bytes that two rows disagree on become unreadable.
+  void addRow(const DumpRow &row);
+  /// The memory that was added. Sorted and disjoint.
+  std::vector<AddressRange> ranges() const;
+
+  std::size_t read(Address address, llvm::MutableArrayRef<std::uint8_t> bytes) const override;
+  bool mayBeCode(Address address) const override;
+  std::string whyUnreadable(Address address) const override;
+
+private:
+  struct LoggedByte {
+    std::uint8_t value = 0;
+    unsigned line = 0;
+    /// Zero unless that line has another value.
+    unsigned rivalLine = 0;
+  };
+
+  std::optional<std::uint8_t> byteInFile(Address address) const;
+  std::optional<std::uint8_t> byteAt(Address address) const;
+
+  std::unique_ptr<Image> program;
+  std::vector<DumpRow> files;
+  std::map<Address, LoggedByte> logged;
+};
+
+} // namespace clew

@@ -1,0 +1,79 @@
+// What sets a microcontroller apart from a CPU under an operating system: it starts from a table of
+// vectors, and enters a handler by pushing registers and leaving a token for a return address.
+#pragma once
+
+#include "disasm/architecture.h"
+
+#include <llvm/ADT/STLFunctionalExtras.h>
+
+#include <map>
+
+namespace clew {
+
+/// The registers that the CPU pushed on taking an exception. Offsets are from the lowest of them.
+struct ExceptionFrame {
+  enum class Stack : std::uint8_t {
+    /// The one that the handler runs on.
+    Main,
+    Process,
+    /// One of the other security state's.
+    Foreign,
+  };
+
+  Stack stack = Stack::Main;
+  bool interruptsHandler = false;
+  SignalFrame slots;
+  std::int32_t status = 0;
+  /// Without the word that may have been skipped to align the frame.
+  std::int32_t size = 0;
+};
+
+struct VectorTable {
+  struct Handler {
+    CodeAddress start;
+    std::string name;
+  };
+
+  AddressRange range;
+  /// Each function once, the one for reset first.
+  std::vector<Handler> handlers;
+};
+
+struct Microcontroller {
+  using StatusReader = llvm::function_ref<std::optional<std::uint64_t>(llvm::StringRef name)>;
+
+  /// The stack pointer of tasks, which a handler does not use.
+  Register processStack = noRegister;
+  /// What the link register holds after a reset.
+  Address resetLink = 0;
+  /// Where the tokens are.
+  AddressRange tokens;
+  /// The tokens that every version of the CPU has. The one for the simplest frame is first.
+  std::vector<Address> plainTokens;
+  /// In a frame's status word: the bit that says a word was skipped, and the number of the
+  /// exception that was being handled.
+  unsigned paddingBit = 0;
+  std::uint32_t exceptionNumberMask = 0;
+  /// The registers that `describeFault` reads, in lower case.
+  std::vector<llvm::StringRef> faultRegisters;
+
+  /// Absent unless the return address is a token.
+  std::optional<ExceptionFrame> (*frameOf)(Address returnAddress) = nullptr;
+  /// An image may have several, as with a boot loader.
+  std::vector<VectorTable> (*findVectors)(const Image &) = nullptr;
+  /// One clause for people for each cause that the registers show.
+  std::vector<std::string> (*describeFault)(StatusReader) = nullptr;
+
+  /// How far a frame's end is from the stack pointer that was interrupted.
+  unsigned paddingOf(std::uint64_t status) const { return (status >> paddingBit & 1) * 4; }
+};
+
+/// Null for any other CPU.
+const Microcontroller *microcontrollerOf(const Architecture &architecture);
+
+/// Tells `image` where its vector tables lead. Does nothing unless it is a microcontroller's.
+void readAsFirmware(Image &image);
+/// What the functions in those tables are called, after their vectors.
+std::map<Address, std::string> namesOfHandlers(const Image &image);
+
+} // namespace clew

@@ -1,0 +1,92 @@
+#include "plugin/cli/image_options.h"
+
+#include "disasm/microcontroller.h"
+#include "disasm/text.h"
+#include "unwinders/firmware/flat_image.h"
+
+#include <llvm/BinaryFormat/Magic.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/WithColor.h>
+#include <llvm/Support/xxhash.h>
+
+namespace clew::cli {
+namespace {
+
+namespace cl = llvm::cl;
+
+bool hasHeaders(llvm::StringRef contents) {
+  return contents.starts_with("\177ELF") ||
+         llvm::identify_magic(contents) == llvm::file_magic::pecoff_executable;
+}
+
+/// Whether the file is for a microcontroller, and yet no vector table says where to start.
+bool lacksVectors(const Bytes &elf) {
+  const auto image = llvm::expectedToOptional(
+      Image::read(llvm::MemoryBuffer::getMemBufferCopy(llvm::toStringRef(elf))));
+  return image && microcontrollerOf((*image)->architecture) && !(*image)->entryPoint;
+}
+
+} // namespace
+
+ImageOptions::ImageOptions(Command &command)
+    : base("base", cl::desc("The address of a raw image's first byte"), cl::value_desc("ADDRESS"),
+           cl::sub(command), cl::cat(category())),
+      cpu("cpu", cl::desc("The CPU of a raw or Intel HEX image, such as cortex-m"),
+          cl::value_desc("NAME"), cl::sub(command), cl::cat(category())) {}
+
+llvm::Expected<Bytes> ImageOptions::wrap(llvm::StringRef path, llvm::StringRef contents) const {
+  const std::optional<NamedCpu> named = findCpu(cpu.empty() ? "cortex-m" : cpu.getValue());
+  if (!named)
+    return makeError("unknown CPU '" + cpu + "'; --cpu takes " + cpuNames);
+  FlatImage image;
+  if (isIntelHex(contents)) {
+    if (!base.empty())
+      return makeError("an Intel HEX file has its own addresses, so it takes no --base");
+    if (llvm::Error error = readIntelHex(contents).moveInto(image))
+      return error;
+  } else if (base.empty() || cpu.empty()) {
+    return makeError(base.empty() ? "a raw image needs --base, the address of its first byte"
+                                  : "a raw image needs --cpu: " + cpuNames.str());
+  } else if (auto start = parseAddress(base)) {
+    image[*start].assign(contents.begin(), contents.end());
+  } else {
+    return start.takeError();
+  }
+  auto elf = wrapInElf(image, *named);
+  if (!elf || !lacksVectors(*elf))
+    return elf;
+  if (cpu.empty())
+    return makeError("it has no Cortex-M vector table; name its CPU with --cpu: " + cpuNames);
+  llvm::WithColor::warning(llvm::errs(), "clew")
+      << printable(path) << ": no vector table leads into the image"
+      << (base.empty() ? "" : "; is --base right?") << "\n";
+  return elf;
+}
+
+llvm::Expected<std::string> ImageOptions::withHeaders(const std::string &path) {
+  // What is wrong with any other file is for its reader to say.
+  if (!llvm::sys::fs::is_regular_file(path))
+    return path;
+  const auto file = llvm::MemoryBuffer::getFile(path);
+  const llvm::StringRef contents = file ? (*file)->getBuffer() : "";
+  if (contents.empty() || (!isGiven() && !isIntelHex(contents)))
+    return path;
+  if (hasHeaders(contents))
+    return inFile(path, makeError("it has its own CPU and addresses; --base and --cpu are for raw "
+                                  "and Intel HEX images"));
+  auto elf = wrap(path, contents);
+  if (!elf)
+    return inFile(path, elf.takeError());
+  const std::string key = llvm::utohexstr(llvm::xxh3_64bits(*elf), /*LowerCase=*/true) + "-image";
+  auto stored = cache.emplace(CompanionCache::defaultDirectory()).store(key, std::move(*elf), {});
+  if (!stored)
+    return inFile(path, stored.takeError());
+  return stored->path;
+}
+
+llvm::Expected<std::unique_ptr<Image>> ImageOptions::open(const std::string &path) {
+  auto elf = withHeaders(path);
+  return elf ? openImage(*elf, path) : elf.takeError();
+}
+
+} // namespace clew::cli

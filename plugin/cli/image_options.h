@@ -1,0 +1,26 @@
+// `--base` and `--cpu`, with which a subcommand takes Intel HEX and raw images as well as ELF.
+#pragma once
+
+#include "plugin/cli/command.h"
+#include "unwinders/cache/companion_cache.h"
+
+namespace clew::cli {
+
+class ImageOptions {
+public:
+  explicit ImageOptions(Command &command);
+
+  /// The path of a file with headers: `path` itself, or one that wraps it. Errors name `path`.
+  llvm::Expected<std::string> withHeaders(const std::string &path);
+  llvm::Expected<std::unique_ptr<Image>> open(const std::string &path);
+  bool isGiven() const { return !base.empty() || !cpu.empty(); }
+
+private:
+  llvm::Expected<Bytes> wrap(llvm::StringRef path, llvm::StringRef contents) const;
+
+  llvm::cl::opt<std::string> base;
+  llvm::cl::opt<std::string> cpu;
+  std::optional<CompanionCache> cache;
+};
+
+} // namespace clew::cli
