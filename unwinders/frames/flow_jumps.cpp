@@ -1,5 +1,7 @@
 // The part of Flow that decides what a jump is: a branch, a return, a tail call or a switch.
+#include "disasm/microcontroller.h"
 #include "unwinders/frames/flow.h"
+#include "unwinders/frames/rule_reader.h"
 
 #include <llvm/Support/MathExtras.h>
 
@@ -55,6 +57,13 @@ void Flow::jump(NodeId id, const Instruction &instruction, const Value &target,
   if (const NodeId earlier = graph.nodes[id].taken; earlier != noNode && !known)
     propagate(id, earlier, state);
 
+  // An RTOS starts a task so: it moves to the task's stack, and jumps to its function.
+  if (known && microcontrollerOf(abi) &&
+      readRule(state, abi, machine.habits).unknown == Reason::StackPointerLost) {
+    if (recorder)
+      body.tailCallees.push_back(*known);
+    return;
+  }
   if (known && (!isReturn || machine.isFrameless(state) ||
                 graph.nodes[id].instruction->control == Control::Call))
     jumpDirectly(id, *known, state, false);

@@ -82,6 +82,9 @@ void Machine::apply(const Effect &effect, State &state) {
   Value result;
   switch (effect.kind) {
   case Effect::Kind::Clobber:
+    // With a source, it happens only in a function that has written that register.
+    if (effect.source != noRegister && !habits.written.contains(effect.source))
+      return;
     break;
   case Effect::Kind::Assign:
     result =

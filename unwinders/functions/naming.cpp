@@ -1,5 +1,7 @@
 #include "unwinders/functions/naming.h"
 
+#include "disasm/microcontroller.h"
+
 #include <llvm/ADT/StringExtras.h>
 
 namespace clew {
@@ -26,7 +28,9 @@ CodeAddress skipStub(Analyst &analyst, CodeAddress pointer, Address entry) {
 
 std::optional<CodeAddress> findMain(Analyst &analyst) {
   const Image &image = analyst.image;
-  if (!image.entryPoint || std::ranges::count(image.symbols, "main", &Symbol::name) != 0)
+  // Firmware calls `main` as it does any other function.
+  if (microcontrollerOf(image.architecture) || !image.entryPoint ||
+      std::ranges::count(image.symbols, "main", &Symbol::name) != 0)
     return std::nullopt;
   const Body entry = analyst.analyse(*image.entryPoint);
   if (entry.codeArgument)
@@ -41,6 +45,7 @@ std::optional<CodeAddress> findMain(Analyst &analyst) {
 
 void nameFunctions(const Image &image, std::optional<CodeAddress> main, PlanTable &table) {
   const auto startOf = [](const Symbol &symbol) { return symbol.start.address; };
+  const std::map<Address, std::string> handlers = namesOfHandlers(image);
   for (Function &function : llvm::concat<Function>(table.functions, table.compilerCovered)) {
     const Address start = function.range.start;
     auto symbol = std::ranges::upper_bound(image.symbols, start, {}, startOf);
@@ -50,6 +55,8 @@ void nameFunctions(const Image &image, std::optional<CodeAddress> main, PlanTabl
                              start - startOf(*symbol) < std::max<std::uint64_t>(symbol->size, 1);
     if (function.isNamedByFile)
       function.name = symbol->name;
+    else if (handlers.contains(start))
+      function.name = handlers.at(start);
     else if (main && main->address == start)
       function.name = "main";
     else

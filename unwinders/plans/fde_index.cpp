@@ -1,5 +1,7 @@
 #include "unwinders/plans/fde_index.h"
 
+#include "disasm/image/elf_reader.h"
+
 #include <llvm/DebugInfo/DWARF/DWARFDataExtractor.h>
 #include <llvm/DebugInfo/DWARF/DWARFDebugFrame.h>
 #include <llvm/Object/Decompressor.h>
@@ -49,6 +51,9 @@ FdeIndex::FdeIndex(const ObjectFile &object) {
   const Address mask = llvm::maxUIntN(8 * object.getBytesInAddress());
   const llvm::Triple triple = object.makeTriple();
   const Address modeBit = triple.isARM() || triple.isThumb() || triple.isMIPS();
+  // A naked function's FDE is empty whatever its assembly pushes, and firmware's handlers are such.
+  const bool distrustsEmpty = isFirmware(object);
+  const auto isNop = [](const auto &each) { return each.Opcode == dwarf::DW_CFA_nop; };
 
   for (const SectionRef &section : object.sections()) {
     const llvm::StringRef name = llvm::expectedToOptional(section.getName()).value_or("");
@@ -63,7 +68,7 @@ FdeIndex::FdeIndex(const ObjectFile &object) {
         llvm::DWARFDataExtractor(bytes, object.isLittleEndian(), object.getBytesInAddress())));
     for (const dwarf::FrameEntry &entry : table) {
       const auto *fde = llvm::dyn_cast<dwarf::FDE>(&entry);
-      if (!fde || !fde->getLinkedCIE())
+      if (!fde || !fde->getLinkedCIE() || (distrustsEmpty && llvm::all_of(fde->cfis(), isNop)))
         continue;
       const Address start = fde->getInitialLocation() & mask & ~modeBit;
       const AddressRange range{start, start + fde->getAddressRange()};

@@ -16,6 +16,9 @@ public:
   const Step &fromInterrupted(const RegisterValues &registers, bool isModeKnown) override;
   const Step *fromReturn(CodeAddress returnAddress) override;
   bool isAfterCall(CodeAddress address) override;
+  bool isFunctionStart(Address address) override {
+    return placeOf(address).functionStart == address;
+  }
 
   /// Its `functionStart` is the program's address.
   const Place &placeOf(Address address);

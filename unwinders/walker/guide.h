@@ -20,6 +20,7 @@ enum class Method : std::uint8_t {
   /// The callee's pc has no code, so nothing has run since the call.
   Call,
   Scan,
+  ExceptionFrame,
 };
 
 /// Why a stack has no more frames.
@@ -30,6 +31,11 @@ struct Ending {
   std::string message;
 
   static Ending because(Reason reason) { return {clew::keyword(reason), describe(reason).str()}; }
+  /// For a register that the snapshot never had.
+  static Ending missing(const Snapshot &snapshot, Register reg) {
+    return {"missing-register",
+            snapshot.architecture.registers[reg].name + " is missing, and must be given"};
+  }
   static Ending unreadable(const Snapshot &snapshot, Address address) {
     return {"unreadable-memory",
             "the memory at " + hex(address) + " " + snapshot.whyUnreadable(address)};
@@ -56,6 +62,7 @@ public:
   virtual const Step *fromReturn(CodeAddress returnAddress) = 0;
   /// False also where the code cannot be read.
   virtual bool isAfterCall(CodeAddress address) = 0;
+  virtual bool isFunctionStart(Address /*address*/) { return false; }
 };
 
 } // namespace clew

@@ -1,5 +1,6 @@
 #include "unwinders/walker/report.h"
 
+#include "disasm/microcontroller.h"
 #include "disasm/text.h"
 #include "unwinders/walker/atlas.h"
 #include "unwinders/walker/walker.h"
@@ -14,9 +15,9 @@ namespace {
 constexpr int schemaVersion = 1;
 
 llvm::StringRef keyword(Method method) {
-  static constexpr std::array words{"registers",    "eh-frame",  "debug-frame",
-                                    "arm-exidx",    "recovered", "memory",
-                                    "signal-frame", "call",      "scan"};
+  static constexpr std::array words{"registers", "eh-frame",       "debug-frame",  "arm-exidx",
+                                    "recovered", "memory",         "signal-frame", "call",
+                                    "scan",      "exception-frame"};
   return words.at(static_cast<std::size_t>(method));
 }
 
@@ -65,7 +66,8 @@ private:
     if (place.functionStart)
       out << " " << printable(place.source.function) << " + " << frame.pc - *place.functionStart;
     if (frame.isSignalTrampoline)
-      out << " <signal handler called>";
+      out << (microcontrollerOf(snapshot.architecture) ? " <exception>"
+                                                       : " <signal handler called>");
     position(place.source);
     out << " [" << (frame.isGuess ? "guess: " : "") << keyword(frame.foundBy) << "]\n";
     for (const SourceLine &call : llvm::reverse(place.inlined)) {
@@ -90,16 +92,18 @@ public:
   JsonReport(const Snapshot &snapshot, Atlas &atlas, llvm::raw_ostream &out)
       : snapshot(snapshot), atlas(atlas), json(out) {}
 
-  void write(bool scan) {
+  void write(const ReportOptions &options) {
     json.object([&] {
       json.attribute("version", schemaVersion);
       text("cpu", snapshot.architecture.name);
       list("threads", snapshot.threads, [&](const StoppedThread &stopped) {
-        thread(stopped, walk(snapshot, atlas, stopped.registers, scan));
+        thread(stopped, walk(snapshot, atlas, stopped.registers, options.scan));
       });
       list("modules", snapshot.modules, [&](const LoadedModule &each) { module(each); });
       list("warnings", snapshot.warnings,
            [&](const std::string &warning) { text("message", warning); });
+      if (!options.causes.empty())
+        list("causes", options.causes, [&](const std::string &cause) { text("message", cause); });
     });
   }
 
@@ -173,14 +177,16 @@ private:
 
 } // namespace
 
-void printBacktraces(const Snapshot &snapshot, CompanionCache &cache, ReportOptions options,
+void printBacktraces(const Snapshot &snapshot, CompanionCache &cache, const ReportOptions &options,
                      llvm::raw_ostream &out) {
   Atlas atlas(snapshot, cache);
   if (options.asJson) {
-    JsonReport(snapshot, atlas, out).write(options.scan);
+    JsonReport(snapshot, atlas, out).write(options);
     out << "\n";
     return;
   }
+  for (const std::string &cause : options.causes)
+    out << "Cause: " << cause << ".\n";
   TextReport report(snapshot, atlas, out);
   for (const StoppedThread &thread : snapshot.threads)
     report.thread(thread, walk(snapshot, atlas, thread.registers, options.scan));

@@ -9,10 +9,12 @@ namespace clew {
 struct ReportOptions {
   bool asJson = false;
   bool scan = false;
+  /// Why the program stopped, in words.
+  std::vector<std::string> causes;
 };
 
 /// Only JSON includes the snapshot's warnings. docs/cores.md describes both forms.
-void printBacktraces(const Snapshot &snapshot, CompanionCache &cache, ReportOptions options,
+void printBacktraces(const Snapshot &snapshot, CompanionCache &cache, const ReportOptions &options,
                      llvm::raw_ostream &out);
 
 } // namespace clew

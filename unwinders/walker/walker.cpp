@@ -1,8 +1,10 @@
 #include "unwinders/walker/walker.h"
 
 #include "disasm/text.h"
+#include "unwinders/firmware/exception_step.h"
 #include "unwinders/walker/evaluator.h"
 
+#include <deque>
 #include <set>
 
 namespace clew {
@@ -16,7 +18,7 @@ constexpr Address maxScanBytes = 1 << 20;
 class Walker {
 public:
   Walker(const Snapshot &snapshot, Guide &guide, const RegisterValues &innermost)
-      : snapshot(snapshot), abi(snapshot.architecture), guide(guide) {
+      : snapshot(snapshot), abi(snapshot.architecture), guide(guide), innermost(innermost) {
     enter(innermost, guide.fromInterrupted(innermost, true), Method::Registers, true);
   }
 
@@ -34,7 +36,8 @@ public:
 private:
   std::optional<Ending> advance();
   void enter(const RegisterValues &values, const Step &next, Method method, bool isInterrupted);
-  Ending failure(const Evaluator &evaluator, Reason otherwise) const;
+  const Step *stepFromReturn(const RegisterValues &caller);
+  Ending failure(const Evaluator &evaluator, const Source &source, Reason otherwise) const;
   CodeAddress withoutSignature(Address returnAddress) const {
     return abi.codeAddress(returnAddress & ~abi.signatureBits);
   }
@@ -42,6 +45,8 @@ private:
   const Snapshot &snapshot;
   const Architecture &abi;
   Guide &guide;
+  const RegisterValues &innermost;
+  std::deque<Step> exceptionSteps;
   /// Of the last frame.
   RegisterValues registers;
   const Step *step = nullptr;
@@ -64,7 +69,17 @@ void Walker::enter(const RegisterValues &values, const Step &next, Method method
                     .isGuess = isGuessing});
 }
 
-Ending Walker::failure(const Evaluator &evaluator, Reason otherwise) const {
+const Step *Walker::stepFromReturn(const RegisterValues &caller) {
+  if (std::optional<Step> through = stepThroughException(snapshot, caller))
+    return &exceptionSteps.emplace_back(std::move(*through));
+  return guide.fromReturn(caller.pc);
+}
+
+Ending Walker::failure(const Evaluator &evaluator, const Source &source, Reason otherwise) const {
+  // Only the innermost frame can have the link register's first value.
+  if (source.reg < abi.registers.size() && !registers.get(source.reg) &&
+      !innermost.get(source.reg) && (source.reg != abi.returnAddress || frames.size() == 1))
+    return Ending::missing(snapshot, source.reg);
   return evaluator.unreadable ? Ending::unreadable(snapshot, *evaluator.unreadable)
                               : Ending::because(otherwise);
 }
@@ -79,11 +94,11 @@ std::optional<Ending> Walker::advance() {
   Evaluator evaluator(snapshot, registers);
   evaluator.cfa = evaluator.evaluate(recipe.cfa, abi.pointerSize);
   if (!evaluator.cfa)
-    return failure(evaluator, Reason::StackPointerLost);
+    return failure(evaluator, recipe.cfa, Reason::StackPointerLost);
   const std::optional<Address> returnAddress =
       evaluator.evaluate(recipe.returnAddress, abi.pointerSize);
   if (!returnAddress)
-    return failure(evaluator, Reason::ReturnAddressLost);
+    return failure(evaluator, recipe.returnAddress, Reason::ReturnAddressLost);
 
   RegisterValues caller = registers;
   caller.pc = withoutSignature(*returnAddress);
@@ -93,7 +108,9 @@ std::optional<Ending> Walker::advance() {
     caller.set(reg, evaluator.evaluate(source, abi.pointerSize));
 
   const Step *next =
-      recipe.isSignalFrame ? &guide.fromInterrupted(caller, false) : guide.fromReturn(caller.pc);
+      recipe.isSignalFrame ? &guide.fromInterrupted(caller, false) : stepFromReturn(caller);
+  if (auto ending = next ? std::nullopt : endOfFirmwareStack(snapshot, guide, caller.pc))
+    return ending;
   if (!next && *returnAddress == 0)
     return Ending{"null-return-address", "the return address is zero"};
   if (!next)
@@ -105,8 +122,8 @@ std::optional<Ending> Walker::advance() {
   const Address sp = caller.get(abi.stackPointer).value_or(0);
   if (sp <= frames.back().sp && !turningPoints.emplace(caller.pc.address, sp).second)
     return Ending{"cycle", "the next frame is one that came before; the stack may be smashed"};
-  enter(caller, *next, recipe.isSignalFrame ? Method::SignalFrame : step->method,
-        recipe.isSignalFrame);
+  const bool isSignal = recipe.isSignalFrame && step->method != Method::ExceptionFrame;
+  enter(caller, *next, isSignal ? Method::SignalFrame : step->method, recipe.isSignalFrame);
   return std::nullopt;
 }
 
