@@ -18,3 +18,4 @@ set_target_properties(clew-trace PROPERTIES
   POSITION_INDEPENDENT_CODE ON
   ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 configure_file(include/clew/trace.h "${PROJECT_BINARY_DIR}/include/clew/trace.h" COPYONLY)
+include(install.cmake)
