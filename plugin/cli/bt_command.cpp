@@ -1,8 +1,11 @@
-// `clew bt`: prints the stacks in a core file, without a debugger.
+// `clew bt`: prints the stacks in a core file or a log, without a debugger.
 
 #include "disasm/core/core_file.h"
+#include "disasm/microcontroller.h"
 #include "disasm/text.h"
-#include "plugin/cli/command.h"
+#include "plugin/cli/image_options.h"
+#include "plugin/cli/log_options.h"
+#include "unwinders/firmware/logged_thread.h"
 #include "unwinders/walker/report.h"
 
 #include <llvm/Support/FileSystem.h>
@@ -15,10 +18,10 @@ namespace cl = llvm::cl;
 
 llvm::Error run();
 
-Command command("bt", "Print the stack of every thread in a core file", run);
+Command command("bt", "Print the stacks in a core file, or the one in a fault log", run);
 cl::opt<std::string> program(cl::Positional, cl::Required, cl::desc("EXECUTABLE"), cl::sub(command),
                              cl::cat(category()));
-cl::opt<std::string> corePath(cl::Positional, cl::Required, cl::desc("CORE"), cl::sub(command),
+cl::opt<std::string> corePath(cl::Positional, cl::desc("[CORE]"), cl::sub(command),
                               cl::cat(category()));
 cl::opt<std::string> sysroot("sysroot", cl::desc("A copy of the target's files, for its libraries"),
                              cl::value_desc("DIR"), cl::sub(command), cl::cat(category()));
@@ -29,22 +32,61 @@ cl::list<std::string> debugDirectories("debug-dir",
 cl::opt<bool> asJson("json", cl::desc("Print JSON"), cl::sub(command), cl::cat(category()));
 cl::opt<bool> scan("scan", cl::desc("Where a stack cannot be followed, go on by guessing"),
                    cl::sub(command), cl::cat(category()));
+ImageOptions imageOptions(command);
+LogOptions logOptions(command);
+
+llvm::Error print(const Snapshot &snapshot, CompanionCache &cache,
+                  std::vector<std::string> causes = {}) {
+  for (const std::string &warning : snapshot.warnings)
+    llvm::WithColor::warning(llvm::errs(), "clew") << printable(warning) << "\n";
+  printBacktraces(snapshot, cache, {asJson, scan, std::move(causes)}, llvm::outs());
+  return llvm::Error::success();
+}
+
+std::vector<std::string> causesIn(const NamedValues &values, const Architecture &architecture) {
+  const Microcontroller *chip = microcontrollerOf(architecture);
+  if (!chip)
+    return {};
+  return chip->describeFault([&](llvm::StringRef name) { return valueOf(values, name); });
+}
+
+llvm::Error fromLog(CompanionCache &cache) {
+  auto text = logOptions.readText();
+  if (!text)
+    return text.takeError();
+  auto path = imageOptions.withHeaders(program);
+  auto image = path ? openImage(*path, program) : path.takeError();
+  if (!image)
+    return image.takeError();
+  Dump dump(std::move(*image), program, *path);
+  auto values = logOptions.read(*text, dump);
+  if (!values)
+    return values.takeError();
+  if (llvm::Error error = addLoggedThread(dump, *values, cache))
+    return logOptions.inLog(std::move(error));
+  return print(dump, cache, causesIn(*values, dump.architecture));
+}
 
 llvm::Error run() {
+  if (corePath.empty() != logOptions.isGiven() || (!corePath.empty() && imageOptions.isGiven())) {
+    llvm::WithColor::error(llvm::errs(), "clew")
+        << "give either a CORE, or --log or --register; see 'clew bt --help'\n";
+    // As for any other mistake in the command line.
+    std::exit(2);
+  }
   std::vector<std::string> folders = debugDirectories;
   if (!sysroot.empty())
     folders.push_back(sysroot);
   for (const std::string &folder : folders)
     if (!llvm::sys::fs::is_directory(folder))
       return inFile(folder, makeError("not a directory"));
+  CompanionCache cache(CompanionCache::defaultDirectory());
+  if (logOptions.isGiven())
+    return fromLog(cache);
   auto core = CoreFile::open(corePath, program, {sysroot, debugDirectories});
   if (!core)
     return core.takeError();
-  for (const std::string &warning : (*core)->warnings)
-    llvm::WithColor::warning(llvm::errs(), "clew") << printable(warning) << "\n";
-  CompanionCache cache(CompanionCache::defaultDirectory());
-  printBacktraces(**core, cache, {asJson, scan}, llvm::outs());
-  return llvm::Error::success();
+  return print(**core, cache);
 }
 
 } // namespace
