@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.20)
-project(Clew VERSION 0.1.0 LANGUAGES C CXX)
+project(Clew VERSION 0.1.0 LANGUAGES C CXX
+  DESCRIPTION "Right backtraces in LLDB and GDB for code with no unwind tables")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -14,6 +15,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 set(CLEW_LLVM_VERSION 22 CACHE STRING "Major version of the LLVM and LLDB to build against")
 option(CLEW_WERROR "Treat compiler warnings as errors" OFF)
@@ -37,6 +39,7 @@ target_link_libraries(clew-base INTERFACE LLVM Threads::Threads)
 add_subdirectory(disasm)
 add_subdirectory(unwinders)
 add_subdirectory(plugin)
+add_subdirectory(packaging)
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(test)

@@ -1,4 +1,4 @@
-// What `plugin load` calls: puts the parts of the plugin together, once for each debugger.
+// What the loader calls: puts the parts of the plugin together, once for each debugger.
 
 #include "plugin/lldb/commands.h"
 #include "plugin/lldb/remote_connect.h"
@@ -67,7 +67,7 @@ bool load(lldb::SBDebugger debugger) {
 
 namespace lldb {
 
-// LLDB looks this up by its mangled name.
+// The loader looks this up by its mangled name.
 // NOLINTNEXTLINE(readability-identifier-naming,performance-unnecessary-value-param,misc-use-internal-linkage)
 [[gnu::visibility("default")]] bool PluginInitialize(SBDebugger debugger) {
   return clew::load(debugger);

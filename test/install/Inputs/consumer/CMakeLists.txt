@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.13)
+project(Consumer LANGUAGES C)
+find_package(ClewTrace ${VERSION} EXACT REQUIRED)
+add_executable(program main.c)
+target_link_libraries(program PRIVATE Clew::trace)
