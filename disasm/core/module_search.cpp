@@ -62,14 +62,13 @@ private:
                                       llvm::ArrayRef<Sighting> mapped) const;
   /// How `file` differs from what was loaded with `bias`. Empty if nothing shows that it does.
   std::string difference(const ElfOutline &file, Address bias) const;
-  std::vector<std::string> candidates(llvm::StringRef name, llvm::ArrayRef<std::uint8_t> id) const;
   void addLibrary(const Sighting &seen);
   void addFound(LoadedModule module, const ElfOutline &file);
   void addVdso();
 
   CoreFile &core;
   const SearchPaths &paths;
-  std::string programFolder;
+  llvm::StringRef programFile;
 };
 
 /// The kernel and `gcore` list every mapping of a file.
@@ -225,33 +224,12 @@ llvm::Expected<Address> ModuleSearch::programBias(const ElfOutline &program,
   return bias;
 }
 
-std::vector<std::string> ModuleSearch::candidates(llvm::StringRef name,
-                                                  llvm::ArrayRef<std::uint8_t> id) const {
-  const std::string file = path::filename(name).str();
-  std::vector<std::string> found{(path::is_absolute(name) ? paths.sysroot : "") + name.str()};
-  if (!paths.sysroot.empty())
-    for (const char *folder : {"/lib/", "/usr/lib/", "/"})
-      found.push_back(paths.sysroot + folder + file);
-  found.push_back(programFolder + "/" + file);
-  if (id.size() > 1) {
-    const std::string byId = "/.build-id/" + llvm::toHex(id.take_front(), true) + "/" +
-                             llvm::toHex(id.drop_front(), true);
-    for (const std::string &folder : paths.debugDirectories)
-      found.push_back(folder + byId);
-    found.push_back(paths.sysroot + "/usr/lib" + byId);
-  }
-  return found;
-}
-
 void ModuleSearch::addFound(LoadedModule module, const ElfOutline &file) {
   const Address start = core.wrapped(file.extent().start + module.bias);
   module.state = State::Found;
   module.range = {start, start + file.extent().size()};
   module.buildId = file.buildId();
-  std::vector<std::string> folders = paths.debugDirectories;
-  folders.push_back(paths.sysroot + "/usr/lib/debug");
-  if (module.buildId.size() > 1)
-    module.debugPath = llvm::object::BuildIDFetcher(folders).fetch(module.buildId).value_or("");
+  module.debugPath = findDebugFile(module.buildId, paths);
   core.addModule(std::move(module), &file);
 }
 
@@ -263,7 +241,8 @@ void ModuleSearch::addLibrary(const Sighting &seen) {
                       .range = seen.range,
                       .bias = seen.header.value_or(seen.bias)};
   std::string complaint = "cannot find " + seen.name;
-  for (const std::string &candidate : candidates(seen.name, module.buildId)) {
+  for (const std::string &candidate :
+       candidatePaths(seen.name, module.buildId, paths, programFile)) {
     const auto file = llvm::expectedToOptional(ElfOutline::open(candidate));
     if (!file)
       continue;
@@ -300,7 +279,7 @@ void ModuleSearch::addVdso() {
 }
 
 llvm::Error ModuleSearch::run(llvm::StringRef programPath, const ElfOutline &program) {
-  programFolder = path::has_parent_path(programPath) ? path::parent_path(programPath) : ".";
+  programFile = programPath;
   const std::vector<Sighting> mapped = mappedFiles();
   llvm::Expected<Address> bias = programBias(program, mapped);
   if (!bias)
@@ -316,6 +295,32 @@ llvm::Error ModuleSearch::run(llvm::StringRef programPath, const ElfOutline &pro
 }
 
 } // namespace
+
+std::vector<std::string> candidatePaths(llvm::StringRef name, llvm::ArrayRef<std::uint8_t> id,
+                                        const SearchPaths &paths, llvm::StringRef programPath) {
+  const std::string file = path::filename(name).str();
+  std::vector<std::string> found{(path::is_absolute(name) ? paths.sysroot : "") + name.str()};
+  if (!paths.sysroot.empty())
+    for (const char *folder : {"/lib/", "/usr/lib/", "/"})
+      found.push_back(paths.sysroot + folder + file);
+  found.push_back(
+      (path::has_parent_path(programPath) ? path::parent_path(programPath).str() : ".") + "/" +
+      file);
+  if (id.size() > 1) {
+    const std::string byId = "/.build-id/" + llvm::toHex(id.take_front(), true) + "/" +
+                             llvm::toHex(id.drop_front(), true);
+    for (const std::string &folder : paths.debugDirectories)
+      found.push_back(folder + byId);
+    found.push_back(paths.sysroot + "/usr/lib" + byId);
+  }
+  return found;
+}
+
+std::string findDebugFile(llvm::ArrayRef<std::uint8_t> id, const SearchPaths &paths) {
+  std::vector<std::string> folders = paths.debugDirectories;
+  folders.push_back(paths.sysroot + "/usr/lib/debug");
+  return id.size() > 1 ? llvm::object::BuildIDFetcher(folders).fetch(id).value_or("") : "";
+}
 
 llvm::Error findModules(CoreFile &core, llvm::StringRef programPath, const ElfOutline &program,
                         const SearchPaths &paths) {

@@ -10,4 +10,11 @@ namespace clew {
 llvm::Error findModules(CoreFile &core, llvm::StringRef programPath, const ElfOutline &program,
                         const SearchPaths &paths);
 
+/// Where the file of a library may be on this machine, the likeliest first.
+std::vector<std::string> candidatePaths(llvm::StringRef name, llvm::ArrayRef<std::uint8_t> id,
+                                        const SearchPaths &paths, llvm::StringRef programPath);
+
+/// Empty if there is none for this build ID.
+std::string findDebugFile(llvm::ArrayRef<std::uint8_t> id, const SearchPaths &paths);
+
 } // namespace clew

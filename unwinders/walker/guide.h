@@ -21,6 +21,8 @@ enum class Method : std::uint8_t {
   Call,
   Scan,
   ExceptionFrame,
+  /// The program found it itself, and wrote it in a crash record.
+  Record,
 };
 
 /// Why a stack has no more frames.

@@ -15,9 +15,9 @@ namespace {
 constexpr int schemaVersion = 1;
 
 llvm::StringRef keyword(Method method) {
-  static constexpr std::array words{"registers", "eh-frame",       "debug-frame",  "arm-exidx",
-                                    "recovered", "memory",         "signal-frame", "call",
-                                    "scan",      "exception-frame"};
+  static constexpr std::array words{"registers", "eh-frame",        "debug-frame",  "arm-exidx",
+                                    "recovered", "memory",          "signal-frame", "call",
+                                    "scan",      "exception-frame", "record"};
   return words.at(static_cast<std::size_t>(method));
 }
 
@@ -33,6 +33,12 @@ llvm::StringRef signalName(unsigned number) {
       {6, "SIGABRT"}, {8, "SIGFPE"},  {11, "SIGSEGV"}, {15, "SIGTERM"}};
   const auto found = names.find(number);
   return found == names.end() ? "" : found->second;
+}
+
+Backtrace stackOf(const StoppedThread &thread, const Snapshot &snapshot, Atlas &atlas,
+                  const ReportOptions &options) {
+  return options.recorded ? *options.recorded
+                          : walk(snapshot, atlas, thread.registers, options.scan);
 }
 
 class TextReport {
@@ -97,7 +103,7 @@ public:
       json.attribute("version", schemaVersion);
       text("cpu", snapshot.architecture.name);
       list("threads", snapshot.threads, [&](const StoppedThread &stopped) {
-        thread(stopped, walk(snapshot, atlas, stopped.registers, options.scan));
+        thread(stopped, stackOf(stopped, snapshot, atlas, options));
       });
       list("modules", snapshot.modules, [&](const LoadedModule &each) { module(each); });
       list("warnings", snapshot.warnings,
@@ -189,7 +195,7 @@ void printBacktraces(const Snapshot &snapshot, CompanionCache &cache, const Repo
     out << "Cause: " << cause << ".\n";
   TextReport report(snapshot, atlas, out);
   for (const StoppedThread &thread : snapshot.threads)
-    report.thread(thread, walk(snapshot, atlas, thread.registers, options.scan));
+    report.thread(thread, stackOf(thread, snapshot, atlas, options));
 }
 
 } // namespace clew

@@ -6,11 +6,15 @@
 
 namespace clew {
 
+struct Backtrace;
+
 struct ReportOptions {
   bool asJson = false;
   bool scan = false;
   /// Why the program stopped, in words.
   std::vector<std::string> causes;
+  /// The stack of the only thread, if it has been walked already.
+  const Backtrace *recorded = nullptr;
 };
 
 /// Only JSON includes the snapshot's warnings. docs/cores.md describes both forms.
