@@ -5,6 +5,7 @@
 //   hook FOLDER    writes the script that mends GDB's hooks
 #include "plugin/gdb/glance.h"
 #include "plugin/gdb/helper/hooks.h"
+#include "plugin/gdb/mi_records.h"
 
 #include <algorithm>
 #include <cstdio>
@@ -88,7 +89,7 @@ int start(const std::string &gdb) {
 }
 
 int glance(const fs::path &folder) {
-  const std::string report = readAll(std::cin);
+  const std::string report = withoutMiRecords(readAll(std::cin));
   std::string_view rest = report;
   const Glance now = Glance::take(rest);
   if (now.hasFailed || now.layout != readAll(std::ifstream(folder / layoutFile)))
@@ -109,8 +110,8 @@ int run(std::string_view request, const std::string &argument) {
     return start(argument);
   if (request == "glance")
     return glance(argument);
-  if (request == "hook" &&
-      replaceFile(fs::path(argument) / scriptFile, defineHooks(readAll(std::cin))))
+  if (request == "hook" && replaceFile(fs::path(argument) / scriptFile,
+                                       defineHooks(withoutMiRecords(readAll(std::cin)))))
     return 0;
   return failed;
 }

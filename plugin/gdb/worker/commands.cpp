@@ -1,6 +1,7 @@
 #include "plugin/gdb/worker/commands.h"
 
 #include "disasm/text.h"
+#include "plugin/gdb/mi_records.h"
 #include "unwinders/explain.h"
 #include "unwinders/status.h"
 #include "unwinders/thunks/finder.h"
@@ -117,7 +118,8 @@ Output thunks(Session &session) {
     return llvm::errorCodeToError(words.getError());
   bool asJson = false;
   llvm::StringRef name;
-  for (const llvm::StringRef word : llvm::split((*words)->getBuffer().rtrim(), '\n')) {
+  const std::string lines = withoutMiRecords((*words)->getBuffer());
+  for (const llvm::StringRef word : llvm::split(llvm::StringRef(lines).rtrim(), '\n')) {
     if (word == "--json")
       asJson = true;
     else if (word.starts_with('-'))

@@ -1,6 +1,7 @@
 #include "plugin/gdb/worker/inquiry.h"
 
 #include "disasm/text.h"
+#include "plugin/gdb/mi_records.h"
 
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/MemoryBuffer.h>
@@ -59,8 +60,10 @@ std::size_t Inquiry::read(Address address, llvm::MutableArrayRef<std::uint8_t> b
 }
 
 llvm::StringRef Inquiry::outputOf(llvm::ArrayRef<std::string> commands) {
-  return answer(llvm::utohexstr(llvm::xxh3_64bits(llvm::join(commands, "\n"))),
-                [&](llvm::StringRef file) { script.capture(commands, file); });
+  const std::string name = llvm::utohexstr(llvm::xxh3_64bits(llvm::join(commands, "\n")));
+  const llvm::StringRef output =
+      answer(name, [&](llvm::StringRef file) { script.capture(commands, file); });
+  return answers.try_emplace(name + " as text", withoutMiRecords(output)).first->second;
 }
 
 } // namespace clew::gdb

@@ -1,6 +1,7 @@
 // The program that clew.gdb runs when there is work to do. It reads GDB's report on its standard
 // input, and writes the commands for GDB into the session's folder.
 #include "disasm/text.h"
+#include "plugin/gdb/mi_records.h"
 #include "plugin/gdb/worker/commands.h"
 
 #include <llvm/Support/WithColor.h>
@@ -18,7 +19,8 @@ llvm::Expected<bool> run(llvm::ArrayRef<const char *> arguments) {
   const auto input = llvm::MemoryBuffer::getSTDIN();
   if (!input)
     return llvm::errorCodeToError(input.getError());
-  Session session(arguments[0], Report::parse((*input)->getBuffer()), request.isFirstRound());
+  Session session(arguments[0], Report::parse(withoutMiRecords((*input)->getBuffer())),
+                  request.isFirstRound());
   if (mustPutOff(session, request))
     return false;
   if (llvm::Error error = serve(session, request)) {
