@@ -10,6 +10,7 @@
 static inline bool clewReadSlot(const uintptr_t *sequence, const uintptr_t *words, uintptr_t *copy,
                                 size_t count) {
   const uintptr_t before = __atomic_load_n(sequence, __ATOMIC_ACQUIRE);
+#pragma GCC unroll 5
   for (size_t i = 0; i < count; ++i)
     copy[i] = __atomic_load_n(&words[i], __ATOMIC_RELAXED);
   __atomic_thread_fence(__ATOMIC_ACQUIRE);

@@ -4,32 +4,31 @@
 
 enum { CodeSize = 2 * ClewCodeReach };
 
-struct ClewCacheSlot clewCache[1 << ClewCacheBits] __attribute__((aligned(64)));
+struct ClewCacheSlot clewCache[1 << ClewCacheBits];
 
 static void addToCache(uintptr_t pc, struct ClewStep step) {
-  const unsigned first = clewCacheIndex(pc);
   union ClewCacheEntry entry;
   // Entries are never emptied, so the one that was written least is empty, or else due.
-  unsigned chosen = first;
+  struct ClewCacheSlot *chosen = clewCacheSlot(pc, 0);
   uintptr_t leastWritten = UINTPTR_MAX;
   for (unsigned way = 0; way < ClewCacheWays; ++way) {
-    const unsigned index = first ^ way;
-    const uintptr_t written = __atomic_load_n(&clewCache[index].sequence, __ATOMIC_RELAXED);
-    if (clewReadCache(index, pc, step.isInterrupted, &entry)) {
+    struct ClewCacheSlot *slot = clewCacheSlot(pc, way);
+    const uintptr_t written = __atomic_load_n(&slot->sequence, __ATOMIC_RELAXED);
+    if (clewReadCache(slot, pc, step.isInterrupted, &entry)) {
       // Writing it again would take the line from other cores.
       if (entry.step.ticket == step.ticket)
         return;
-      chosen = index;
+      chosen = slot;
       break;
     }
     if (written < leastWritten && written % 2 == 0) {
-      chosen = index;
+      chosen = slot;
       leastWritten = written;
     }
   }
   entry.pc = pc;
   entry.step = step;
-  clewWriteSlot(&clewCache[chosen].sequence, clewCache[chosen].words, entry.words, ClewEntryWords);
+  clewWriteSlot(&chosen->sequence, chosen->words, entry.words, ClewEntryWords);
 }
 
 void clewReadCode(uintptr_t address, uint8_t *code) {
@@ -69,8 +68,8 @@ static bool recognise(const uint8_t *here, struct ClewStep *step) {
       if (!(stops >> offset & 1) || !startsWith(here - offset, known))
         continue;
       step->kind = known->isSignalFrame ? ClewStepSignal : ClewStepQuick;
-      step->cfaOffset = known->offset;
-      step->returnOffset = -CpuPushedByCall;
+      step->returnOffset = known->isSignalFrame ? 0 : -CpuPushedByCall;
+      step->offset = known->offset + step->returnOffset;
       step->frameOffsets[0] = (int16_t)-known->offset;
       return true;
     }
@@ -93,9 +92,9 @@ static bool shorten(const struct ClewFullRule *full, unsigned reg, int16_t *offs
 }
 
 static bool isOrdinary(struct ClewStep step) {
-  bool isBaseUsable = step.cfaBase == CpuStackPointer && step.cfaOffset > 0 &&
-                      step.cfaOffset % (int)sizeof(uintptr_t) == 0 &&
-                      (uintptr_t)step.cfaOffset >= clewDepthOf(step);
+  bool isBaseUsable = step.cfaBase == CpuStackPointer && step.offset >= 0 &&
+                      step.offset % (int)sizeof(uintptr_t) == 0 &&
+                      clewCfaOffsetOf(step) >= clewDepthOf(step);
   for (unsigned i = 0; i < CpuFramePointerCount; ++i) {
     if (step.frameOffsets[i] > 0)
       return false;
@@ -115,11 +114,10 @@ static uint8_t consultTable(const struct ClewModule *module, uintptr_t address,
   full->columnCount = table.columnCount;
   memcpy(full->columns, table.columns, sizeof full->columns);
   step->cfaBase = full->rule.base;
-  step->cfaOffset = full->rule.offset;
   bool isQuick = !full->rule.isIndirect && shorten(full, CpuLink, &step->returnOffset);
   for (unsigned i = 0; i < CpuFramePointerCount; ++i)
     isQuick = isQuick && shorten(full, cpuFramePointers[i], &step->frameOffsets[i]);
-  if (!isQuick)
+  if (!isQuick || __builtin_add_overflow(full->rule.offset, step->returnOffset, &step->offset))
     return ClewStepByRule;
   return isOrdinary(*step) ? ClewStepOrdinary : ClewStepQuick;
 }

@@ -15,7 +15,7 @@ enum {
   ClewStepOrdinary,
   /// It takes the whole rule.
   ClewStepByRule,
-  /// `cfaOffset` leads from the stack pointer to a `ucontext`.
+  /// `offset` leads from the stack pointer to a `ucontext`.
   ClewStepSignal,
   ClewStepOutermost,
   ClewStepNoRule,
@@ -25,7 +25,8 @@ enum {
 
 /// What nearly every rule comes down to, small enough to cache.
 struct ClewStep {
-  int32_t cfaOffset;
+  /// From the base to the saved return address, or else to the CFA.
+  int32_t offset;
   /// From the CFA to where each is saved. Zero if it is still in its register.
   int16_t returnOffset;
   uint8_t cfaBase;
@@ -37,6 +38,10 @@ struct ClewStep {
   uint32_t ticket;
 };
 
+static inline uintptr_t clewCfaOffsetOf(struct ClewStep step) {
+  return (uintptr_t)step.offset - (uintptr_t)step.returnOffset;
+}
+
 /// How far below the CFA a step reads.
 static inline uintptr_t clewDepthOf(struct ClewStep step) {
   int lowest = step.returnOffset;
@@ -47,6 +52,7 @@ static inline uintptr_t clewDepthOf(struct ClewStep step) {
 
 enum {
   ClewCacheBits = 12,
+  ClewSlotBits = 5,
   /// A pc may be in any entry of an aligned group, so that a few that collide all stay.
   ClewCacheWays = 4,
   ClewEntryWords = 1 + (sizeof(struct ClewStep) / sizeof(uintptr_t)),
@@ -61,29 +67,31 @@ union ClewCacheEntry {
 };
 
 extern struct ClewCacheSlot {
-  uintptr_t sequence;
+  _Alignas(1 << ClewSlotBits) uintptr_t sequence;
   uintptr_t words[ClewEntryWords];
 } clewCache[1 << ClewCacheBits];
 
-static inline unsigned clewCacheIndex(uintptr_t pc) {
-  return (uint32_t)pc * 0x9e3779b1U >> (32 - ClewCacheBits);
+/// Each frame waits for this, so it is as short as can be, and computes an offset in bytes.
+static inline struct ClewCacheSlot *clewCacheSlot(uintptr_t pc, unsigned way) {
+  const uintptr_t offset = (pc << ClewSlotBits ^ pc >> (ClewCacheBits - ClewSlotBits)) &
+                           (sizeof clewCache - sizeof *clewCache);
+  return (struct ClewCacheSlot *)((char *)clewCache + (offset ^ way << ClewSlotBits));
 }
 
-CLEW_ALWAYS_INLINE bool clewReadCache(unsigned index, uintptr_t pc, bool isInterrupted,
-                                      union ClewCacheEntry *entry) {
-  const struct ClewCacheSlot *slot = &clewCache[index];
+CLEW_ALWAYS_INLINE bool clewReadCache(const struct ClewCacheSlot *slot, uintptr_t pc,
+                                      bool isInterrupted, union ClewCacheEntry *entry) {
   return clewReadSlot(&slot->sequence, slot->words, entry->words, ClewEntryWords) &&
          entry->pc == pc && entry->step.isInterrupted == isInterrupted;
 }
 
 CLEW_ALWAYS_INLINE bool clewCachedStep(uintptr_t pc, bool isInterrupted, struct ClewStep *step) {
   union ClewCacheEntry entry;
-  for (unsigned way = 0; way < ClewCacheWays; ++way)
-    if (__builtin_expect(clewReadCache(clewCacheIndex(pc) ^ way, pc, isInterrupted, &entry), 1)) {
-      *step = entry.step;
-      return true;
-    }
-  return false;
+  if (__builtin_expect(!clewReadCache(clewCacheSlot(pc, 0), pc, isInterrupted, &entry), 0))
+    for (unsigned way = 1; !clewReadCache(clewCacheSlot(pc, way), pc, isInterrupted, &entry);)
+      if (++way == ClewCacheWays)
+        return false;
+  *step = entry.step;
+  return true;
 }
 
 /// A rule, with the register that each of its columns is for.

@@ -47,7 +47,7 @@ void clewReadContext(const void *context, struct ClewRegisters *registers) {
 
 static int crossSignalFrame(struct Walk *walk, struct ClewStep step) {
   struct ClewRegisters *registers = &walk->registers;
-  const uintptr_t context = registers->values[CpuStackPointer] + (uintptr_t)step.cfaOffset;
+  const uintptr_t context = registers->values[CpuStackPointer] + (uintptr_t)step.offset;
   for (unsigned reg = 0; reg < CpuRegisterCount; ++reg)
     if (!readStack(walk, context + cpuContextOffset(reg), &registers->values[reg]))
       return ClewEndBadStack;
@@ -89,7 +89,7 @@ static int takeQuickStep(struct Walk *walk, struct ClewStep step) {
   const uint32_t needed = bit(step.cfaBase) | (step.returnOffset == 0 ? bit(CpuLink) : 0);
   if ((registers->known & needed) != needed)
     return NeedsRegister;
-  const uintptr_t cfa = registers->values[step.cfaBase] + (uintptr_t)step.cfaOffset;
+  const uintptr_t cfa = registers->values[step.cfaBase] + clewCfaOffsetOf(step);
   uintptr_t returnAddress = 0;
   if (step.returnOffset == 0)
     returnAddress = registers->values[CpuLink];
@@ -169,7 +169,8 @@ static int leaveWildCall(struct Walk *walk) {
 
 /// Takes all the steps ahead that are quick, cached and on known stack. This is where the time
 /// goes, so it keeps its state in locals and leaves anything unusual to `advance`.
-CLEW_UNCHECKED static void hurry(struct Walk *walk, struct ClewTrace *trace) {
+CLEW_UNCHECKED __attribute__((noinline)) static void hurry(struct Walk *walk,
+                                                           struct ClewTrace *trace) {
   struct ClewRegisters *registers = &walk->registers;
   uintptr_t sp = registers->values[CpuStackPointer];
   if (walk->isInterrupted || trace->kinds || trace->count < 0 || sp % sizeof sp != 0 ||
@@ -188,17 +189,18 @@ CLEW_UNCHECKED static void hurry(struct Walk *walk, struct ClewTrace *trace) {
   struct ClewStep step;
   while (next < last && clewCachedStep(pc, false, &step) && step.kind == ClewStepOrdinary &&
          (LIKELY(step.ticket == 0) || walk->tickets[step.ticket % RecentTickets] == step.ticket)) {
-    uintptr_t cfa = sp + (uintptr_t)step.cfaOffset;
+    uintptr_t base = sp;
     if (step.cfaBase != CpuStackPointer) {
-      cfa = frames[step.cfaBase == cpuFramePointers[0] ? 0 : CpuFramePointerCount - 1] +
-            (uintptr_t)step.cfaOffset;
-      if (cfa % sizeof cfa != 0 || cfa - sp < clewDepthOf(step))
+      base = frames[step.cfaBase == cpuFramePointers[0] ? 0 : CpuFramePointerCount - 1];
+      const uintptr_t size = base + clewCfaOffsetOf(step) - sp;
+      if (size % sizeof size != 0 || size < clewDepthOf(step))
         break;
     }
-    if (cfa > top || cfa <= sp)
+    const uintptr_t cfa = base + clewCfaOffsetOf(step);
+    if (cfa - sp > top - sp)
       break;
     *next++ = (void *)(pc & ~(uintptr_t)CpuModeBit);
-    pc = cpuStripSignature(*(const uintptr_t *)(cfa + (uintptr_t)step.returnOffset));
+    pc = cpuStripSignature(*(const uintptr_t *)(base + (uintptr_t)step.offset));
     for (unsigned i = 0; i < CpuFramePointerCount; ++i)
       if (step.frameOffsets[i] != 0)
         frames[i] = *(const uintptr_t *)(cfa + (uintptr_t)step.frameOffsets[i]);
@@ -267,7 +269,9 @@ void clewWalk(const struct ClewRegisters *start, struct ClewTrace *trace) {
   // The cache follows only the frame pointers. The rare frame that hangs on another register sends
   // the walk back to the start, to follow them all.
   for (bool isThorough = false;; isThorough = true) {
-    walk.registers = *start;
+    memcpy(walk.registers.values, start->values, CpuRegisterCount * sizeof(uintptr_t));
+    walk.registers.pc = start->pc;
+    walk.registers.known = start->known;
     walk.isInterrupted = true;
     trace->count = firstCount;
     int outcome;
