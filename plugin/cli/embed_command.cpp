@@ -2,10 +2,10 @@
 
 #include "disasm/text.h"
 #include "plugin/cli/command.h"
+#include "plugin/cli/output_file.h"
 #include "plugin/embed/elf_embed.h"
 #include "plugin/embed/table_writer.h"
 
-#include <llvm/Support/FileOutputBuffer.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/WithColor.h>
 
@@ -45,32 +45,20 @@ llvm::Expected<Bytes> withTable() {
   return embedTable(contents, *table);
 }
 
-llvm::Error write(llvm::ArrayRef<std::uint8_t> contents) {
-  const llvm::ErrorOr<fs::perms> permissions = fs::getPermissions(program);
-  // In place, `libname.so` stays a link to the file that it names.
-  llvm::SmallString<256> path(output);
-  if (fs::equivalent(program, output))
-    if (const std::error_code failure = fs::real_path(output, path))
-      return llvm::errorCodeToError(failure);
-  auto file = llvm::FileOutputBuffer::create(path, contents.size());
-  if (!file)
-    return file.takeError();
-  llvm::copy(contents, (*file)->getBufferStart());
-  if (llvm::Error error = (*file)->commit())
-    return error;
-  if (!permissions || !fs::is_regular_file(path))
-    return llvm::Error::success();
-  // The new file may have another owner, so it does not inherit set-user-ID.
-  return llvm::errorCodeToError(fs::setPermissions(path, *permissions & fs::all_all));
-}
-
 llvm::Error run() {
   auto contents = withTable();
   if (!contents)
     return inFile(program, contents.takeError());
-  if (llvm::Error error = write(*contents))
-    return inFile(output, std::move(error));
-  return llvm::Error::success();
+  // In place, `libname.so` stays a link to the file that it names.
+  llvm::SmallString<256> path(output);
+  if (fs::equivalent(program, output))
+    if (const std::error_code failure = fs::real_path(output, path))
+      return inFile(output, llvm::errorCodeToError(failure));
+  const llvm::ErrorOr<fs::perms> permissions = fs::getPermissions(program);
+  if (!permissions)
+    return inFile(program, llvm::errorCodeToError(permissions.getError()));
+  // The new file may have another owner, so it does not inherit set-user-ID.
+  return writeFile(path, llvm::toStringRef(*contents), *permissions & fs::all_all);
 }
 
 } // namespace

@@ -2,6 +2,7 @@
 
 #include "disasm/text.h"
 #include "plugin/cli/command.h"
+#include "plugin/cli/output_file.h"
 #include "plugin/embed/table_writer.h"
 #include "unwinders/export/breakpad.h"
 #include "unwinders/output/companion.h"
@@ -39,13 +40,6 @@ cl::opt<std::string> debugFile("debug-file",
                                cl::desc("The binary's separate debug file, to be carried over"),
                                cl::value_desc("FILE"), cl::sub(command), cl::cat(category()));
 
-llvm::Error writeFile(llvm::StringRef path, llvm::StringRef contents) {
-  return llvm::writeToOutput(path, [&](llvm::raw_ostream &out) {
-    out << contents;
-    return llvm::Error::success();
-  });
-}
-
 llvm::Error writeIntoTree(llvm::ArrayRef<std::uint8_t> id, llvm::StringRef companion) {
   const std::string folder = debugDirectory + "/.build-id/" + llvm::toHex(id.take_front(), true);
   const std::string path = folder + "/" + llvm::toHex(id.drop_front(), true) + ".debug";
@@ -76,12 +70,12 @@ llvm::Error run() {
     auto table = writeTable(*files);
     return table ? writeFile(output, llvm::toStringRef(*table)) : inFile(binary, table.takeError());
   }
-  if (format == Format::Breakpad)
-    return llvm::writeToOutput(output.empty() ? "-" : output.getValue(),
-                               [&](llvm::raw_ostream &out) {
-                                 writeBreakpad(*files, llvm::sys::path::filename(binary), out);
-                                 return llvm::Error::success();
-                               });
+  if (format == Format::Breakpad) {
+    std::string text;
+    llvm::raw_string_ostream out(text);
+    writeBreakpad(*files, llvm::sys::path::filename(binary), out);
+    return writeFile(output.empty() ? "-" : output.getValue(), text);
+  }
   if (output.empty() && files->image().buildId.size() < 2)
     return inFile(binary, makeError("it has no build ID to be found by; use -o"));
   auto companion = writeCompanion(*files, files->recoverPlans());

@@ -5,12 +5,13 @@
 //   CpuPushedByCall            in bytes
 //   CpuReturnsByPop            whether a return may leave its target just below the stack pointer
 //   CpuModeBit                 the bit of a code pointer that selects the instruction set, if any
+//   CpuCalleeSaved             a bit for each such general register
 //   cpuFramePointers           the registers that the cache follows
 //   CpuRegisterCount, CpuContextPc, cpuContextOffset()
 //                              where the kernel's `ucontext` keeps each register
 //   cpuCapture()               takes the pc, the stack pointer and the callee-saved registers
 //   cpuStripSignature()        makes a saved return address a plain one
-//   cpuKnownCode               what no table covers: signal trampolines, and the kernel's own code
+//   cpuTrampolines             each kind of ClewTrampoline
 //   cpuFollowsCall()           whether the code before a return address is a call
 //   cpuCalled()                whether that call, with these registers, goes to `target`
 #pragma once
@@ -39,15 +40,14 @@ struct ClewRegisters {
   uint32_t known;
 };
 
-struct ClewKnownCode {
+/// Code that returns from a signal handler. It is often the kernel's, and in no module.
+struct ClewTrampoline {
   uint8_t bytes[9];
   uint8_t size;
   /// A bit for each offset in `bytes` at which the pc may be.
   uint8_t stops;
-  bool isSignalFrame;
-  /// From the stack pointer to the `ucontext`. Or else to the CFA of a frame that has pushed the
-  /// return address first and the frame pointer last.
-  int16_t offset;
+  /// From the stack pointer to the `ucontext`.
+  int16_t context;
 };
 
 static inline uint32_t clewWordAt(const uint8_t *code) {

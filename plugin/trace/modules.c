@@ -87,10 +87,12 @@ static void lookForSideTable(struct ClewModule *module, uintptr_t end) {
 }
 
 /// Fills in what the program headers lead to.
-static void describe(struct ClewModule *module) {
+static void describe(struct ClewModule *module, bool isVdso) {
   uintptr_t end = 0;
   Segment segment;
   for (unsigned i = 0; readSegment(module, i, &segment); ++i) {
+    if (segment.p_type == PT_GNU_EH_FRAME && isVdso)
+      module->vdsoIndex = (const uint8_t *)(module->bias + segment.p_vaddr);
     if (segment.p_type != PT_LOAD)
       continue;
     end = segment.p_vaddr + segment.p_memsz;
@@ -107,8 +109,7 @@ static void describe(struct ClewModule *module) {
     lookForSideTable(module, end);
 }
 
-static bool addPermanent(const struct dl_phdr_info *info, void *unused) {
-  (void)unused;
+static bool addPermanent(const struct dl_phdr_info *info, bool isVdso) {
   struct ClewModule *all = realloc(process.permanent, (process.permanentCount + 1) * sizeof *all);
   if (!all)
     return false;
@@ -119,13 +120,13 @@ static bool addPermanent(const struct dl_phdr_info *info, void *unused) {
                                                     .segmentCount = info->dlpi_phnum,
                                                     .isProgram = process.permanentCount == 0,
                                                     .isPermanent = true};
-  describe(&all[process.permanentCount++]);
+  describe(&all[process.permanentCount++], isVdso);
   return true;
 }
 
 int clewInitModules(void) {
   process.sideTables = clewLoadSideTables();
-  if (!clewVisitPermanentModules(addPermanent, NULL, &process.list))
+  if (!clewVisitPermanentModules(addPermanent, &process.list))
     return ENOMEM;
   __atomic_store_n(&isReady, 1, __ATOMIC_RELEASE);
   return 0;
@@ -180,7 +181,7 @@ static bool describeLinked(const struct Link *link, uintptr_t code, struct ClewM
                                 .segments = link->bias + header.e_phoff,
                                 .name = link->name,
                                 .segmentCount = header.e_phnum};
-  describe(module);
+  describe(module, false);
   return hasCode(module, code);
 }
 

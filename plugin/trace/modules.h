@@ -17,6 +17,8 @@ struct ClewModule {
   uintptr_t name;
   /// The start is null if it has no table.
   struct ClewBytes table;
+  /// The `.eh_frame_hdr`, if it is the vDSO and has one.
+  const uint8_t *vdsoIndex;
   /// While these bytes have this hash, the module is still there. A size of zero stands for one
   /// word, whose value is `markHash`.
   uintptr_t markAddress;

@@ -3,13 +3,19 @@
 #include <stdint.h>
 #include <string.h>
 
+// Older releases of uClibc have none.
+#if __has_include(<sys/auxv.h>)
+#include <sys/auxv.h>
+#endif
+
 enum { MipsDebugPointer = 0x70000016, MipsRelativeDebugPointer = 0x70000035 };
 
 typedef ElfW(Dyn) DynamicEntry;
 
 struct Survey {
-  bool (*visit)(const struct dl_phdr_info *, void *);
-  void *data;
+  ClewModuleVisitor *visit;
+  /// The address of its ELF header, or zero.
+  uintptr_t vdso;
   const struct link_map *list;
   size_t index;
   /// Modules are listed in the order of loading, so all before the last needed one are permanent.
@@ -92,17 +98,31 @@ static int surveyModule(struct dl_phdr_info *module, size_t size, void *data) {
     if (dl_iterate_phdr(matchName, &search) && search.index > survey->permanentCount)
       survey->permanentCount = search.index;
   }
-  // A static program has no list, and all that it has besides itself is the vDSO.
-  if (cameWithProgram || contains(module, (uintptr_t)&surveyModule) ||
-      (!survey->list && !findEntry(dynamicSection(module), DT_NEEDED)))
-    return !survey->visit(module, survey->data);
+  if (!(survey->vdso && contains(module, survey->vdso)) &&
+      (cameWithProgram || contains(module, (uintptr_t)&surveyModule)))
+    return !survey->visit(module, false);
   return 0;
 }
 
-bool clewVisitPermanentModules(bool (*visit)(const struct dl_phdr_info *, void *), void *data,
-                               const struct link_map **list) {
-  struct Survey survey = {.visit = visit, .data = data, .permanentCount = 1};
-  const bool isDone = dl_iterate_phdr(surveyModule, &survey) == 0;
+/// Not every C library lists it.
+static bool visitVdso(const struct Survey *survey) {
+  const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)survey->vdso;
+  struct dl_phdr_info module = {.dlpi_name = "[vdso]",
+                                .dlpi_phdr = (const ElfW(Phdr) *)(survey->vdso + header->e_phoff),
+                                .dlpi_phnum = header->e_phnum};
+  for (unsigned i = module.dlpi_phnum; i-- > 0;)
+    if (module.dlpi_phdr[i].p_type == PT_LOAD)
+      module.dlpi_addr = survey->vdso - module.dlpi_phdr[i].p_vaddr;
+  return survey->visit(&module, true);
+}
+
+bool clewVisitPermanentModules(ClewModuleVisitor *visit, const struct link_map **list) {
+  struct Survey survey = {.visit = visit, .permanentCount = 1};
+#if __has_include(<sys/auxv.h>)
+  survey.vdso = getauxval(AT_SYSINFO_EHDR);
+#endif
+  const bool isDone =
+      dl_iterate_phdr(surveyModule, &survey) == 0 && (!survey.vdso || visitVdso(&survey));
   *list = survey.list;
   return isDone;
 }

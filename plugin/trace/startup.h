@@ -8,9 +8,10 @@
 
 #pragma GCC visibility push(hidden)
 
+typedef bool ClewModuleVisitor(const struct dl_phdr_info *module, bool isVdso);
+
 /// Calls `visit` for the program, then for each module that lasts as long as this library does.
 /// Sets `list` to the head of the loader's list of all modules, or to null. False if out of memory.
-bool clewVisitPermanentModules(bool (*visit)(const struct dl_phdr_info *, void *), void *data,
-                               const struct link_map **list);
+bool clewVisitPermanentModules(ClewModuleVisitor *visit, const struct link_map **list);
 
 #pragma GCC visibility pop

@@ -1,6 +1,7 @@
 #include "steps.h"
 
 #include "modules.h"
+#include "vdso.h"
 
 enum { CodeSize = 2 * ClewCodeReach };
 
@@ -53,28 +54,21 @@ CLEW_UNCHECKED static void readCodeOf(const struct ClewModule *module, uintptr_t
   }
 }
 
-static bool startsWith(const uint8_t *code, const struct ClewKnownCode *known) {
-  for (unsigned i = 0; i < known->size; ++i)
-    if (code[i] != known->bytes[i])
+static bool startsWith(const uint8_t *code, const struct ClewTrampoline *trampoline) {
+  for (unsigned i = 0; i < trampoline->size; ++i)
+    if (code[i] != trampoline->bytes[i])
       return false;
   return true;
 }
 
-static bool recognise(const uint8_t *here, struct ClewStep *step) {
-  for (unsigned i = 0; i < sizeof cpuKnownCode / sizeof *cpuKnownCode; ++i) {
-    const struct ClewKnownCode *known = &cpuKnownCode[i];
-    const unsigned stops = step->isInterrupted ? known->stops : known->isSignalFrame;
-    for (unsigned offset = 0; stops >> offset != 0; ++offset) {
-      if (!(stops >> offset & 1) || !startsWith(here - offset, known))
-        continue;
-      step->kind = known->isSignalFrame ? ClewStepSignal : ClewStepQuick;
-      step->returnOffset = known->isSignalFrame ? 0 : -CpuPushedByCall;
-      step->offset = known->offset + step->returnOffset;
-      step->frameOffsets[0] = (int16_t)-known->offset;
-      return true;
-    }
+static const struct ClewTrampoline *trampolineAt(const uint8_t *here, bool isInterrupted) {
+  for (unsigned i = 0; i < sizeof cpuTrampolines / sizeof *cpuTrampolines; ++i) {
+    const unsigned stops = isInterrupted ? cpuTrampolines[i].stops : 1;
+    for (unsigned offset = 0; stops >> offset != 0; ++offset)
+      if ((stops >> offset & 1) && startsWith(here - offset, &cpuTrampolines[i]))
+        return &cpuTrampolines[i];
   }
-  return false;
+  return NULL;
 }
 
 /// False if the register is neither unchanged nor close to the CFA.
@@ -106,13 +100,17 @@ static bool isOrdinary(struct ClewStep step) {
 static uint8_t consultTable(const struct ClewModule *module, uintptr_t address,
                             struct ClewFullRule *full, struct ClewStep *step) {
   struct ClewTable table;
-  if (!module->table.start || !clewOpenTable(&table, module->table))
+  if (module->table.start && clewOpenTable(&table, module->table)) {
+    clewFindRule(&table, address - module->bias, &full->rule);
+    full->columnCount = table.columnCount;
+    memcpy(full->columns, table.columns, sizeof full->columns);
+  } else if (module->vdsoIndex) {
+    clewFindVdsoRule(module->vdsoIndex, address, full);
+  } else {
     return ClewStepNoTable;
-  clewFindRule(&table, address - module->bias, &full->rule);
+  }
   if (full->rule.status != ClewRuleKnown)
     return full->rule.status == ClewRuleOutermost ? ClewStepOutermost : ClewStepNoRule;
-  full->columnCount = table.columnCount;
-  memcpy(full->columns, table.columns, sizeof full->columns);
   step->cfaBase = full->rule.base;
   bool isQuick = !full->rule.isIndirect && shorten(full, CpuLink, &step->returnOffset);
   for (unsigned i = 0; i < CpuFramePointerCount; ++i)
@@ -133,13 +131,16 @@ struct ClewStep clewFindStep(uintptr_t pc, bool isInterrupted, struct ClewFullRu
   uint8_t code[CodeSize];
   readCodeOf(isInModule ? &module : NULL, address, code);
 
-  if (!recognise(code + ClewCodeReach, &step)) {
-    if (!isInterrupted && !(isInModule && cpuFollowsCall(code + ClewCodeReach, pc)))
-      step.kind = ClewStepImpossible;
-    else if (CPU_IS_FRAMELESS(pc))
-      step.kind = ClewStepQuick;
-    else
-      step.kind = isInModule ? consultTable(&module, inside, full, &step) : ClewStepNoModule;
+  const struct ClewTrampoline *trampoline = trampolineAt(code + ClewCodeReach, isInterrupted);
+  if (trampoline) {
+    step.kind = ClewStepSignal;
+    step.offset = trampoline->context;
+  } else if (!isInterrupted && !(isInModule && cpuFollowsCall(code + ClewCodeReach, pc))) {
+    step.kind = ClewStepImpossible;
+  } else if (CPU_IS_FRAMELESS(pc)) {
+    step.kind = ClewStepQuick;
+  } else {
+    step.kind = isInModule ? consultTable(&module, inside, full, &step) : ClewStepNoModule;
   }
   // A module that went away meanwhile may come back, and must not find what was misread of it.
   if (isInModule && (module.isPermanent ||

@@ -51,7 +51,7 @@ static inline uintptr_t clewDepthOf(struct ClewStep step) {
 }
 
 enum {
-  ClewCacheBits = 12,
+  ClewCacheBits = sizeof(uintptr_t) == 8 ? 12 : 11,
   ClewSlotBits = 5,
   /// A pc may be in any entry of an aligned group, so that a few that collide all stay.
   ClewCacheWays = 4,

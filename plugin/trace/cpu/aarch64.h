@@ -6,6 +6,7 @@
 #define CPU_NAME "aarch64"
 enum { CpuMachine = 183, CpuStackPointer = 31, CpuLink = 30, CpuRegisterCount = 32 };
 enum { CpuPushedByCall = 0, CpuReturnsByPop = false, CpuModeBit = 0, CpuContextPc = 184 + 256 };
+enum { CpuCalleeSaved = 0x3ff80000 };
 static const uint8_t cpuFramePointers[] = {29};
 
 static inline unsigned cpuContextOffset(unsigned reg) { return 184 + (reg * 8); }
@@ -20,7 +21,7 @@ CLEW_ALWAYS_INLINE void cpuCapture(struct ClewRegisters *registers) {
                    : "r"(values)
                    : "memory");
   registers->pc = pc;
-  registers->known = 0xfff80000;
+  registers->known = CpuCalleeSaved | 1U << CpuStackPointer | 1U << CpuLink;
 }
 
 static inline uintptr_t cpuStripSignature(uintptr_t address) {
@@ -30,9 +31,9 @@ static inline uintptr_t cpuStripSignature(uintptr_t address) {
   return link;
 }
 
-static const struct ClewKnownCode cpuKnownCode[] = {
+static const struct ClewTrampoline cpuTrampolines[] = {
     // mov x8, #rt_sigreturn; svc #0
-    {{CLEW_WORD(0xd2801168), CLEW_WORD(0xd4000001)}, 8, 1 | 1 << 4, true, 128},
+    {{CLEW_WORD(0xd2801168), CLEW_WORD(0xd4000001)}, 8, 1 | 1 << 4, 128},
 };
 
 /// `blr`, with or without authentication.

@@ -6,6 +6,7 @@
 #define CPU_NAME "arm"
 enum { CpuMachine = 40, CpuStackPointer = 13, CpuLink = 14, CpuRegisterCount = 15 };
 enum { CpuPushedByCall = 0, CpuReturnsByPop = true, CpuModeBit = 1, CpuContextPc = 32 + (15 * 4) };
+enum { CpuCalleeSaved = 0xff0 };
 static const uint8_t cpuFramePointers[] = {7, 11};
 
 static inline unsigned cpuContextOffset(unsigned reg) { return 32 + (reg * 4); }
@@ -23,25 +24,23 @@ CLEW_ALWAYS_INLINE void cpuCapture(struct ClewRegisters *registers) {
                    : "r"(values)
                    : "memory");
   registers->pc = pc;
-  registers->known = 0x6ff0;
+  registers->known = CpuCalleeSaved | 1U << CpuStackPointer | 1U << CpuLink;
 }
 
 static inline uintptr_t cpuStripSignature(uintptr_t address) { return address; }
 
-// mov r7, #number; svc: in ARM, in the kernel's own ARM, in Thumb-1 and in Thumb-2.
-#define CPU_TRAMPOLINES(number, context)                                                           \
-  {{CLEW_WORD(0xe3a07000 + (number)), CLEW_WORD(0xef000000)}, 8, 1 | 1 << 4, true, context},       \
-      {{CLEW_WORD(0xe3a07000 + (number)), CLEW_WORD(0xef900000 + (number))},                       \
-       8,                                                                                          \
-       1 | 1 << 4,                                                                                 \
-       true,                                                                                       \
-       context},                                                                                   \
-      {{number, 0x27, 0x00, 0xdf}, 4, 1 | 1 << 2, true, context}, {                                \
-    {0x4f, 0xf0, number, 0x07, 0x00, 0xdf}, 6, 1 | 1 << 4, true, context                           \
-  }
-
-static const struct ClewKnownCode cpuKnownCode[] = {CPU_TRAMPOLINES(119, 0),
-                                                    CPU_TRAMPOLINES(173, 128)};
+static const struct ClewTrampoline cpuTrampolines[] = {
+    // mov r7, #sigreturn; svc: in ARM, in the kernel's own ARM, in Thumb-1 and in Thumb-2.
+    {{CLEW_WORD(0xe3a07077), CLEW_WORD(0xef000000)}, 8, 1 | 1 << 4, 0},
+    {{CLEW_WORD(0xe3a07077), CLEW_WORD(0xef900077)}, 8, 1 | 1 << 4, 0},
+    {{0x77, 0x27, 0x00, 0xdf}, 4, 1 | 1 << 2, 0},
+    {{0x4f, 0xf0, 0x77, 0x07, 0x00, 0xdf}, 6, 1 | 1 << 4, 0},
+    // mov r7, #rt_sigreturn; svc: in ARM, in the kernel's own ARM, in Thumb-1 and in Thumb-2.
+    {{CLEW_WORD(0xe3a070ad), CLEW_WORD(0xef000000)}, 8, 1 | 1 << 4, 128},
+    {{CLEW_WORD(0xe3a070ad), CLEW_WORD(0xef9000ad)}, 8, 1 | 1 << 4, 128},
+    {{0xad, 0x27, 0x00, 0xdf}, 4, 1 | 1 << 2, 128},
+    {{0x4f, 0xf0, 0xad, 0x07, 0x00, 0xdf}, 6, 1 | 1 << 4, 128},
+};
 
 /// The kernel's helpers for barriers, compare-and-swap and the thread pointer have no frame.
 #define CPU_IS_FRAMELESS(pc) ((pc) - 0xffff0fa0 < 0x60)

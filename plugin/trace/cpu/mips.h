@@ -5,24 +5,25 @@
 
 enum { CpuMachine = 8, CpuStackPointer = 29, CpuLink = 31, CpuRegisterCount = 32 };
 enum { CpuPushedByCall = 0, CpuReturnsByPop = false, CpuModeBit = 1 };
+enum { CpuCalleeSaved = 0x50ff0000 };
 static const uint8_t cpuFramePointers[] = {30};
 
 // li v0, number; syscall
 #define CPU_TRAMPOLINE(number, context)                                                            \
-  {{CLEW_WORD(0x24020000 + (number)), CLEW_WORD(0x0000000c)}, 8, 1 | 1 << 4, true, context}
+  {{CLEW_WORD(0x24020000 + (number)), CLEW_WORD(0x0000000c)}, 8, 1 | 1 << 4, context}
 
 #if _MIPS_SZPTR == 64
 #define CPU_NAME "mips64"
 #define CPU_STORE(reg) "sd $" #reg ", " #reg "*8(%1)\n"
 enum { CpuContextRegisters = 40, CpuContextPc = 40 + 576 };
-static const struct ClewKnownCode cpuKnownCode[] = {CPU_TRAMPOLINE(5211, 24 + 128)};
+static const struct ClewTrampoline cpuTrampolines[] = {CPU_TRAMPOLINE(5211, 24 + 128)};
 #else
 #define CPU_NAME "mips"
 #define CPU_STORE(reg) "sw $" #reg ", " #reg "*4(%1)\n"
 // A register has 8 bytes there all the same.
 enum { CpuContextPc = 24 + 8 + (4 * CLEW_IS_BIG_ENDIAN), CpuContextRegisters = CpuContextPc + 8 };
-static const struct ClewKnownCode cpuKnownCode[] = {CPU_TRAMPOLINE(4119, 0),
-                                                    CPU_TRAMPOLINE(4193, 24 + 128)};
+static const struct ClewTrampoline cpuTrampolines[] = {CPU_TRAMPOLINE(4119, 0),
+                                                       CPU_TRAMPOLINE(4193, 24 + 128)};
 #endif
 
 static inline unsigned cpuContextOffset(unsigned reg) { return CpuContextRegisters + (reg * 8); }
@@ -41,7 +42,7 @@ CLEW_ALWAYS_INLINE CPU_ENTRY void cpuCapture(struct ClewRegisters *registers) {
                    : "r"(values)
                    : "$31", "memory");
   registers->pc = pc;
-  registers->known = 0x70ff0000;
+  registers->known = CpuCalleeSaved | 1U << CpuStackPointer;
 }
 
 static inline uintptr_t cpuStripSignature(uintptr_t address) { return address; }

@@ -9,7 +9,7 @@
 enum { CpuMachine = 62, CpuStackPointer = 7, CpuLink = 16, CpuRegisterCount = 16 };
 // QEMU 7.2 enters signal handlers with the stack misaligned.
 #define CPU_ENTRY __attribute__((force_align_arg_pointer))
-enum { CpuContextPc = 40 + (16 * 8) };
+enum { CpuCalleeSaved = 0xf048, CpuContextPc = 40 + (16 * 8) };
 static const uint8_t cpuFramePointers[] = {6};
 /// DWARF's numbers, in the order of the encoding.
 static const uint8_t cpuEncodedRegisters[] = {0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15};
@@ -26,20 +26,20 @@ CLEW_ALWAYS_INLINE void cpuCapture(struct ClewRegisters *registers) {
                    : "=a"(registers->pc)
                    : "c"(registers->values)
                    : "memory");
-  registers->known = 0xf0c8;
+  registers->known = CpuCalleeSaved | 1U << CpuStackPointer;
 }
 
-static const struct ClewKnownCode cpuKnownCode[] = {
+static const struct ClewTrampoline cpuTrampolines[] = {
     // mov $rt_sigreturn, %rax or %eax; syscall
-    {{0x48, 0xc7, 0xc0, 15, 0, 0, 0, 0x0f, 0x05}, 9, 1 | 1 << 7, true, 0},
-    {{0xb8, 15, 0, 0, 0, 0x0f, 0x05}, 7, 1 | 1 << 5, true, 0},
+    {{0x48, 0xc7, 0xc0, 15, 0, 0, 0, 0x0f, 0x05}, 9, 1 | 1 << 7, 0},
+    {{0xb8, 15, 0, 0, 0, 0x0f, 0x05}, 7, 1 | 1 << 5, 0},
 };
 
 #else
 
 #define CPU_NAME "i386"
 enum { CpuMachine = 3, CpuStackPointer = 4, CpuLink = 8, CpuRegisterCount = 8 };
-enum { CpuContextPc = 20 + (14 * 4) };
+enum { CpuCalleeSaved = 0xe8, CpuContextPc = 20 + (14 * 4) };
 static const uint8_t cpuFramePointers[] = {5};
 static const uint8_t cpuEncodedRegisters[] = {0, 1, 2, 3, 4, 5, 6, 7};
 
@@ -57,17 +57,15 @@ CLEW_ALWAYS_INLINE void cpuCapture(struct ClewRegisters *registers) {
                    : "=a"(registers->pc)
                    : "c"(registers->values)
                    : "memory");
-  registers->known = 0xf8;
+  registers->known = CpuCalleeSaved | 1U << CpuStackPointer;
 }
 
-static const struct ClewKnownCode cpuKnownCode[] = {
+static const struct ClewTrampoline cpuTrampolines[] = {
     // pop %eax; mov $sigreturn, %eax; int $0x80. Its frame has only the tail of a ucontext.
-    {{0x58, 0xb8, 119, 0, 0, 0, 0xcd, 0x80}, 8, 1, true, 4 - 20},
-    {{0xb8, 119, 0, 0, 0, 0xcd, 0x80}, 7, 1 | 1 << 5, true, -20},
+    {{0x58, 0xb8, 119, 0, 0, 0, 0xcd, 0x80}, 8, 1, 4 - 20},
+    {{0xb8, 119, 0, 0, 0, 0xcd, 0x80}, 7, 1 | 1 << 5, -20},
     // mov $rt_sigreturn, %eax; int $0x80
-    {{0xb8, 173, 0, 0, 0, 0xcd, 0x80}, 7, 1 | 1 << 5, true, 12 + 128},
-    // Where every system call waits in the vDSO: int $0x80; pop %ebp; pop %edx; pop %ecx; ret
-    {{0xcd, 0x80, 0x5d, 0x5a, 0x59, 0xc3}, 6, 1 | 1 << 2, false, 16},
+    {{0xb8, 173, 0, 0, 0, 0xcd, 0x80}, 7, 1 | 1 << 5, 12 + 128},
 };
 
 #endif

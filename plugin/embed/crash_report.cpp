@@ -1,0 +1,147 @@
+#include "plugin/embed/crash_report.h"
+
+#include "disasm/core/module_search.h"
+#include "plugin/embed/table_writer.h"
+#include "unwinders/walker/report.h"
+
+#include <llvm/Support/WithColor.h>
+
+namespace clew {
+namespace {
+
+using State = LoadedModule::State;
+
+/// A process of which only the modules are known.
+class RecordedProcess : public Snapshot {
+public:
+  using Snapshot::Snapshot;
+
+  std::size_t read(Address /*address*/,
+                   llvm::MutableArrayRef<std::uint8_t> /*bytes*/) const override {
+    return 0;
+  }
+  bool mayBeCode(Address /*address*/) const override { return true; }
+};
+
+bool hasIdentity(const ElfOutline &file, const ClewIdentity &identity) {
+  return llvm::any_of(file.segments, [&](const ElfOutline::Segment &segment) {
+    const llvm::StringRef bytes =
+        segment.bytes.substr(identity.address - segment.range.start, identity.size);
+    // A separate debug file has no code to compare.
+    return segment.isCode && (segment.bytes.empty() ||
+                              identityHash(llvm::arrayRefFromStringRef(bytes)) == identity.hash);
+  });
+}
+
+/// How `file` differs from the module. Empty if nothing shows that it does.
+std::string difference(const ElfOutline &file, const CrashRecord::Module &module) {
+  const LoadedModule &loaded = module.loaded;
+  if (!loaded.buildId.empty()) {
+    // The record has only the start of a very long one.
+    constexpr std::size_t longest = 64;
+    const std::vector<std::uint8_t> id = file.buildId();
+    if (llvm::ArrayRef(id).take_front(longest) == llvm::ArrayRef(loaded.buildId))
+      return "";
+    return (id.empty() ? "it lacks the build ID "
+                       : "its build ID is " + llvm::toHex(id, true) + ", not ") +
+           llvm::toHex(loaded.buildId, true);
+  }
+  if (module.identity.size != 0)
+    return hasIdentity(file, module.identity) ? "" : "its code is different";
+  const auto endsWithCode = [&](const ElfOutline::Segment &segment) {
+    return segment.isCode && segment.range.end + loaded.bias == loaded.range.end;
+  };
+  return llvm::any_of(file.segments, endsWithCode) ? "" : "it is laid out differently";
+}
+
+class Reporter {
+public:
+  Reporter(const Image &program, ElfOutline outline, llvm::StringRef path, const SearchPaths &paths)
+      : program(program), outline(std::move(outline)), path(path), paths(paths) {}
+
+  /// Empty if the record may be this program's.
+  std::string mismatch(const CrashRecord &record) const {
+    for (const CrashRecord::Module &module : record.modules)
+      if (module.loaded.isProgram)
+        return difference(outline, module);
+    return "";
+  }
+
+  void print(const CrashRecord &record, CompanionCache &cache, bool asJson) const {
+    RecordedProcess process(program.architecture, program.isBigEndian);
+    process.threads = {record.thread};
+    for (const CrashRecord::Module &module : record.modules)
+      process.modules.push_back(locate(module, process.warnings));
+    for (const std::string &warning : process.warnings)
+      warn(warning);
+    ReportOptions options{.asJson = asJson, .recorded = &record.stack};
+    if (record.faultAddress)
+      options.causes.push_back("a fault at address " + hex(*record.faultAddress));
+    printBacktraces(process, cache, options, llvm::outs());
+  }
+
+  static void warn(const std::string &warning) {
+    llvm::WithColor::warning(llvm::errs(), "clew") << printable(warning) << "\n";
+  }
+
+private:
+  LoadedModule locate(const CrashRecord::Module &module, std::vector<std::string> &warnings) const {
+    LoadedModule result = module.loaded;
+    if (result.name.empty())
+      result.name = result.isProgram ? path.str() : "[unnamed]";
+    std::string complaint = "cannot find " + result.name;
+    for (const std::string &candidate :
+         result.isProgram ? std::vector{path.str()}
+                          : candidatePaths(result.name, result.buildId, paths, path)) {
+      const auto file = llvm::expectedToOptional(ElfOutline::open(candidate));
+      if (!file)
+        continue;
+      const std::string how =
+          file->isForSameCpu(outline) ? difference(*file, module) : "it is for another CPU";
+      if (how.empty()) {
+        result.state = State::Found;
+        result.path = candidate;
+        result.debugPath = findDebugFile(result.buildId, paths);
+        return result;
+      }
+      if (std::exchange(result.state, State::Mismatched) == State::Missing) {
+        result.path = candidate;
+        complaint = (llvm::Twine(candidate) + " does not match the record: " + how).str();
+      }
+    }
+    warnings.push_back(complaint + (paths.sysroot.empty() ? "; try --sysroot" : ""));
+    return result;
+  }
+
+  const Image &program;
+  const ElfOutline outline;
+  const llvm::StringRef path;
+  const SearchPaths &paths;
+};
+
+} // namespace
+
+llvm::Error printCrashRecords(llvm::ArrayRef<CrashRecord> records, llvm::StringRef programPath,
+                              const SearchPaths &paths, CompanionCache &cache, bool asJson) {
+  auto outline = ElfOutline::open(programPath);
+  auto image = outline ? Image::open(programPath) : outline.takeError();
+  if (!image)
+    return makeError(programPath + ": " + llvm::toString(image.takeError()));
+  const Reporter reporter(**image, std::move(*outline), programPath, paths);
+  const auto matches = [&](const CrashRecord &record) { return reporter.mismatch(record).empty(); };
+  if (llvm::none_of(records, matches))
+    return makeError(programPath +
+                     " does not match the record: " + reporter.mismatch(records.back()));
+  bool isFirst = true;
+  for (const auto [index, record] : llvm::enumerate(records)) {
+    if (!matches(record)) {
+      Reporter::warn("record " + std::to_string(index + 1) + " is of another program or build");
+      continue;
+    }
+    llvm::outs() << (std::exchange(isFirst, false) || asJson ? "" : "\n");
+    reporter.print(record, cache, asJson);
+  }
+  return llvm::Error::success();
+}
+
+} // namespace clew
