@@ -5,6 +5,7 @@
 #include "disasm/text.h"
 #include "plugin/cli/image_options.h"
 #include "plugin/cli/log_options.h"
+#include "plugin/embed/crash_report.h"
 #include "unwinders/firmware/logged_thread.h"
 #include "unwinders/walker/report.h"
 
@@ -54,6 +55,12 @@ llvm::Error fromLog(CompanionCache &cache) {
   auto text = logOptions.readText();
   if (!text)
     return text.takeError();
+  if (hasCrashRecord(*text)) {
+    auto records = readCrashRecords(*text);
+    if (!records)
+      return logOptions.inLog(records.takeError());
+    return printCrashRecords(*records, program, {sysroot, debugDirectories}, cache, asJson);
+  }
   auto path = imageOptions.withHeaders(program);
   auto image = path ? openImage(*path, program) : path.takeError();
   if (!image)
