@@ -1,4 +1,5 @@
 // Lifts ARM and Thumb.
+#include "disasm/arm/shapes.h"
 #include "disasm/arm/translation.h"
 
 namespace clew::arm {
@@ -19,6 +20,10 @@ public:
     // lld fills gaps with this byte.
     out.isPadding |= llvm::all_of(bytes.take_front(out.size), [](auto b) { return b == 0xd4; });
     return true;
+  }
+
+  Shape shapeOf(const Window &window, Mode mode) const override {
+    return arm::shapeOf(window, mode);
   }
 
   std::string print(llvm::ArrayRef<std::uint8_t> bytes, CodeAddress at) override {

@@ -28,19 +28,49 @@ llvm::ArrayRef<std::uint8_t> Decoder::codeAt(CodeAddress at) {
   return recentRegion->bytes.drop_front(at.address - recentRegion->start);
 }
 
-const Instruction *Decoder::decode(CodeAddress at) {
+const Instruction *Decoder::decode(CodeAddress at, InstructionArena *scratch) {
   const llvm::ArrayRef<std::uint8_t> bytes = codeAt(at);
   if (bytes.empty())
     return nullptr;
-  std::array<std::uint8_t, maxLength + 1> window{};
+  Window window{};
   if (bytes.size() >= window.size())
     std::memcpy(window.data(), bytes.data(), window.size());
   else
     std::ranges::copy(bytes, window.begin());
+
+  const Shape shape = lifter->shapeOf(window, at.mode);
+  const unsigned available = std::min<std::size_t>(bytes.size(), maxLength);
+  Pattern *pattern =
+      shape.size != 0 && shape.size <= available ? patternOf(shape, at.mode) : nullptr;
+  if (pattern && pattern->isReady()) {
+    if (const Instruction *constant = pattern->constant())
+      return constant;
+    return scratch ? pattern->apply(*scratch, shape.numbers)
+                   : byEncoding(window, available, at.mode, pattern, shape);
+  }
+  const Instruction *instruction = byEncoding(window, available, at.mode, nullptr, shape);
+  if (pattern && instruction)
+    pattern->learn(*instruction, shape);
+  return instruction;
+}
+
+Pattern *Decoder::patternOf(const Shape &shape, Mode mode) {
+  std::uint64_t tag = shape.size << 1 | static_cast<unsigned>(mode);
+  for (unsigned i = 0; i < shape.numberCount; ++i) {
+    // Adding an instruction's length to the largest numbers overflows.
+    if (shape.numbers[i] == 0 || shape.numbers[i] > INT32_MAX - INT8_MAX)
+      return nullptr;
+    tag |= shape.numbers[i] < 0 ? 32U << i : 0;
+  }
+  return &patterns[shape.rest | tag << 56];
+}
+
+const Instruction *Decoder::byEncoding(const Window &window, unsigned available, Mode mode,
+                                       const Pattern *pattern, const Shape &shape) {
   const std::uint64_t low = llvm::support::endian::read64le(window.data());
   const std::uint64_t high = llvm::support::endian::read64le(&window[8]);
   const auto encoding = [&](unsigned length) -> Encoding {
-    const std::uint64_t tag = length << 1 | static_cast<unsigned>(at.mode);
+    const std::uint64_t tag = length << 1 | static_cast<unsigned>(mode);
     if (length <= 8)
       return {low & llvm::maskTrailingOnes<std::uint64_t>(8 * length), tag << 56};
     return {low, (high & llvm::maskTrailingOnes<std::uint64_t>(8 * (length - 8))) | tag << 56};
@@ -51,13 +81,15 @@ const Instruction *Decoder::decode(CodeAddress at) {
   std::uint16_t &longSeen = longLengths[prefix * 0x9e3779b1U >> (32 - prefixHashBits)];
   for (unsigned lengths = shortSeen | longSeen; lengths != 0; lengths &= lengths - 1) {
     const unsigned length = std::countr_zero(lengths);
-    if (length > bytes.size())
+    if (length > available)
       break;
     if (const Instruction *known = lifted.lookup(encoding(length)))
       return known;
   }
 
-  const Instruction *instruction = lift(bytes.take_front(maxLength), at.mode);
+  const Instruction *instruction = pattern
+                                       ? pattern->apply(arena, shape.numbers)
+                                       : lift(llvm::ArrayRef(window).take_front(available), mode);
   if (instruction) {
     (instruction->size < prefixLength ? shortSeen : longSeen) |= 1U << instruction->size;
     lifted[encoding(instruction->size)] = instruction;

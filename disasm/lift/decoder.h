@@ -3,9 +3,9 @@
 
 #include "disasm/image/image.h"
 #include "disasm/lift/lifter.h"
+#include "disasm/lift/pattern.h"
 
 #include <llvm/ADT/DenseMap.h>
-#include <llvm/Support/Allocator.h>
 
 namespace clew {
 
@@ -15,7 +15,9 @@ public:
   explicit Decoder(const Image &image);
 
   /// Null if there is no instruction there. The result lives as long as the decoder.
-  const Instruction *decode(CodeAddress at);
+  const Instruction *decode(CodeAddress at) { return decode(at, nullptr); }
+  /// Faster. The result lives only as long as `scratch`, if that is given.
+  const Instruction *decode(CodeAddress at, InstructionArena *scratch);
   std::string print(CodeAddress at, Address bias = 0);
 
 private:
@@ -23,12 +25,17 @@ private:
   using Encoding = std::pair<std::uint64_t, std::uint64_t>;
 
   llvm::ArrayRef<std::uint8_t> codeAt(CodeAddress at);
+  /// Null if the instruction must be lifted on its own.
+  Pattern *patternOf(const Shape &shape, Mode mode);
+  const Instruction *byEncoding(const Window &window, unsigned available, Mode mode,
+                                const Pattern *pattern, const Shape &shape);
   const Instruction *lift(llvm::ArrayRef<std::uint8_t> bytes, Mode mode);
 
   const Image &image;
   std::unique_ptr<Lifter> lifter;
   const Region *recentRegion = nullptr;
-  llvm::BumpPtrAllocator arena;
+  InstructionArena arena;
+  llvm::DenseMap<std::uint64_t, Pattern> patterns;
   llvm::DenseMap<Encoding, const Instruction *> lifted;
   /// An instruction's length is not known until it is decoded. These are the lengths, as bit sets,
   /// seen so far: for short instructions by first byte, and for the rest by a hash of three bytes.

@@ -33,6 +33,7 @@ struct Operand {
   static Operand shifted(Register reg, unsigned shift) {
     return {.index = reg, .shift = static_cast<std::uint8_t>(shift)};
   }
+  bool operator==(const Operand &) const = default;
 };
 
 struct Effect {
@@ -64,6 +65,8 @@ struct Effect {
   /// How a narrow value is widened.
   bool isSigned = false;
   Operand operand;
+
+  bool operator==(const Effect &) const = default;
 };
 
 /// Opposite conditions differ in the lowest bit. The order is that of ARM's encoding.
@@ -126,6 +129,8 @@ struct Instruction {
   bool isPadding = false;
   /// Valid, but compilers do not emit it: a sign that the bytes are data.
   bool isUnusual = false;
+
+  bool operator==(const Instruction &) const = default;
 };
 
 } // namespace clew

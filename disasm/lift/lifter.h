@@ -2,6 +2,7 @@
 #pragma once
 
 #include "disasm/lift/instruction.h"
+#include "disasm/lift/shape.h"
 
 #include <llvm/ADT/SmallVector.h>
 
@@ -53,6 +54,8 @@ public:
 
   /// Lifts the instruction that `bytes` starts with. False if there is none.
   virtual bool lift(llvm::ArrayRef<std::uint8_t> bytes, Mode mode, Lifting &out) = 0;
+  /// Only for speed.
+  virtual Shape shapeOf(const Window & /*window*/, Mode /*mode*/) const { return {}; }
   /// The same instruction in assembly language.
   virtual std::string print(llvm::ArrayRef<std::uint8_t> bytes, CodeAddress at) = 0;
 };

@@ -5,6 +5,7 @@
 #include "disasm/image/image.h"
 #include "disasm/lift/capstone.h"
 #include "disasm/mips/compressed.h"
+#include "disasm/mips/shapes.h"
 
 #include <llvm/BinaryFormat/ELF.h>
 #include <llvm/Support/Endian.h>
@@ -360,6 +361,13 @@ public:
     constexpr unsigned cop1 = 0x11;
     constexpr unsigned cop1x = 0x13;
     return opcode == cop1 || opcode == cop1x;
+  }
+
+  Shape shapeOf(const Window &window, Mode mode) const override {
+    const auto order = image.isBigEndian ? llvm::endianness::big : llvm::endianness::little;
+    return mode == Mode::Standard
+               ? mips::shapeOf(llvm::support::endian::read32(window.data(), order))
+               : Shape{};
   }
 
   std::string print(llvm::ArrayRef<std::uint8_t> bytes, CodeAddress at) override {

@@ -3,6 +3,7 @@
 #include "disasm/image/image.h"
 #include "disasm/lift/capstone.h"
 #include "disasm/x86/newer_instructions.h"
+#include "disasm/x86/shapes.h"
 #include "disasm/x86/x86.h"
 
 #include <llvm/ADT/Sequence.h>
@@ -421,6 +422,10 @@ public:
     if (!newer)
       newer.emplace(architecture);
     return newer->lift(bytes, out);
+  }
+
+  Shape shapeOf(const Window &window, Mode /*mode*/) const override {
+    return x86::shapeOf(window, architecture.pointerSize == 8);
   }
 
   std::string print(llvm::ArrayRef<std::uint8_t> bytes, CodeAddress at) override {

@@ -62,7 +62,9 @@ bool NewerInstructions::lift(llvm::ArrayRef<std::uint8_t> bytes, Lifting &out) {
       llvm::MCDisassembler::Success)
     return false;
   const llvm::MCInstrDesc &description = tables->instructions->get(instruction.getOpcode());
-  if (description.isBranch() || description.isCall() || description.isReturn())
+  // LLVM takes a prefix for an instruction when nothing valid follows it.
+  const bool isPrefix = tables->instructions->getName(instruction.getOpcode()).ends_with("_PREFIX");
+  if (isPrefix || description.isBranch() || description.isCall() || description.isReturn())
     return false;
 
   const auto clobber = [&](llvm::MCRegister written) {

@@ -139,7 +139,7 @@ bool Flow::resume(NodeId id, const State &state) {
     CodeAddress at = following;
     const Instruction *next = nullptr;
     const auto isEnd = [&] { return surroundings.isBoundary(at.address) || isData(at.address); };
-    while (!isEnd() && (next = decoder.decode(at)) && next->isPadding &&
+    while (!isEnd() && (next = graph.decode(at)) && next->isPadding &&
            at.address - following.address < maxPadding)
       at.address += next->size;
     const bool isDoubtful = !site.summary.isProved || at != following;

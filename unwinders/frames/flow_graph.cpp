@@ -9,12 +9,6 @@ FlowGraph::FlowGraph(Decoder &decoder) : decoder(decoder) {
   calls.reserve(usualFunction / 16);
 }
 
-FlowGraph::Page *FlowGraph::findPage(Address address) const {
-  if (!recentPage.second || recentPage.first != address / pageSize)
-    recentPage = {address / pageSize, pages.lookup(address / pageSize)};
-  return recentPage.second;
-}
-
 void FlowGraph::clear() {
   for (Block *block : blocks)
     std::destroy_at(block);
@@ -31,11 +25,11 @@ void FlowGraph::clear() {
 NodeId FlowGraph::add(CodeAddress at, NodeId parent) {
   if (const NodeId known = find(at.address); known != noNode)
     return nodes[known].at.mode == at.mode ? known : noNode;
-  Node node{.at = at, .instruction = decoder.decode(at), .parent = parent};
+  Node node{.at = at, .instruction = decode(at), .parent = parent};
   if (!node.instruction)
     return noNode;
   if (node.instruction->delaySlot != DelaySlot::None) {
-    node.delaySlot = decoder.decode(node.following());
+    node.delaySlot = decode(node.following());
     if (!node.delaySlot)
       return noNode;
   }

@@ -55,6 +55,8 @@ struct Block {
   NodeId leader;
   State state;
   bool isQueued = false;
+  /// Whether `state` only stands in for that of the way into a loop.
+  bool isProvisional = false;
   Provenance provenance;
 };
 
@@ -70,6 +72,8 @@ public:
     const Page *page = findPage(address);
     return page ? (*page)[address % pageSize] : noNode;
   }
+  /// The result lasts until the graph is cleared.
+  const Instruction *decode(CodeAddress at) { return decoder.decode(at, &arena); }
   /// noNode if there is no instruction at `at`.
   NodeId add(CodeAddress at, NodeId parent);
   /// Whether `address` is in the middle of an instruction that was found.
@@ -99,10 +103,14 @@ private:
   static constexpr unsigned pageSize = 256;
   using Page = std::array<NodeId, pageSize>;
 
-  Page *findPage(Address address) const;
+  Page *findPage(Address address) const {
+    if (!recentPage.second || recentPage.first != address / pageSize)
+      recentPage = {address / pageSize, pages.lookup(address / pageSize)};
+    return recentPage.second;
+  }
 
   Decoder &decoder;
-  llvm::BumpPtrAllocatorImpl<llvm::MallocAllocator, 32768> arena;
+  InstructionArena arena;
   llvm::SmallDenseMap<Address, Page *, 16> pages;
   mutable std::pair<Address, Page *> recentPage;
   Sweep thisSweep;
