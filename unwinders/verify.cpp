@@ -37,6 +37,41 @@ Verdict judge(const Rule &theirs, const Rule &ours, const State &state, const Ar
   return Verdict::Agrees;
 }
 
+/// Follows straight code, to see where a table keeps its rule for the CFA although the code has
+/// changed the register that the rule counts from. This owes nothing to the analysis.
+class Drift {
+public:
+  bool isStale() const { return isOverwritten || distance != 0; }
+
+  void pass(const Instruction &instruction, const Rule &before, const Rule &after) {
+    const bool leaves =
+        instruction.condition == Condition::Always && instruction.predicate == Condition::Always &&
+        instruction.control != Control::Next && instruction.control != Control::Call;
+    const bool hasLeft =
+        std::exchange(isInDelaySlot, leaves && instruction.delaySlot != DelaySlot::None);
+    if (hasLeft || (leaves && !isInDelaySlot) || before.cfa != after.cfa) {
+      distance = 0;
+      isOverwritten = false;
+      return;
+    }
+    for (const Effect &effect : instruction.effects) {
+      if (effect.target != before.cfa.base || instruction.predicate != Condition::Always)
+        continue;
+      const Operand &operand = effect.operand;
+      if (effect.kind == Effect::Kind::Assign && operand.base == effect.target &&
+          operand.index == noRegister)
+        distance += operand.offset;
+      else
+        isOverwritten = true;
+    }
+  }
+
+private:
+  std::uint64_t distance = 0;
+  bool isOverwritten = false;
+  bool isInDelaySlot = false;
+};
+
 class Verifier {
 public:
   Verifier(const Image &image, const PlanTable &compiler, const PlanTable &recovered)
@@ -50,7 +85,7 @@ public:
 
 private:
   void compare(AddressRange range);
-  void count(AddressRange instruction, const Rule &theirs, const Row *ours);
+  void count(AddressRange instruction, const Rule &theirs, const Row *ours, bool isStale);
 
   const Image &image;
   const PlanTable &compiler;
@@ -61,6 +96,7 @@ private:
 
 void Verifier::compare(AddressRange range) {
   Mode mode = Mode::Standard;
+  Drift drift;
   auto data = std::ranges::upper_bound(recovered.data, range.start, {}, &AddressRange::end);
   for (Address address = range.start; address < range.end;) {
     while (data != recovered.data.end() && data->end <= address)
@@ -79,13 +115,16 @@ void Verifier::compare(AddressRange range) {
     for (Address at = address + 1; !isReached && at < end; ++at)
       if (recovered.rowAt(at) != row)
         end = at;
+    const Rule &theirs = compiler.rules[compiler.rowAt(address)->rule];
     if (instruction && (isReached || !instruction->isPadding))
-      count({address, end}, compiler.rules[compiler.rowAt(address)->rule], row);
+      count({address, end}, theirs, row, drift.isStale());
+    if (instruction && end < range.end)
+      drift.pass(*instruction, theirs, compiler.rules[compiler.rowAt(end)->rule]);
     address = end;
   }
 }
 
-void Verifier::count(AddressRange instruction, const Rule &theirs, const Row *ours) {
+void Verifier::count(AddressRange instruction, const Rule &theirs, const Row *ours, bool isStale) {
   if (theirs.unknown == Reason::Inexpressible) {
     ++result.notCompared;
     return;
@@ -100,13 +139,15 @@ void Verifier::count(AddressRange instruction, const Rule &theirs, const Row *ou
   ++result.counts.at(static_cast<unsigned>(verdict));
   if (verdict == Verdict::Agrees)
     return;
+  isStale &= verdict == Verdict::Differs;
+  result.staleCfi += isStale;
   std::vector<Difference> &differences = result.differences;
   if (differences.empty() || differences.back().range.end != instruction.start ||
-      differences.back().verdict != verdict) {
+      differences.back().verdict != verdict || differences.back().isStale != isStale) {
     const Function *function = recovered.functionAt(instruction.start);
     differences.push_back({instruction, 0, verdict, function ? function->name : "",
-                           describe(theirs, image.architecture),
-                           describe(rule, image.architecture)});
+                           describe(theirs, image.architecture), describe(rule, image.architecture),
+                           isStale});
   }
   differences.back().range.end = instruction.end;
   ++differences.back().instructions;

@@ -25,12 +25,15 @@ struct Difference {
   /// The two rules at the first of them.
   std::string compiler;
   std::string recovered;
+  bool isStale = false;
 };
 
 struct Verification {
   /// Instructions by Verdict. Those under CFI that Clew cannot read are in `notCompared` only.
   std::array<std::uint64_t, 4> counts{};
   std::uint64_t notCompared = 0;
+  /// Of those that differ, how many have CFI that overlooks a change of its own base register.
+  std::uint64_t staleCfi = 0;
   /// By address.
   std::vector<Difference> differences;
 

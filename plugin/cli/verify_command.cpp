@@ -45,6 +45,7 @@ void printJson(const Verification &result) {
     for (const Wording &wording : wordings)
       json.attribute(wording.key, result.count(wording.verdict));
     json.attribute("not_compared", result.notCompared);
+    json.attribute("stale_cfi", result.staleCfi);
     json.attributeArray("differences", [&] {
       for (const Difference &difference : result.differences)
         json.object([&] {
@@ -54,6 +55,7 @@ void printJson(const Verification &result) {
           json.attribute("function", printable(difference.function));
           json.attribute("compiler", difference.compiler);
           json.attribute("recovered", difference.recovered);
+          json.attribute("stale_cfi", difference.isStale);
         });
     });
   });
@@ -68,6 +70,10 @@ void printText(Verification &result) {
     out << llvm::formatv("{0,10} {1,8:f3}%  {2}\n", count,
                          100.0 * count / std::max<std::uint64_t>(result.total(), 1), wording.label);
   }
+  if (result.staleCfi != 0)
+    out << llvm::formatv(
+        "{0,10} of those that differ have CFI that misses a change of its base register\n",
+        result.staleCfi);
   if (result.notCompared != 0)
     out << llvm::formatv("{0,10} more have CFI that Clew cannot read\n", result.notCompared);
   std::ranges::stable_sort(result.differences, std::greater<>(), &Difference::instructions);

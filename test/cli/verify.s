@@ -8,6 +8,7 @@
 # CHECK-NEXT:  1  5.882% a saved register differs
 # CHECK-NEXT:  2 11.765% CFA or return address differs
 # CHECK-NEXT:  1  5.882% unknown
+# CHECK-NEXT:  2 of those that differ have CFI that misses a change
 # CHECK:      2 instructions in wrong_frame: CFA or return address differs
 # CHECK-NEXT: compiler  cfa=rsp+8 ra=[cfa-8]
 # CHECK-NEXT: recovered cfa=rsp+16 ra=[cfa-8]
@@ -18,6 +19,7 @@
 # JSON-NEXT: "frame_differs": 2,
 # JSON-NEXT: "unknown": 1,
 # JSON-NEXT: "not_compared": 0,
+# JSON-NEXT: "stale_cfi": 2,
 # JSON:      "address": "0x10008",
 # JSON-NEXT: "instructions": 2,
 # JSON-NEXT: "kind": "frame_differs",
