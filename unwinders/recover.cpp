@@ -6,15 +6,39 @@
 #include "unwinders/signals/trampolines.h"
 #include "unwinders/thunks/finder.h"
 
+#include <future>
+
 namespace clew {
+namespace {
+
+std::uint64_t bytesToAnalyse(const Image &image, const RecoveryOptions &options) {
+  std::uint64_t bytes = 0;
+  for (const Region &region : image.regions)
+    bytes += region.isCode ? region.bytes.size() : 0;
+  for (const AddressRange &range : options.compilerCovered)
+    bytes -= std::min(bytes, range.size());
+  return bytes;
+}
+
+} // namespace
 
 PlanTable recoverPlans(const Image &image, const RecoveryOptions &options) {
-  CodeMap map(image);
-  const std::optional<CodeAddress> main = Discovery(image, options, map).run();
-  PlanTable table = assemble(image, map, options.compilerCovered);
+  auto map = std::make_unique<CodeMap>(image);
+  Progress progress(bytesToAnalyse(image, options));
+  const std::optional<CodeAddress> main = Discovery(image, options, *map, progress).run();
+  if (progress.isInterrupted())
+    return {.isInterrupted = true};
+  PlanTable table = assemble(image, *map, options.compilerCovered);
   nameFunctions(image, main, table);
-  addTrampolines(image, table);
-  addThunks(image, table);
+  auto trampolines = std::async(options.threads == 1 ? std::launch::deferred
+                                                     : std::launch::async | std::launch::deferred,
+                                [&] {
+                                  map.reset();
+                                  return findTrampolines(image, table);
+                                });
+  std::vector<Thunk> thunks = findThunks(image, table);
+  addTrampolines(image, trampolines.get(), table);
+  addThunks(image, std::move(thunks), table);
   return table;
 }
 

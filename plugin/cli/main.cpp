@@ -1,10 +1,12 @@
 // The `clew` command: the analysis without a debugger.
 #include "disasm/text.h"
 #include "plugin/cli/command.h"
+#include "unwinders/progress.h"
 
 #include <llvm/Support/WithColor.h>
 
 int main(int argc, char **argv) {
+  const clew::ProgressWatch watch = clew::ProgressWatch::onTerminal();
   using clew::cli::Command;
   llvm::cl::SetVersionPrinter([](llvm::raw_ostream &out) { out << "clew " CLEW_VERSION "\n"; });
   llvm::cl::HideUnrelatedOptions(clew::cli::category());

@@ -1,6 +1,7 @@
 #include "plugin/lldb/session.h"
 
 #include "plugin/lldb/command_hooks.h"
+#include "plugin/lldb/progress_bar.h"
 #include "plugin/lldb/stack_end.h"
 
 #include <lldb/API/SBMutex.h>
@@ -64,6 +65,13 @@ private:
 
 Session::Session(const lldb::SBDebugger &debugger)
     : debugger(debugger), cache(CompanionCache::defaultDirectory()) {}
+
+void Session::setEnabled(bool value) {
+  const Lock lock(*this, debugger.GetSelectedTarget());
+  enabled = isAskedFor = value;
+  for (auto &[key, tracked] : modules)
+    tracked.failure.clear();
+}
 
 void Session::synchronize(const lldb::SBTarget &target, StackReach reach) {
   if (!target.IsValid() || isRunning(target))
@@ -161,6 +169,7 @@ bool Session::attach(const lldb::SBTarget &target, TrackedModule &tracked) {
   }
   // A reload puts the target's modules back in their order, and must not find these among them.
   memoryModules.removeAll(target);
+  const ProgressWatch watch = showProgress(debugger, nameOf(tracked.module));
   settle(tracked, tracked.attach(target, cache, scratch));
   return true;
 }

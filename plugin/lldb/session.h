@@ -35,7 +35,8 @@ public:
                                            const lldb::SBFrame &frame);
 
   bool isEnabled() const { return enabled; }
-  void setEnabled(bool value) { enabled = isAskedFor = value; }
+  /// Also gives the modules that could not be handled another try.
+  void setEnabled(bool value);
 
   TrackedModule recordOf(const lldb::SBTarget &target, const lldb::SBModule &module);
 

@@ -33,6 +33,9 @@
         call doubtful
         call has_landing_pad
         call keeps_stack_in_scratch
+        call moves_stack_in_loop
+        call first_table
+        call second_table
         call spawns
         call retpoline
         hlt
@@ -179,6 +182,66 @@ table:  .long 1b - table, 2b - table, leaf - table
         .cfi_def_cfa rsp, 8
         ret
         .cfi_endproc
+
+        # As OpenSSL's AVX2 SHA-2 does: a copy of the old stack pointer goes along in the red zone.
+        .macro cfa_in_slot offset
+        .cfi_escape 0x0f, 5, 0x77, \offset & 0x7f, 0x06, 0x23, 8
+        .endm
+        function moves_stack_in_loop
+        mov rax, rsp
+        .cfi_def_cfa_register rax
+        and rsp, -256
+        mov [rsp + 8], rax
+        cfa_in_slot 8
+        xor eax, eax
+1:      mov rdi, [rsp + 8]
+        mov [rsp - 8], rdi
+        cfa_in_slot -8
+        xor edi, edi
+2:      lea rsp, [rsp - 32]
+        cfa_in_slot 24
+        push [rsp + 24]
+        cfa_in_slot 0
+        lea rsp, [rsp + 8]
+        cfa_in_slot -8
+        dec ecx
+        jne 2b
+        mov rsi, [rsp - 8]
+        lea rsp, [rsp + 96]
+        .cfi_def_cfa rsi, 8
+        dec edx
+        jne 1b
+        mov rsp, rsi
+        ret
+        .cfi_endproc
+
+        # With no range check, only the start of the second table shows where the first ends. Counted
+        # from the first, the second's entry would lead to an epilogue that has already popped.
+        function first_table
+        save rbx
+        lea rdx, [rip + .Lfirst]
+        movsxd rax, dword ptr [rdx + 4 * rdi]
+        add rax, rdx
+        jmp rax
+1:      restore rbx
+.Lpopped:
+        nop
+        nop
+        ret
+        .cfi_endproc
+
+second_table:
+        .cfi_startproc
+        nop
+.Lagain: lea rdx, [rip + .Lsecond]
+        movsxd rax, dword ptr [rdx + 4 * rdi]
+        add rax, rdx
+        jmp rax
+        .cfi_endproc
+        .section .rodata
+.Lfirst: .long 1b - .Lfirst
+.Lsecond: .long .Lagain - .Lsecond
+        .text
 
         function spawns
         mov eax, 56

@@ -1,5 +1,6 @@
 // Properties of the analysis, on seeded random input.
 #include "unwinders/frames/value.h"
+#include "unwinders/progress.h"
 #include "unwinders/recover.h"
 
 #include <gtest/gtest.h>
@@ -50,6 +51,25 @@ TEST_P(Noise, GivesAWellFormedTableThatDoesNotDependOnThreads) {
 
 INSTANTIATE_TEST_SUITE_P(Cpus, Noise,
                          testing::Values("x86_64", "i386", "arm", "mipsel", "mips64el"));
+
+TEST(Progress, EndsAtAHundredAndCanCallTheAnalysisOff) {
+  const std::vector<std::uint8_t> returns(4096, 0xc3);
+  const auto image = imageOf("x86_64", returns);
+  for (const bool goesOn : {true, false}) {
+    std::vector<unsigned> heard;
+    const auto listen = [&](unsigned percent) {
+      heard.push_back(percent);
+      return goesOn;
+    };
+    const ProgressWatch watch(listen, {});
+    const PlanTable table = recoverPlans(*image, {});
+    EXPECT_EQ(table.isInterrupted, !goesOn);
+    EXPECT_EQ(table.functions.empty(), !goesOn);
+    ASSERT_GE(heard.size(), 2U);
+    EXPECT_TRUE(std::ranges::is_sorted(heard));
+    EXPECT_EQ(heard.back(), 100U);
+  }
+}
 
 /// Writes x86-64 code that nests pushes, reservations and branches, and notes the true CFA.
 struct FrameWriter {

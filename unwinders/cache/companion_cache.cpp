@@ -91,6 +91,8 @@ llvm::Expected<CachedCompanion> CompanionCache::obtain(const ModuleFiles &files,
   if (std::optional<CachedCompanion> found = find(key))
     return std::move(*found);
   const PlanTable plans = files.recoverPlans();
+  if (plans.isInterrupted)
+    return makeError("the analysis was interrupted; 'clew on' starts it again");
   auto companion =
       debugger == Debugger::Gdb ? writeGdbCompanion(files, plans) : writeCompanion(files, plans);
   if (!companion)

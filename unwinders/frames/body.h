@@ -88,6 +88,10 @@ struct Body {
   /// The neighbourhood that a jump table of unknown length was assumed to stay in, if there is one.
   std::optional<AddressRange> assumedExtent;
 
+  /// Where its jump tables start, and what it read of those of unknown length.
+  std::vector<Address> tables;
+  std::vector<AddressRange> guessedTables;
+
   const Span *spanAt(Address address) const {
     const auto after = std::ranges::upper_bound(spans, address, {},
                                                 [](const Span &span) { return span.range.start; });

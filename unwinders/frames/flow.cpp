@@ -170,7 +170,8 @@ void Flow::solveOnce() {
   graph.addBlock(first, origin.state);
   do {
     for (Block *block = graph.dequeue(); block && !isDone(); block = graph.dequeue())
-      walk(*block);
+      if (!block->isProvisional)
+        walk(*block);
   } while (!isDone() && extendOpenTables());
 
   // A literal pool may be run into before the load that shows it to be one.
@@ -210,6 +211,13 @@ void Flow::record(const Inspector &inspector) {
   recorder = nullptr;
   machine.references = nullptr;
 
+  for (const auto &[id, site] : switches) {
+    if (!site.table.is(Value::Kind::TableEntry) || site.entriesRead == 0)
+      continue;
+    body.tables.push_back(machine.arithmetic.toAddress(site.table.offset));
+    if (!site.table.hasExactCount())
+      body.guessedTables.push_back({body.tables.back(), nextEntry(site).start});
+  }
   for (const Address reference : references)
     if (const CodeAddress pointer = abi.codeAddress(reference);
         machine.image.isCode(pointer.address))
@@ -355,8 +363,14 @@ void Flow::branch(NodeId from, CodeAddress target, const State &state) {
 void Flow::propagate(NodeId from, NodeId to, const State &state) {
   const Node &node = graph.nodes[to];
   if (node.block == noNode) {
-    if (!recorder)
-      graph.addBlock(to, state);
+    if (recorder)
+      return;
+    graph.addBlock(to, state);
+    // Such a loop is judged by how it is entered. Its way back is taken again after that.
+    if (node.leader != noNode && to <= from && hangsOnSlot(state)) {
+      graph.blocks.back()->isProvisional = true;
+      graph.enqueue(*graph.blocks[graph.nodes[graph.nodes[from].leader].block]);
+    }
     return;
   }
   Block &block = *graph.blocks[node.block];
@@ -367,10 +381,51 @@ void Flow::propagate(NodeId from, NodeId to, const State &state) {
   }
   if (popSolver && equateAtJoin(state, block))
     return;
+  if (block.isProvisional) {
+    if (to > from) {
+      block.state = state;
+      block.isProvisional = false;
+      graph.enqueue(block);
+    }
+    return;
+  }
+  if (to <= from && losesStackInLoop(state, block)) {
+    State agreeing = state;
+    agreeing.registers[abi.stackPointer] = block.state[abi.stackPointer];
+    agreeing.slots.clear();
+    llvm::copy_if(block.state.slots, std::back_inserter(agreeing.slots),
+                  [](const Slot &slot) { return slot.value.is(Value::Kind::Entry); });
+    return propagate(from, to, agreeing);
+  }
   if (areIncompatible(state, block.state) && corrections.blameJoin(from, state, to, block.state))
     return;
   if (block.state.join(state, abi.stackPointer, node.at.address))
     graph.enqueue(block);
+}
+
+/// Whether nothing but a slot, found from the stack pointer, leads to the caller's frame.
+bool Flow::hangsOnSlot(const State &state) const {
+  if (!state[abi.stackPointer].is(Value::Kind::Fresh))
+    return false;
+  const Rule rule = readRule(state, abi, machine.habits);
+  return rule.isKnown() && rule.cfa.isIndirect && rule.cfa.base == abi.stackPointer;
+}
+
+/// Whether a loop comes round with a stack pointer that an inner loop moves, while nothing but a
+/// slot leads to the caller. The code can find that slot again only if the stack pointer is back
+/// where it was.
+bool Flow::losesStackInLoop(const State &arriving, const Block &head) const {
+  const Register sp = abi.stackPointer;
+  const State &present = head.state;
+  if (arriving[sp] == present[sp] || !hangsOnSlot(present) || !hangsOnSlot(arriving))
+    return false;
+  State joined = present;
+  joined.join(arriving, abi.stackPointer, 0);
+  const auto movesStack = [&](const Block *inner) {
+    return inner->leader > head.leader &&
+           inner->state[sp] == Value::fresh(graph.nodes[inner->leader].at.address);
+  };
+  return !hangsOnSlot(joined) && llvm::any_of(graph.blocks, movesStack);
 }
 
 /// Whether a join would lose the frame.

@@ -63,6 +63,8 @@ private:
   NodeId reach(NodeId from, CodeAddress target, const State &state);
   void branch(NodeId from, CodeAddress target, const State &state);
   void propagate(NodeId from, NodeId to, const State &state);
+  bool hangsOnSlot(const State &state) const;
+  bool losesStackInLoop(const State &arriving, const Block &head) const;
   bool areIncompatible(const State &left, const State &right) const;
   bool meetsSettledCode(NodeId from, CodeAddress target, const State &state);
   void contradict(std::optional<std::int64_t> stackError);

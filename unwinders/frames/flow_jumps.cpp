@@ -9,7 +9,7 @@ namespace clew {
 namespace {
 
 /// For a table whose index has no known bound.
-constexpr unsigned maxOpenEntries = 4096;
+constexpr unsigned maxOpenEntries = 1 << 20;
 /// No function pops more arguments.
 constexpr unsigned maxPop = 1024;
 
@@ -236,7 +236,8 @@ bool Flow::continuesTable(const Node &node, const Switch &site, CodeAddress targ
   const auto startsHere = [&](const auto &other) {
     return machine.arithmetic.toAddress(other.second.table.offset) == entry.start;
   };
-  if (site.entriesRead > 0 && llvm::any_of(switches, startsHere))
+  if (site.entriesRead > 0 &&
+      (llvm::any_of(switches, startsHere) || surroundings.startsTable(entry.start)))
     return false;
   const AddressRange soFar{machine.arithmetic.toAddress(site.table.offset), entry.end};
   if (graph.find(entry.start) != noNode || soFar.contains(target.address))
@@ -265,8 +266,10 @@ bool Flow::readEntry(NodeId id, Switch &site) {
   if (surroundings.isFunctionStart(target->address)) {
     site.leavesFunction |= machine.isFrameless(site.state);
   } else if (const NodeId to = reach(id, *target, site.state); to != noNode) {
-    if (!site.table.hasExactCount() && site.entriesRead > 1 && graph.nodes[to].parent == id)
-      graph.nodes[to].guessedEntry = entry.start;
+    Node &arm = graph.nodes[to];
+    if (!site.table.hasExactCount() && site.entriesRead > 1 &&
+        (arm.block == noNode || areIncompatible(site.state, graph.blocks[arm.block]->state)))
+      arm.guessedEntry = entry.start;
     site.targets.push_back(to);
     propagate(id, to, site.state);
   }

@@ -162,8 +162,12 @@ void Machine::moveStackPointer(const Value &value, State &state) const {
   const std::int64_t from = old.hasBaseOf(value) ? old.offset : INT64_MIN;
   if (from < value.offset)
     llvm::erase_if(state.slots, [&](const Slot &slot) {
+      // Assembly hides the caller's stack pointer in the red zone by pushing it and stepping back.
+      const bool isHidden = value.is(Kind::Fresh) && slot.value.isEntryOf(abi.stackPointer) &&
+                            slot.address == old && value.offset == from + slot.size &&
+                            lastLoaded != old;
       return slot.address.hasBaseOf(value) && slot.address.offset >= from &&
-             slot.address.offset < value.offset;
+             slot.address.offset < value.offset && !isHidden;
     });
 }
 

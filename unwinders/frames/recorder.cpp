@@ -149,7 +149,10 @@ void Recorder::donateFrame() {
 void Recorder::finish() {
   donateFrame();
   std::vector<Span> spans = std::exchange(body.spans, {});
-  std::ranges::stable_sort(spans, {}, [](const Span &span) { return span.range.start; });
+  const auto startOf = [](const Span &span) { return span.range.start; };
+  if (!std::ranges::is_sorted(spans, {}, startOf))
+    std::ranges::stable_sort(spans, {}, startOf);
+  body.spans.reserve(spans.size());
   // An instruction is seen twice if it is both a delay slot and the target of a branch.
   for (Span &span : spans) {
     if (!body.spans.empty())

@@ -16,6 +16,24 @@ Value common(const Value &mine, const Value &theirs) {
   return theirs;
 }
 
+/// The copies of the caller's stack pointer that lie equally far from both states' stack pointers,
+/// counted from `base`. Code that moves its stack pointer in a loop takes such a copy along.
+llvm::SmallVector<Slot, 2> travellingSlots(const State &mine, const State &theirs,
+                                           Register stackPointer, Value base) {
+  llvm::SmallVector<Slot, 2> kept;
+  for (const Slot &slot : mine.slots) {
+    if (!slot.value.isEntryOf(stackPointer) || !slot.address.hasBaseOf(mine[stackPointer]))
+      continue;
+    base.offset =
+        static_cast<std::int64_t>(std::uint64_t(slot.address.offset) - mine[stackPointer].offset);
+    Value there = theirs[stackPointer];
+    there.offset = static_cast<std::int64_t>(std::uint64_t(there.offset) + base.offset);
+    if (const Slot *twin = theirs.slotAt(there); twin && twin->value == slot.value)
+      kept.push_back({base, slot.value, slot.size});
+  }
+  return kept;
+}
+
 } // namespace
 
 State State::atEntry(const Architecture &architecture, CodeAddress start) {
@@ -69,6 +87,10 @@ bool State::join(const State &other, Register stackPointer, Address where) {
     changed |= field != value;
     field = value;
   };
+  const bool isRebased = registers[stackPointer] != other[stackPointer];
+  llvm::SmallVector<Slot, 2> travelling;
+  if (isRebased)
+    travelling = travellingSlots(*this, other, stackPointer, Value::fresh(where));
   const Value *theirs = other.registers.data();
   for (Value &mine : registers) {
     if (mine != *theirs && !mine.is(Value::Kind::Unknown)) [[unlikely]]
@@ -81,8 +103,10 @@ bool State::join(const State &other, Register stackPointer, Address where) {
     // Both sides nearly always wrote their slots in the same order.
     const bool isNext = guess != other.slots.end() && guess->address == slot.address;
     const Slot *twin = isNext ? guess++ : other.slotAt(slot.address);
-    return !twin || twin->value != slot.value || twin->size != slot.size;
+    return !twin || twin->value != slot.value || twin->size != slot.size ||
+           (isRebased && slot.address.hasBaseOf(registers[stackPointer]));
   });
+  slots.append(travelling);
   if (comparison != other.comparison)
     update(comparison, Comparison{});
   if (guard != other.guard)

@@ -42,6 +42,8 @@ public:
   virtual bool isBoundary(Address address) const { return isFunctionStart(address); }
   virtual bool isAddressTaken(CodeAddress /*address*/) const { return false; }
   virtual bool isData(Address /*address*/) const { return false; }
+  /// Whether some function's jump table is known to start at `address`.
+  virtual bool startsTable(Address /*address*/) const { return false; }
   /// From the function start at or before `address` to the next.
   virtual AddressRange neighbourhoodOf(Address address) const = 0;
   /// The rule at `address`, if code that is already analysed covers it.

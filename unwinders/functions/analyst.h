@@ -34,6 +34,9 @@ private:
     return map.has(at.address, CodeMap::pointerMark(at.mode));
   }
   bool isData(Address address) const override { return map.has(address, CodeMap::Data); }
+  bool startsTable(Address address) const override {
+    return map.hasTableIn({address, address + 1});
+  }
   AddressRange neighbourhoodOf(Address address) const override {
     return map.neighbourhoodOf(address);
   }

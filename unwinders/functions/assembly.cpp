@@ -33,9 +33,9 @@ public:
 
 private:
   std::uint32_t intern(const Rule &rule);
-  std::vector<Piece> collectPieces();
-  bool startsFunction(const Piece &piece, BodyId previous) const;
-  void append(const Piece &piece, BodyId previous);
+  void appendRun(AddressRange run, BodyId owner);
+  bool startsFunction(const Piece &piece) const;
+  void append(const Piece &piece);
   std::uint64_t bytesOfCodeIn(AddressRange gap);
   void collectData();
 
@@ -44,6 +44,9 @@ private:
   Decoder decoder;
   PlanTable table;
   std::unordered_map<Rule, std::uint32_t, RuleHash> ruleIds;
+  /// For each body, where its rules are in the table.
+  std::vector<std::vector<std::uint32_t>> rulesOf{map.endOfIds()};
+  BodyId previous = CodeMap::unclaimed;
 };
 
 std::uint32_t Assembly::intern(const Rule &rule) {
@@ -53,33 +56,27 @@ std::uint32_t Assembly::intern(const Rule &rule) {
   return entry->second;
 }
 
-std::vector<Piece> Assembly::collectPieces() {
-  std::vector<Piece> pieces;
-  for (BodyId id = CodeMap::compiler + 1; id < map.endOfIds(); ++id) {
-    const Claim &claim = map.claim(id);
-    if (claim.body.spans.empty())
-      continue;
-    llvm::SmallVector<std::uint32_t, 32> rules;
-    for (const Rule &rule : claim.body.rules)
-      rules.push_back(intern(rule));
-    for (const Span &span : claim.body.spans) {
-      Piece piece{span, claim.function};
-      piece.span.rule = rules[span.rule];
-      AddressRange &range = piece.span.range;
-      for (; range.start < span.range.end; range.start = range.end) {
-        range.end = map.endOfRun(range.start, span.range.end);
-        // A function that was found later may start in the middle of a span.
-        range.end = map.findMark({range.start + 1, range.end}, CodeMap::Start | CodeMap::Boundary);
-        if (map.ownerOf(range.start) == id)
-          pieces.push_back(piece);
-      }
-    }
+/// Adds a stretch of code that one body won.
+void Assembly::appendRun(AddressRange run, BodyId owner) {
+  constexpr std::uint32_t notInterned = UINT32_MAX;
+  const Claim &claim = map.claim(owner);
+  std::vector<std::uint32_t> &rules = rulesOf[owner];
+  rules.resize(claim.body.rules.size(), notInterned);
+  for (const Span *span = claim.body.spanAt(run.start); run.start < run.end;) {
+    if (rules[span->rule] == notInterned)
+      rules[span->rule] = intern(claim.body.rules[span->rule]);
+    Piece piece{*span, claim.function};
+    piece.span.rule = rules[span->rule];
+    // A function that was found later may start in the middle of a span.
+    const Address end = map.findMark({run.start + 1, std::min(span->range.end, run.end)},
+                                     CodeMap::Start | CodeMap::Boundary);
+    piece.span.range = {std::exchange(run.start, end), end};
+    append(piece);
+    span += end == span->range.end;
   }
-  std::ranges::stable_sort(pieces, {}, [](const Piece &piece) { return piece.span.range.start; });
-  return pieces;
 }
 
-bool Assembly::startsFunction(const Piece &piece, BodyId previous) const {
+bool Assembly::startsFunction(const Piece &piece) const {
   if (table.functions.empty() || piece.function != previous)
     return true;
   const Function &last = table.functions.back();
@@ -92,10 +89,11 @@ bool Assembly::startsFunction(const Piece &piece, BodyId previous) const {
           image.regionAt(start) != image.regionAt(last.range.start));
 }
 
-void Assembly::append(const Piece &piece, BodyId previous) {
+void Assembly::append(const Piece &piece) {
   const Span &span = piece.span;
-  if (startsFunction(piece, previous))
+  if (startsFunction(piece))
     table.functions.push_back({.range = {span.range.start, span.range.start}, .mode = span.mode});
+  previous = piece.function;
   Function &function = table.functions.back();
   if (function.range.end != span.range.start)
     function.rows.push_back(
@@ -137,17 +135,20 @@ void Assembly::collectData() {
 }
 
 PlanTable Assembly::run(llvm::ArrayRef<AddressRange> compilerCovered) {
-  BodyId previous = CodeMap::unclaimed;
-  for (const Piece &piece : collectPieces()) {
-    append(piece, previous);
-    previous = piece.function;
-  }
+  for (const Region &region : image.regions)
+    for (AddressRange run{region.start, region.start};
+         region.isCode && run.end < region.range().end;) {
+      run = {run.end, map.endOfRun(run.end, region.range().end)};
+      if (const BodyId owner = map.ownerOf(run.start); owner > CodeMap::compiler)
+        appendRun(run, owner);
+      else if (owner == CodeMap::unclaimed)
+        for (const AddressRange &gap : map.gapsIn(run))
+          table.coverage.unknown += bytesOfCodeIn(gap);
+    }
   for (const AddressRange &range : compilerCovered)
     table.compilerCovered.push_back({.range = range});
   for (const AddressRange &range : merged(compilerCovered.vec()))
     table.coverage.compiler += range.size();
-  for (const AddressRange &gap : map.gaps())
-    table.coverage.unknown += bytesOfCodeIn(gap);
   collectData();
   return std::move(table);
 }

@@ -1,12 +1,28 @@
 #include "unwinders/functions/code_map.h"
 
+#include <numeric>
+
 namespace clew {
 
 CodeMap::CodeMap(const Image &image) : claims(compiler + 1) {
+  using llvm::sys::Memory;
+  std::size_t total = 0;
   for (const Region &region : image.regions)
-    if (region.isCode)
-      regions.push_back({region.range(), std::vector<BodyId>(region.bytes.size()),
-                         std::vector<std::uint8_t>(region.bytes.size())});
+    total += region.isCode ? region.bytes.size() : 0;
+  // Fresh pages are zeros already, and huge ones are far fewer to fault in and to look up.
+  std::error_code failure;
+  memory = llvm::sys::OwningMemoryBlock(Memory::allocateMappedMemory(
+      total * (sizeof(BodyId) + 1), nullptr,
+      Memory::MF_READ | Memory::MF_WRITE | Memory::MF_HUGE_HINT, failure));
+  if (failure)
+    return;
+  auto *owners = static_cast<BodyId *>(memory.base());
+  auto *marks = reinterpret_cast<std::uint8_t *>(owners + total);
+  for (const Region &region : image.regions)
+    if (const std::size_t size = region.bytes.size(); region.isCode)
+      regions.push_back({region.range(),
+                         {std::exchange(owners, owners + size), size},
+                         {std::exchange(marks, marks + size), size}});
   for (const Cells &cells : regions)
     if (!largest || cells.range.size() > largest->range.size())
       largest = &cells;
@@ -16,7 +32,7 @@ void CodeMap::mark(Address address, Mark mark) {
   const Cells *cells = cellsAt(address);
   if (!cells)
     return;
-  regions[cells - regions.data()].marks[address - cells->range.start] |= mark;
+  cells->marks[address - cells->range.start] |= mark;
   if (mark == Start)
     starts.insert(address);
 }
@@ -42,9 +58,8 @@ Address CodeMap::endOfRun(Address address, Address limit) const {
   const Cells *cells = cellsAt(address);
   if (!cells)
     return limit;
-  const auto owners = llvm::ArrayRef(cells->owners)
-                          .drop_front(address - cells->range.start)
-                          .take_front(limit - address);
+  const auto owners =
+      cells->owners.drop_front(address - cells->range.start).take_front(limit - address);
   return address + owners.take_while([&](BodyId id) { return id == owners.front(); }).size();
 }
 
@@ -52,9 +67,8 @@ Address CodeMap::findMark(AddressRange range, unsigned marks) const {
   const Cells *cells = cellsAt(range.start);
   if (!cells || range.start >= range.end)
     return range.end;
-  const auto all = llvm::ArrayRef(cells->marks)
-                       .drop_front(range.start - cells->range.start)
-                       .take_front(range.size());
+  const auto all =
+      cells->marks.drop_front(range.start - cells->range.start).take_front(range.size());
   const auto *found = llvm::find_if(all, [&](std::uint8_t each) { return (each & marks) != 0; });
   return found == all.end() ? range.end : range.start + (found - all.begin());
 }
@@ -68,21 +82,20 @@ const Rule *CodeMap::ruleAt(Address address) const {
   return &body.rules[body.spanAt(address)->rule];
 }
 
-std::vector<AddressRange> CodeMap::gaps() const {
-  std::vector<AddressRange> result;
-  for (const Cells &cells : regions)
-    llvm::append_range(result, gapsIn(cells.range));
-  return result;
-}
-
 std::vector<AddressRange> CodeMap::gapsIn(AddressRange range) const {
   std::vector<AddressRange> result;
+  if (!covers(range.start))
+    return result;
   const Cells &cells = *cellsAt(range.start);
   const auto isOpen = [&](Address at) {
     return cells.owners[at - cells.range.start] == unclaimed &&
            (cells.marks[at - cells.range.start] & Data) == 0;
   };
+  const BodyId *owners = cells.owners.data();
+  const BodyId *end = owners + (range.end - cells.range.start);
   for (Address at = range.start; at < range.end; ++at) {
+    at =
+        cells.range.start + (std::find(owners + (at - cells.range.start), end, unclaimed) - owners);
     const Address first = at;
     while (at < range.end && isOpen(at))
       ++at;
@@ -96,9 +109,7 @@ llvm::MutableArrayRef<BodyId> CodeMap::ownersOf(AddressRange range) {
   const Cells *cells = cellsAt(range.start);
   if (!cells)
     return {};
-  return llvm::MutableArrayRef(regions[cells - regions.data()].owners)
-      .drop_front(range.start - cells->range.start)
-      .take_front(range.size());
+  return cells->owners.drop_front(range.start - cells->range.start).take_front(range.size());
 }
 
 void CodeMap::leaveToCompiler(AddressRange range) { std::ranges::fill(ownersOf(range), compiler); }
@@ -121,10 +132,15 @@ BodyId CodeMap::add(Body body, BodyId function) {
     claims[function].parts.push_back(id);
   const Claim &added = claims.emplace_back(std::move(body), function == unclaimed ? id : function);
   for (const Span &span : added.body.spans) {
+    const llvm::MutableArrayRef<BodyId> owners = ownersOf(span.range);
+    if (std::reduce(owners.begin(), owners.end(), unclaimed, std::bit_or()) == unclaimed) {
+      std::ranges::fill(owners, id);
+      continue;
+    }
     BodyId holder = unclaimed;
     bool wins = true;
     Address address = span.range.start;
-    for (BodyId &owner : ownersOf(span.range)) {
+    for (BodyId &owner : owners) {
       if (owner != holder) {
         holder = owner;
         wins = outranks(id, holder, address);
@@ -136,6 +152,7 @@ BodyId CodeMap::add(Body body, BodyId function) {
   }
   for (const AddressRange &range : added.body.data)
     markData(range);
+  tables.insert(added.body.tables.begin(), added.body.tables.end());
   for (const CodeAddress &pointer : added.body.pointers)
     mark(pointer.address, pointerMark(pointer.mode));
   return id;

@@ -3,6 +3,8 @@
 
 #include "unwinders/frames/body.h"
 
+#include <llvm/Support/Memory.h>
+
 #include <deque>
 #include <set>
 
@@ -39,6 +41,7 @@ public:
 
   explicit CodeMap(const Image &image);
 
+  bool covers(Address address) const { return cellsAt(address) != nullptr; }
   bool has(Address address, unsigned marks) const {
     const Cells *cells = cellsAt(address);
     return cells && (cells->marks[address - cells->range.start] & marks) != 0;
@@ -49,6 +52,11 @@ public:
   void mark(Address address, Mark mark);
   void markData(AddressRange range);
   AddressRange neighbourhoodOf(Address address) const;
+  /// Whether a jump table starts in `range`.
+  bool hasTableIn(AddressRange range) const {
+    const auto next = tables.lower_bound(range.start);
+    return next != tables.end() && *next < range.end;
+  }
 
   BodyId ownerOf(Address address) const {
     const Cells *cells = cellsAt(address);
@@ -62,7 +70,6 @@ public:
   BodyId endOfIds() const { return claims.size(); }
   const Rule *ruleAt(Address address) const;
   /// The unclaimed stretches that are not data.
-  std::vector<AddressRange> gaps() const;
   std::vector<AddressRange> gapsIn(AddressRange range) const;
 
   void leaveToCompiler(AddressRange range);
@@ -73,8 +80,8 @@ public:
 private:
   struct Cells {
     AddressRange range;
-    std::vector<BodyId> owners;
-    std::vector<std::uint8_t> marks;
+    llvm::MutableArrayRef<BodyId> owners;
+    llvm::MutableArrayRef<std::uint8_t> marks;
   };
 
   const Cells *cellsAt(Address address) const {
@@ -88,9 +95,11 @@ private:
   llvm::MutableArrayRef<BodyId> ownersOf(AddressRange range);
   bool outranks(BodyId challenger, BodyId holder, Address address) const;
 
+  llvm::sys::OwningMemoryBlock memory;
   std::vector<Cells> regions;
   const Cells *largest = nullptr;
   std::set<Address> starts;
+  std::set<Address> tables;
   std::deque<Claim> claims;
 };
 

@@ -2,6 +2,8 @@
 
 #include "unwinders/functions/naming.h"
 
+#include <llvm/Support/DataExtractor.h>
+
 #include <atomic>
 
 namespace clew {
@@ -22,9 +24,10 @@ template <class Item> std::vector<Item> takeSorted(std::vector<Item> &items) {
 
 } // namespace
 
-Discovery::Discovery(const Image &image, const RecoveryOptions &options, CodeMap &map)
-    : image(image), options(options), map(map), summaries(image, markWhatTheFileSays()),
-      pool(llvm::hardware_concurrency(options.threads)) {
+Discovery::Discovery(const Image &image, const RecoveryOptions &options, CodeMap &map,
+                     Progress &progress)
+    : image(image), options(options), map(map), progress(progress),
+      summaries(image, markWhatTheFileSays()), pool(llvm::hardware_concurrency(options.threads)) {
   for (unsigned thread = 0; thread < pool.getMaxConcurrency(); ++thread)
     analysts.emplace_back(image, map, summaries, options.inspector);
 }
@@ -38,6 +41,8 @@ std::optional<CodeAddress> Discovery::run() {
   followPointers();
   reviseGuessedTables();
   sweepGaps(Standard::Confirmed);
+  if (reviseGuessedTables())
+    sweepGaps(Standard::Confirmed);
   sweepGaps(Standard::Unrivalled);
   sweepGaps(Standard::Adjacent);
   return main;
@@ -46,14 +51,24 @@ std::optional<CodeAddress> Discovery::run() {
 void Discovery::forEach(std::size_t count, llvm::function_ref<void(Analyst &, std::size_t)> work) {
   std::atomic<std::size_t> next = 0;
   const auto drain = [&](Analyst &analyst) {
-    for (std::size_t item = next++; item < count; item = next++)
+    for (std::size_t item = next++; item < count && !progress.isInterrupted(); item = next++) {
       work(analyst, item);
+      if (&analyst == &analysts[0])
+        progress.report();
+    }
   };
   const std::size_t threads = std::min(analysts.size(), count / minParallelItems + 1);
   for (std::size_t helper = 1; helper < threads; ++helper)
     pool.async([&, helper] { drain(analysts[helper]); });
   drain(analysts[0]);
   pool.wait();
+}
+
+void Discovery::countAsDone(const Body &body) {
+  std::uint64_t bytes = 0;
+  for (const Span &span : body.spans)
+    bytes += span.range.size();
+  progress.add(bytes);
 }
 
 std::vector<Address> Discovery::markWhatTheFileSays() {
@@ -95,10 +110,14 @@ void Discovery::markPointersInData() {
     // MIPS has no relocations for the local part of its GOT.
     if (!region.isData || (image.isPositionIndependent && region.name != ".got"))
       continue;
-    for (Address at = llvm::alignTo(region.start, abi.pointerSize); at < region.range().end;
-         at += abi.pointerSize)
-      if (!image.pointerSlots.contains(at))
-        note(image.readInteger(at, abi.pointerSize).value_or(0));
+    const llvm::DataExtractor words(region.bytes, !image.isBigEndian, abi.pointerSize);
+    for (std::uint64_t offset = llvm::alignTo(region.start, abi.pointerSize) - region.start;
+         words.isValidOffsetForAddress(offset);) {
+      const Address at = region.start + offset;
+      if (const Address word = words.getAddress(&offset);
+          map.covers(abi.codeAddress(word).address) && !image.pointerSlots.contains(at))
+        note(word);
+    }
   }
 }
 
@@ -152,8 +171,9 @@ void Discovery::followCalls() {
     if (wave.empty())
       return;
     std::vector<Body> bodies(wave.size());
-    forEach(wave.size(),
-            [&](Analyst &analyst, std::size_t i) { bodies[i] = analyst.analyse(wave[i]); });
+    forEach(wave.size(), [&](Analyst &analyst, std::size_t i) {
+      countAsDone(bodies[i] = analyst.analyse(wave[i]));
+    });
     for (Body &body : bodies)
       add(std::move(body));
   }
@@ -175,8 +195,10 @@ void Discovery::addReadings(std::vector<Reading> &readings) {
           other->second->body.reset();
   }
   for (Reading &reading : readings)
-    if (reading.body && !map.has(reading.body->start.address, CodeMap::Data))
+    if (reading.body && !map.has(reading.body->start.address, CodeMap::Data)) {
+      countAsDone(*reading.body);
       add(std::move(*reading.body), reading.function);
+    }
   followCalls();
 }
 
@@ -194,22 +216,74 @@ void Discovery::followPointers() {
   }
 }
 
-/// A table of unknown length may have been read on into a function that was not known then.
-void Discovery::reviseGuessedTables() {
+/// A table of unknown length may have been read on into a table or a function that was not known
+/// then.
+bool Discovery::reviseGuessedTables() {
+  const auto overran = [&](AddressRange table) {
+    return map.hasTableIn({table.start + 1, table.end});
+  };
   for (BodyId id = CodeMap::compiler + 1, end = map.endOfIds(); id < end; ++id) {
     const Body &body = map.claim(id).body;
-    if (!body.assumedExtent || body.spans.empty() || !map.has(body.start.address, CodeMap::Start) ||
-        body.spans.back().range.end <= map.neighbourhoodOf(body.start.address).end)
+    if (!body.assumedExtent || body.spans.empty() || map.claim(id).function != id)
+      continue;
+    const bool leavesHome =
+        map.has(body.start.address, CodeMap::Start) &&
+        body.spans.back().range.end > map.neighbourhoodOf(body.start.address).end;
+    if (!leavesHome && llvm::none_of(body.guessedTables, overran))
       continue;
     pending.push_back(body.start);
     map.retract(id);
   }
+  const bool hasRetracted = !pending.empty();
   followCalls();
+  return hasRetracted;
+}
+
+std::vector<AddressRange> Discovery::findGaps() {
+  constexpr Address sliceSize = 1 << 18;
+  std::vector<AddressRange> slices;
+  for (const Region &region : image.regions)
+    for (Address start = region.start; region.isCode && start < region.range().end;
+         start = slices.back().end) {
+      // A slice ends in claimed code, so that it cuts no gap.
+      Address end = start + std::min(sliceSize, region.range().end - start);
+      if (map.ownerOf(end - 1) == CodeMap::unclaimed)
+        end = map.endOfRun(end - 1, region.range().end);
+      slices.push_back({start, end});
+    }
+  std::vector<std::vector<AddressRange>> found(slices.size());
+  forEach(slices.size(), [&](Analyst &analyst, std::size_t i) {
+    llvm::copy_if(map.gapsIn(slices[i]), std::back_inserter(found[i]),
+                  [&](AddressRange gap) { return !isPadding(analyst, gap); });
+  });
+  std::vector<AddressRange> gaps;
+  for (const std::vector<AddressRange> &some : found)
+    llvm::append_range(gaps, some);
+  return gaps;
+}
+
+/// Looking through all of a long gap after each function would take quadratic time. So once a gap
+/// has gone on for a while, it is taken to reach the end of `range`.
+void Discovery::appendGaps(AddressRange range, std::vector<AddressRange> &gaps) const {
+  constexpr Address longGap = 1024;
+  while (range.start < range.end) {
+    const AddressRange window{range.start, range.start + std::min(2 * longGap, range.size())};
+    range.start = window.end;
+    for (const AddressRange &gap : map.gapsIn(window)) {
+      const bool isCut = gap.end == window.end && window.end != range.end;
+      if (isCut && gap.size() > longGap)
+        return gaps.push_back({gap.start, range.end});
+      if (isCut)
+        range.start = gap.start;
+      else
+        gaps.push_back(gap);
+    }
+  }
 }
 
 void Discovery::sweepGaps(Standard standard) {
-  std::vector<AddressRange> gaps = map.gaps();
-  while (!gaps.empty()) {
+  std::vector<AddressRange> gaps = findGaps();
+  while (!gaps.empty() && !progress.isInterrupted()) {
     std::vector<Reading> readings(gaps.size());
     forEach(gaps.size(), [&](Analyst &analyst, std::size_t i) {
       readings[i] = readGap(analyst, gaps[i], standard);
@@ -217,8 +291,7 @@ void Discovery::sweepGaps(Standard standard) {
     addReadings(readings);
     std::vector<AddressRange> rest;
     for (const auto [gap, reading] : llvm::zip(gaps, readings))
-      if (reading.next < gap.end)
-        llvm::append_range(rest, map.gapsIn({reading.next, gap.end}));
+      appendGaps({reading.next, gap.end}, rest);
     gaps = std::move(rest);
   }
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "unwinders/functions/gap_reader.h"
+#include "unwinders/progress.h"
 #include "unwinders/recover.h"
 
 #include <llvm/Support/ThreadPool.h>
@@ -13,7 +14,7 @@ namespace clew {
 
 class Discovery {
 public:
-  Discovery(const Image &image, const RecoveryOptions &options, CodeMap &map);
+  Discovery(const Image &image, const RecoveryOptions &options, CodeMap &map, Progress &progress);
 
   /// Returns `main`, if it was found and the file does not name it.
   std::optional<CodeAddress> run();
@@ -26,14 +27,21 @@ private:
   void add(Body body, BodyId function = CodeMap::unclaimed);
   void followCalls();
   void followPointers();
+  /// Those that hold more than padding.
+  std::vector<AddressRange> findGaps();
+  void appendGaps(AddressRange range, std::vector<AddressRange> &gaps) const;
   void sweepGaps(Standard standard);
   void addReadings(std::vector<Reading> &readings);
-  void reviseGuessedTables();
+  /// Returns whether it took anything back.
+  bool reviseGuessedTables();
+  void countAsDone(const Body &body);
+  /// Leaves the rest undone once the user interrupts.
   void forEach(std::size_t count, llvm::function_ref<void(Analyst &, std::size_t)> work);
 
   const Image &image;
   const RecoveryOptions &options;
   CodeMap &map;
+  Progress &progress;
   /// Starts that wait for their analysis.
   std::vector<CodeAddress> pending;
   /// What the bodies so far lead to, and has not been looked at yet.

@@ -44,6 +44,7 @@ public:
         standard(standard) {}
 
   Reading read();
+  bool isPadding();
 
 private:
   void findNeighbours();
@@ -211,6 +212,12 @@ bool GapReader::isConfirmedByChance(const Body &body) const {
          !map.has(body.start.address, CodeMap::pointerMark(body.start.mode));
 }
 
+bool GapReader::isPadding() {
+  CodeAddress standard{gap.start, Mode::Standard};
+  CodeAddress compressed{gap.start, Mode::Compressed};
+  return !skipPadding(standard) && !(abi.hasModeBit && skipPadding(compressed));
+}
+
 Reading GapReader::read() {
   findNeighbours();
   CodeAddress at{gap.start, modeBefore};
@@ -242,6 +249,10 @@ Reading GapReader::read() {
 
 Reading readGap(Analyst &analyst, AddressRange gap, Standard standard) {
   return GapReader(analyst, gap, standard).read();
+}
+
+bool isPadding(Analyst &analyst, AddressRange gap) {
+  return GapReader(analyst, gap, {}).isPadding();
 }
 
 Reading readPointer(Analyst &analyst, CodeAddress pointer) {

@@ -32,4 +32,7 @@ Reading readGap(Analyst &analyst, AddressRange gap, Standard standard);
 /// The function that `pointer` leads to, if a way out confirms that it is one.
 Reading readPointer(Analyst &analyst, CodeAddress pointer);
 
+/// Whether `gap` has nothing to read, in any mode. Most have not.
+bool isPadding(Analyst &analyst, AddressRange gap);
+
 } // namespace clew

@@ -7,6 +7,8 @@
 
 #include <llvm/Object/ObjectFile.h>
 
+#include <future>
+
 namespace clew {
 namespace {
 
@@ -78,23 +80,24 @@ llvm::Expected<Bytes> writeCompanion(const ModuleFiles &files, const PlanTable &
   carryDwarf(files.dwarf(), companion);
 
   const std::vector<CodePiece> pieces = layOutCode(files, plans);
-  companion.symbols = companionSymbols(files, plans, pieces);
-
   auto ownFrames = companion.uncompressed(".debug_frame");
   if (!ownFrames)
     return ownFrames.takeError();
-  companion.setSection(".debug_frame",
-                       encodeDebugFrame(image.architecture, image.isBigEndian,
-                                        describeFrames(pieces, plans), std::move(*ownFrames)));
+  auto frames = std::async([&] {
+    return encodeDebugFrame(image.architecture, image.isBigEndian, describeFrames(pieces, plans),
+                            std::move(*ownFrames));
+  });
+  companion.symbols = companionSymbols(files, plans, pieces);
+  const std::vector<CodePiece> misfits = withFalseFramePointers(image, pieces);
+  companion.setSection(".debug_frame", frames.get());
 
   if (lldbPrefersEmulation(image.object->makeTriple()))
     if (llvm::Error error = addSplitSubprograms(companion, image, pieces))
       return error;
   // So rare a case is no reason to edit the user's DWARF.
-  if (!companion.findSection(".debug_info"))
-    if (const auto misfits = withFalseFramePointers(image, pieces); !misfits.empty())
-      if (llvm::Error error = addSplitSubprograms(companion, image, misfits))
-        return error;
+  if (!companion.findSection(".debug_info") && !misfits.empty())
+    if (llvm::Error error = addSplitSubprograms(companion, image, misfits))
+      return error;
   return companion.write();
 }
 

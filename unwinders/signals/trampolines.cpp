@@ -203,12 +203,19 @@ void addTrampoline(const Architecture &abi, const Trampoline &trampoline, bool h
   overlay(std::move(function), table);
 }
 
-void addTrampolines(const Image &image, PlanTable &table) {
-  for (const auto &[end, trampoline] : Search(image, table).run()) {
-    const Address leadIn = trampoline.range.start - leadInSize(image.architecture);
+std::vector<Trampoline> findTrampolines(const Image &image, const PlanTable &table) {
+  std::vector<Trampoline> found;
+  for (auto &[end, trampoline] : Search(image, table).run())
     if (!table.compilerFunctionAt(end - 1))
-      addTrampoline(image.architecture, trampoline,
-                    image.isCode(leadIn) && !table.compilerFunctionAt(leadIn), table);
+      found.push_back(std::move(trampoline));
+  return found;
+}
+
+void addTrampolines(const Image &image, llvm::ArrayRef<Trampoline> trampolines, PlanTable &table) {
+  for (const Trampoline &trampoline : trampolines) {
+    const Address leadIn = trampoline.range.start - leadInSize(image.architecture);
+    addTrampoline(image.architecture, trampoline,
+                  image.isCode(leadIn) && !table.compilerFunctionAt(leadIn), table);
   }
 }
 

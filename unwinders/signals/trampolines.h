@@ -32,7 +32,8 @@ std::optional<Trampoline> readTrampoline(const Image &image, Decoder &decoder, C
 void addTrampoline(const Architecture &abi, const Trampoline &trampoline, bool hasLeadIn,
                    PlanTable &table);
 
-/// Adds all the trampolines of `image` that the compiler's CFI leaves out.
-void addTrampolines(const Image &image, PlanTable &table);
+/// All the trampolines of `image` that the compiler's CFI leaves out.
+std::vector<Trampoline> findTrampolines(const Image &image, const PlanTable &table);
+void addTrampolines(const Image &image, llvm::ArrayRef<Trampoline> trampolines, PlanTable &table);
 
 } // namespace clew

@@ -176,9 +176,14 @@ void nameAfterThunks(std::vector<Function> &functions, llvm::ArrayRef<Thunk> thu
 
 } // namespace
 
-void addThunks(const Image &image, PlanTable &plans) {
+std::vector<Thunk> findThunks(const Image &image, const PlanTable &plans) {
   ThunkRecognizer recognizer(image, rangesOf(plans.compilerCovered));
-  plans.thunks = Finder(recognizer, plans).run();
+  return Finder(recognizer, plans).run();
+}
+
+void addThunks(const Image &image, std::vector<Thunk> thunks, PlanTable &plans) {
+  plans.thunks = std::move(thunks);
+  ThunkRecognizer recognizer(image, rangesOf(plans.compilerCovered));
   addStubRules(recognizer, plans);
   nameAfterThunks(plans.functions, plans.thunks);
   nameAfterThunks(plans.compilerCovered, plans.thunks);

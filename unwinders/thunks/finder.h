@@ -6,8 +6,9 @@
 
 namespace clew {
 
+std::vector<Thunk> findThunks(const Image &image, const PlanTable &plans);
 /// Fills in `plans.thunks`, makes each thunk a Function of its own, and names those with no name.
-void addThunks(const Image &image, PlanTable &plans);
+void addThunks(const Image &image, std::vector<Thunk> thunks, PlanTable &plans);
 
 /// The name of the symbol or function at `address`, else "sub_<address>".
 std::string nameAt(const Image &image, const PlanTable &plans, Address address);

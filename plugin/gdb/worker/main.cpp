@@ -3,6 +3,7 @@
 #include "disasm/text.h"
 #include "plugin/gdb/mi_records.h"
 #include "plugin/gdb/worker/commands.h"
+#include "unwinders/progress.h"
 
 #include <llvm/Support/WithColor.h>
 
@@ -38,6 +39,7 @@ llvm::Expected<bool> run(llvm::ArrayRef<const char *> arguments) {
 } // namespace clew::gdb
 
 int main(int argc, char **argv) {
+  const clew::ProgressWatch watch = clew::ProgressWatch::onTerminal();
   auto hasScript = clew::gdb::run({argv + 1, argv + argc});
   if (hasScript)
     return *hasScript ? 0 : 1;
