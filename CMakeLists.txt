@@ -17,14 +17,21 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
-set(CLEW_LLVM_VERSION 22 CACHE STRING "Major version of the LLVM and LLDB to build against")
+set(CLEW_LLVM_VERSION "" CACHE STRING "Major version of the LLVM and LLDB to build against; 22 is preferred")
 option(CLEW_WERROR "Treat compiler warnings as errors" OFF)
 option(BUILD_TESTING "Build the tests" ON)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(Capstone REQUIRED IMPORTED_TARGET capstone>=4)
-find_package(LLVM REQUIRED CONFIG HINTS "/usr/lib/llvm-${CLEW_LLVM_VERSION}")
+# LLVM's package reports optional libraries as missing, and Clew needs none of them.
+set(CMAKE_MESSAGE_LOG_LEVEL NOTICE)
+find_package(LLVM REQUIRED CONFIG HINTS "/usr/lib/llvm-${CLEW_LLVM_VERSION}" /usr/lib/llvm-22)
+unset(CMAKE_MESSAGE_LOG_LEVEL)
+if(LLVM_VERSION_MAJOR LESS 19 OR (CLEW_LLVM_VERSION AND NOT LLVM_VERSION_MAJOR EQUAL CLEW_LLVM_VERSION))
+  message(FATAL_ERROR "Found LLVM ${LLVM_VERSION_MAJOR} in ${LLVM_DIR}, but Clew needs 19 or later, and "
+    "CLEW_LLVM_VERSION if that is set. Install llvm-N-dev and liblldb-N-dev, and configure a new build folder.")
+endif()
 message(STATUS "Clew: LLVM ${LLVM_PACKAGE_VERSION}, Capstone ${Capstone_VERSION}")
 
 # What every part of Clew is compiled with. LLVM is the shared library that LLDB itself loads.
