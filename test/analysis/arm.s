@@ -160,6 +160,29 @@ case_helper:
 1:      .word -0x12340
         .cfi_endproc
 
+@ Nothing refers to this one, which has no way out. Its pool would pass for the start of the next.
+        function never_returns, thumb
+        push {r4, lr}
+        .cfi_def_cfa_offset 8
+        .cfi_offset r4, -8
+        .cfi_offset lr, -4
+        ldr r0, 1f
+        nop
+        blx r1
+1:      cbz r0, 2f
+        sub sp, #216
+        .cfi_endproc
+
+        function follows_pool, thumb
+        save_r4_and_lr
+        bl leaf
+        udf #0
+        .cfi_endproc
+
+        function only_returns, thumb
+2:      bx lr
+        .cfi_endproc
+
 @ Nothing refers to these two, so their modes must be found by trial.
         function lone_arm, arm
         save_r4_and_lr

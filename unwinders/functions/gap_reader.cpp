@@ -156,10 +156,14 @@ Reading GapReader::readAt(CodeAddress at) {
   Body alone = analyst.attemptFunction(at);
   Address next = endOfFirstRun(alone);
   // What may yet be accepted whole is not to be tried in pieces meanwhile.
-  if (isPlausible(alone) || savesLinkRegister(alone, abi))
+  if (isPlausible(alone) || savesLinkRegister(alone, abi)) {
     for (const Span &span : alone.spans)
       if (gap.contains(span.range.start))
         next = std::max(next, span.range.end);
+    for (const AddressRange &pool : merged(alone.data))
+      if (pool.start <= llvm::alignTo(next, abi.pointerSize))
+        next = std::max(next, pool.end);
+  }
   const BodyId rejoined = alone.evidence.rejoins ? functionAt(*alone.evidence.rejoins) : 0;
   const bool isAtHome = before != CodeMap::unclaimed && isHomeOf(before, at.address) &&
                         !map.has(at.address, CodeMap::Boundary);

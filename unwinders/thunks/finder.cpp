@@ -5,6 +5,8 @@
 
 #include <llvm/ADT/StringExtras.h>
 
+#include <set>
+
 namespace clew {
 namespace {
 
@@ -24,7 +26,8 @@ public:
   std::vector<Thunk> run();
 
 private:
-  void sweep(const Region &region);
+  void sweep(AddressRange table);
+  std::set<AddressRange> tablesWithoutSection() const;
   void addRun(CodeAddress start);
   bool isRestOf(const Thunk &entry, const Thunk &next) const;
   std::string calleeOf(const Thunk &thunk);
@@ -43,10 +46,10 @@ bool Finder::isRestOf(const Thunk &entry, const Thunk &next) const {
 }
 
 /// Nothing need refer to a stub, so every instruction of a linker's section is tried.
-void Finder::sweep(const Region &region) {
+void Finder::sweep(AddressRange table) {
   const Architecture &abi = image.architecture;
   Thunk *last = nullptr;
-  for (Address at = region.start; at < region.range().end;) {
+  for (Address at = table.start; at < table.end;) {
     const Instruction *instruction = recognizer.decoder().decode({at, Mode::Standard});
     std::optional<Thunk> thunk;
     if (!instruction || !instruction->isPadding) {
@@ -67,7 +70,20 @@ void Finder::sweep(const Region &region) {
     at = end;
   }
   if (last)
-    last->range.end = region.range().end;
+    last->range.end = table.end;
+}
+
+/// Where no section header tells, a PLT is the FDE that unbound slots point into.
+std::set<AddressRange> Finder::tablesWithoutSection() const {
+  std::set<AddressRange> tables;
+  for (const auto &[address, slot] : image.pointerSlots) {
+    const Address word = image.readInteger(address, image.architecture.pointerSize).value_or(0);
+    const Function *covered =
+        slot.symbol.empty() || word == slot.target ? nullptr : plans.compilerFunctionAt(word);
+    if (covered && image.isCode(word) && !holdsStubs(*image.regionAt(word)))
+      tables.insert(covered->range);
+  }
+  return tables;
 }
 
 /// Thunks come in tables, of which the analysis may have made a single function.
@@ -117,7 +133,9 @@ std::string Finder::nameFor(const Thunk &thunk) {
 std::vector<Thunk> Finder::run() {
   for (const Region &region : image.regions)
     if (holdsStubs(region))
-      sweep(region);
+      sweep(region.range());
+  for (const AddressRange &table : tablesWithoutSection())
+    sweep(table);
   for (const Symbol &symbol : image.symbols)
     addRun(symbol.start);
   for (const Function &function :
