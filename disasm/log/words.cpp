@@ -2,6 +2,8 @@
 
 #include <llvm/ADT/StringExtras.h>
 
+#include <locale>
+
 namespace clew {
 namespace {
 
@@ -64,7 +66,7 @@ std::vector<Word> wordsOf(llvm::StringRef line) {
     const llvm::StringRef text = rest.take_while(isInWord);
     if (!text.empty())
       readNumber(words.emplace_back(Word{text.lower(), std::exchange(before, {})}));
-    else if (llvm::isPunct(rest.front()))
+    else if (std::ispunct(rest.front(), std::locale::classic()))
       before += rest.front();
     rest = rest.drop_front(std::max<std::size_t>(text.size(), 1));
   }

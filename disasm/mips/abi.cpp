@@ -53,7 +53,8 @@ Architecture describeN64() {
 const Architecture *find(const llvm::Triple &triple) {
   static const Architecture o32 = describeO32();
   static const Architecture n64 = describeN64();
-  if (!triple.isMIPS() || triple.getSubArch() == llvm::Triple::MipsSubArch_r6 || triple.isABIN32())
+  if (!triple.isMIPS() || triple.getSubArch() == llvm::Triple::MipsSubArch_r6 ||
+      triple.getEnvironmentName().ends_with("abin32"))
     return nullptr;
   return triple.isMIPS64() ? &n64 : &o32;
 }

@@ -1,5 +1,6 @@
 #include "disasm/x86/newer_instructions.h"
 
+#include <llvm/Config/llvm-config.h>
 #include <llvm/MC/MCAsmInfo.h>
 #include <llvm/MC/MCContext.h>
 #include <llvm/MC/MCDisassembler/MCDisassembler.h>
@@ -16,6 +17,13 @@
 namespace clew::x86 {
 namespace {
 
+/// LLVM 22 wants a triple where earlier versions want its name.
+#if LLVM_VERSION_MAJOR >= 22
+llvm::Triple forRegistry(const llvm::Triple &triple) { return triple; }
+#else
+std::string forRegistry(const llvm::Triple &triple) { return triple.str(); }
+#endif
+
 const llvm::Target *findTarget(const llvm::Triple &triple) {
   static std::once_flag registered;
   std::call_once(registered, [] {
@@ -24,16 +32,16 @@ const llvm::Target *findTarget(const llvm::Triple &triple) {
     LLVMInitializeX86Disassembler();
   });
   std::string unused;
-  return llvm::TargetRegistry::lookupTarget(triple, unused);
+  return llvm::TargetRegistry::lookupTarget(forRegistry(triple), unused);
 }
 
 } // namespace
 
 struct NewerInstructions::Tables {
   Tables(const llvm::Target &target, const llvm::Triple &triple)
-      : registers(target.createMCRegInfo(triple)),
-        syntax(target.createMCAsmInfo(*registers, triple, options)),
-        subtarget(target.createMCSubtargetInfo(triple, "", "")),
+      : registers(target.createMCRegInfo(forRegistry(triple))),
+        syntax(target.createMCAsmInfo(*registers, forRegistry(triple), options)),
+        subtarget(target.createMCSubtargetInfo(forRegistry(triple), "", "")),
         instructions(target.createMCInstrInfo()),
         context(triple, syntax.get(), registers.get(), subtarget.get()),
         disassembler(target.createMCDisassembler(*subtarget, context)) {}
@@ -74,7 +82,7 @@ bool NewerInstructions::lift(llvm::ArrayRef<std::uint8_t> bytes, Lifting &out) {
   };
   for (const llvm::MCOperand &operand :
        llvm::ArrayRef(instruction.begin(), instruction.end()).take_front(description.getNumDefs()))
-    if (operand.isReg() && operand.getReg().isValid())
+    if (operand.isReg() && operand.getReg() != 0)
       clobber(operand.getReg());
   for (const llvm::MCPhysReg written : description.implicit_defs())
     clobber(written);

@@ -6,6 +6,7 @@
 #include <lldb/API/SBBreakpointLocation.h>
 #include <lldb/API/SBStringList.h>
 #include <lldb/API/SBStructuredData.h>
+#include <llvm/Config/llvm-config.h>
 #include <llvm/Support/FormatVariadic.h>
 
 #include <array>
@@ -38,8 +39,10 @@ void copyOptions(lldb::SBBreakpoint from, lldb::SBBreakpoint to) {
     to.SetThreadIndex(from.GetThreadIndex());
   if (from.GetThreadName())
     to.SetThreadName(from.GetThreadName());
+#if LLVM_VERSION_MAJOR >= 21
   if (from.IsHardware())
     to.SetIsHardware(true);
+#endif
   to.SetIgnoreCount(from.GetIgnoreCount());
   to.SetOneShot(from.IsOneShot());
   to.SetAutoContinue(from.GetAutoContinue());

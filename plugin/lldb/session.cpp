@@ -3,8 +3,8 @@
 #include "plugin/lldb/command_hooks.h"
 #include "plugin/lldb/progress_bar.h"
 #include "plugin/lldb/stack_end.h"
+#include "plugin/lldb/target_mutex.h"
 
-#include <lldb/API/SBMutex.h>
 #include <lldb/API/SBProcess.h>
 #include <lldb/API/SBThread.h>
 #include <lldb/API/SBValue.h>
@@ -55,11 +55,11 @@ void maskSignatures(lldb::SBTarget target) {
 class Session::Lock {
 public:
   Lock(Session &session, const lldb::SBTarget &target)
-      : targetMutex(target.GetAPIMutex()), targetLock(targetMutex), sessionLock(session.mutex) {}
+      : targetMutex(target), targetLock(targetMutex), sessionLock(session.mutex) {}
 
 private:
-  lldb::SBMutex targetMutex;
-  std::scoped_lock<lldb::SBMutex> targetLock;
+  TargetMutex targetMutex;
+  std::scoped_lock<TargetMutex> targetLock;
   std::scoped_lock<std::recursive_mutex> sessionLock;
 };
 

@@ -1,7 +1,8 @@
 #include "plugin/lldb/triggers.h"
 
+#include "plugin/lldb/target_mutex.h"
+
 #include <lldb/API/SBEvent.h>
-#include <lldb/API/SBMutex.h>
 #include <lldb/API/SBProcess.h>
 #include <lldb/API/SBThread.h>
 #include <llvm/Support/FileSystem.h>
@@ -94,10 +95,11 @@ void EventWatcher::watchStops(CommandHooks &hooks) {
       return false;
     // Whoever has the lock may be waiting for this very stop. The watcher then does the work.
     const lldb::SBTarget target = debugger.GetSelectedTarget();
-    lldb::SBMutex mutex = target.GetAPIMutex();
+    TargetMutex mutex(target);
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
     std::unique_lock lock(mutex, std::defer_lock);
-    while (!lock.try_lock() && std::chrono::steady_clock::now() < deadline)
+    while (TargetMutex::canBeTried && !lock.try_lock() &&
+           std::chrono::steady_clock::now() < deadline)
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
     if (lock) {
       session.synchronize(target, {manyFrames, /*allThreads=*/true});
@@ -112,7 +114,7 @@ void EventWatcher::watchStops(CommandHooks &hooks) {
 
 bool EventWatcher::isSafeInThisProgram() {
   const std::string program = llvm::sys::fs::getMainExecutable("", nullptr);
-  return llvm::sys::path::filename(program).rtrim("-.0123456789") != "lldb";
+  return TargetMutex::exists && llvm::sys::path::filename(program).rtrim("-.0123456789") != "lldb";
 }
 
 EventWatcher::EventWatcher(Session &session, Stepper &stepper, const lldb::SBDebugger &debugger)
@@ -161,7 +163,7 @@ void EventWatcher::watchNewTargets() {
 
 void EventWatcher::update(lldb::SBTarget target) {
   // Held throughout, so that a client's request to step waits until the step is prepared.
-  lldb::SBMutex mutex = target.GetAPIMutex();
+  TargetMutex mutex(target);
   const std::scoped_lock lock(mutex);
   // News comes late. If such a stop is real after all, the stop hook sees to it.
   if (stepper.isBetweenHops(target))

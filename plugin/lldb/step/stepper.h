@@ -3,8 +3,7 @@
 
 #include "plugin/lldb/command_hooks.h"
 #include "plugin/lldb/step/thread_step.h"
-
-#include <lldb/API/SBMutex.h>
+#include "plugin/lldb/target_mutex.h"
 
 namespace clew {
 
@@ -32,11 +31,11 @@ private:
   class Lock {
   public:
     Lock(Stepper &stepper, const lldb::SBTarget &target)
-        : targetMutex(target.GetAPIMutex()), targetLock(targetMutex), ownLock(stepper.mutex) {}
+        : targetMutex(target), targetLock(targetMutex), ownLock(stepper.mutex) {}
 
   private:
-    lldb::SBMutex targetMutex;
-    std::scoped_lock<lldb::SBMutex> targetLock;
+    TargetMutex targetMutex;
+    std::scoped_lock<TargetMutex> targetLock;
     std::scoped_lock<std::recursive_mutex> ownLock;
   };
   /// A process's unique ID, and a thread's.
