@@ -13,6 +13,9 @@ public:
       return true;
     }
     const cs_insn *decoded = (mode == Mode::Compressed ? thumb : arm).decode(bytes);
+    // In its mode for ARMv8, Capstone refuses what that version dropped.
+    if (!decoded)
+      decoded = (mode == Mode::Compressed ? thumbV8 : armV8).decode(bytes);
     if (!decoded)
       return false;
     out.size = decoded->size;
@@ -48,6 +51,8 @@ private:
 
   Capstone arm{CS_ARCH_ARM, CS_MODE_ARM};
   Capstone thumb{CS_ARCH_ARM, CS_MODE_THUMB};
+  Capstone armV8{CS_ARCH_ARM, CS_MODE_ARM | CS_MODE_V8};
+  Capstone thumbV8{CS_ARCH_ARM, CS_MODE_THUMB | CS_MODE_V8};
 };
 
 } // namespace

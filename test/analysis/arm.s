@@ -27,6 +27,7 @@
         bl helper_switch
         bl far_jump
         bl runs_into_pool
+        bl newer_instructions
         bl large_frame
         bl computed_goto
         udf #0
@@ -143,6 +144,20 @@ case_helper:
         .p2align 2
 1:      .word 0xb5f0b5f0
 2:      .word 0xb5f0b5f0, 0xb5f0b5f0
+        .cfi_endproc
+
+        .arch armv8-a
+        .arch_extension crc
+        .fpu crypto-neon-fp-armv8
+        function newer_instructions, thumb
+        save_r4_and_lr
+        sha256h.32 q0, q1, q12
+        aese.8 q0, q1
+        crc32w r4, r0, r1
+        lda r4, [r0]
+        stlex r4, r1, [r0]
+        vselgt.f32 s0, s1, s2
+        pop {r4, pc}
         .cfi_endproc
 
         function large_frame, thumb

@@ -108,7 +108,8 @@ Probe Flow::probe() {
   Probe result;
   if (outcome)
     result.summary = *outcome;
-  else if (popsCallersFrame)
+  // A loop that lowers the stack pointer seems to pop too much, until its later rounds are seen.
+  else if (popsCallersFrame && (machine.usedCallersFrame || !hasLostStack))
     result.summary.kind = Summary::Kind::Jump;
   else if (body.evidence.isConsistent() && !isTooLarge)
     result.summary.kind = Summary::Kind::NeverReturns;
