@@ -54,8 +54,9 @@ struct Microcontroller {
   /// exception that was being handled.
   unsigned paddingBit = 0;
   std::uint32_t exceptionNumberMask = 0;
-  /// The registers that `describeFault` reads, in lower case.
-  std::vector<llvm::StringRef> faultRegisters;
+  /// The registers that `describeFault` reads, in lower case, and the address of each. That is zero
+  /// for one that is part of another.
+  std::map<llvm::StringRef, Address> faultRegisters;
 
   /// Absent unless the return address is a token.
   std::optional<ExceptionFrame> (*frameOf)(Address returnAddress) = nullptr;

@@ -13,6 +13,8 @@ public:
   /// `name` is for people, and `path` is the ELF file that `program` was read from.
   Dump(std::unique_ptr<Image> program, const std::string &name, const std::string &path);
 
+  const Image &image() const { return *program; }
+
   /// A file wins over a log, and a later file over an earlier one.
   void addFile(Address start, std::string bytes);
   /// Bytes that two rows disagree on become unreadable.

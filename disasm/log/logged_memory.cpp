@@ -61,9 +61,12 @@ void addReadings(Reading reading, llvm::ArrayRef<Word> rest, unsigned wordSize,
     return;
   const unsigned digits = values.front().digits;
   reading.values = values.take_while([&](const Word &word) { return word.digits == digits; });
-  const bool isPadded = std::has_single_bit(digits) && digits >= 2 && digits <= 16 &&
-                        (reading.values.size() == values.size() || reading.values.size() >= 4);
-  if (isPadded) {
+  const bool isUnit = std::has_single_bit(digits) && digits >= 2 && digits <= 16;
+  const bool isPadded =
+      isUnit && (reading.values.size() == values.size() || reading.values.size() >= 4);
+  // What follows a word may be a remark that happens to be hexadecimal.
+  if (isPadded || (isUnit && digits >= 8)) {
+    reading.isNatural = isPadded || *values.front().number >> (4 * digits - 4) == 0;
     reading.unit = digits / 2;
     reading.isInMemoryOrder =
         digits == 4 && !values.front().hasPrefix && reading.values.size() <= 8;
@@ -100,6 +103,11 @@ void addCandidates(const Line &line, unsigned wordSize, std::vector<Candidate> &
       continue;
     ++tried;
     llvm::ArrayRef<Word> rest = words.drop_front(i + 1);
+    // A remark on the address, such as its distance from the stack pointer.
+    if (rest.front().before.find_first_of("([") == 0)
+      if (const auto after = rest.drop_until([](const Word &word) { return word.follows(")]"); });
+          !after.empty())
+        rest = after;
     const bool isLabelled = llvm::is_contained({"data", "value", "val"}, rest.front().text);
     rest = rest.drop_front(isLabelled ? 1 : 0);
     if (rest.empty() || rest.front().follows(".+#"))

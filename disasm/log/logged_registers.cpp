@@ -40,6 +40,10 @@ constexpr std::array<std::pair<llvm::StringRef, llvm::StringRef>, 27> synonyms{
      {"mmar", "mmfar"},
      {"mfsr", "mmfsr"}}};
 
+/// Words that may come between a name and its value.
+constexpr std::array<llvm::StringRef, 7> fillers{"address", "addr", "register", "reg",
+                                                 "value",   "is",   "was"};
+
 /// Lines of one register dump are at most this far apart.
 constexpr unsigned maxGap = 3;
 /// With fewer registers than this round it, a value may belong to any other message.
@@ -128,10 +132,11 @@ void Scanner::continueRow(llvm::MutableArrayRef<Word> rest) {
 
 void Scanner::scan(Line &line) {
   std::vector<Word> &words = line.words;
-  // In a debugger's backtrace, these are the names of arguments.
-  if (llvm::any_of(words, [](const Word &word) { return word.text == "at" && word.before == ")"; }))
-    return;
-  for (std::size_t i = 0; i + 1 < words.size(); ++i) {
+  // Before this, in a debugger's backtrace, are the names of arguments.
+  const auto place = std::ranges::find_if(
+      words, [](const Word &word) { return word.text == "at" && word.before == ")"; });
+  for (std::size_t i = place == words.end() ? 0 : place - words.begin(); i + 1 < words.size();
+       ++i) {
     std::optional<Mention> mention = nameAt(line, i);
     if (!mention)
       continue;
@@ -140,6 +145,8 @@ void Scanner::scan(Line &line) {
     for (bool isInBrackets = false; next + 1 < words.size(); ++next) {
       const Word &word = words[next];
       isInBrackets = word.follows("([") || (isInBrackets && !word.follows(")]"));
+      if (word.before.empty() && llvm::is_contained(fillers, word.text))
+        continue;
       if (word.follows("=:") || word.isFormal() || !(isInBrackets || word.before == "/"))
         break;
       if (const auto other = nameAt(line, next); other && other->name == logged::token)
@@ -149,9 +156,11 @@ void Scanner::scan(Line &line) {
     const Word *after = next + 1 < words.size() ? &words[next + 1] : nullptr;
     const bool isDotted = after && after->before == "." && after->number && !value.isFormal();
     const bool isAssigned = value.follows("=:") || value.before == "->";
-    const bool isListed = value.before.find_first_not_of(")]|[<.") == std::string::npos &&
-                          (value.isFormal() || (value.number && llvm::isDigit(value.text[0]) &&
-                                                (!after || nameAt(line, next + 1))));
+    const bool isListed =
+        value.before.find_first_not_of(value.digits >= 8 ? ")]|[<.,;-\"" : ")]|[<.") ==
+            std::string::npos &&
+        (value.isFormal() ||
+         (value.number && llvm::isDigit(value.text[0]) && (!after || nameAt(line, next + 1))));
     if (!value.number || isDotted || value.follows("+#") || !(isAssigned || isListed))
       continue;
     const std::size_t before = mentions.size();
@@ -218,7 +227,7 @@ RegisterNames::RegisterNames(const Architecture &architecture) : architecture(ar
     own.emplace_back(logged::status);
   if (const Microcontroller *chip = microcontrollerOf(architecture)) {
     own.insert(own.end(), {logged::mainStack, logged::token});
-    llvm::append_range(own, chip->faultRegisters);
+    llvm::append_range(own, llvm::make_first_range(chip->faultRegisters));
   }
   for (const llvm::StringRef name : own)
     usual[squeezed(name)] = name;

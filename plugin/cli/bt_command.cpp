@@ -44,11 +44,16 @@ llvm::Error print(const Snapshot &snapshot, CompanionCache &cache,
   return llvm::Error::success();
 }
 
-std::vector<std::string> causesIn(const NamedValues &values, const Architecture &architecture) {
-  const Microcontroller *chip = microcontrollerOf(architecture);
+std::vector<std::string> causesIn(const NamedValues &values, const Dump &dump) {
+  const Microcontroller *chip = microcontrollerOf(dump.architecture);
   if (!chip)
     return {};
-  return chip->describeFault([&](llvm::StringRef name) { return valueOf(values, name); });
+  return chip->describeFault([&](llvm::StringRef name) {
+    const auto found = chip->faultRegisters.find(name);
+    const bool isMapped = found != chip->faultRegisters.end() && found->second != 0;
+    return isMapped && !values.contains(name) ? dump.readPointer(found->second)
+                                              : valueOf(values, name);
+  });
 }
 
 llvm::Error fromLog(CompanionCache &cache) {
@@ -71,7 +76,7 @@ llvm::Error fromLog(CompanionCache &cache) {
     return values.takeError();
   if (llvm::Error error = addLoggedThread(dump, *values, cache))
     return logOptions.inLog(std::move(error));
-  return print(dump, cache, causesIn(*values, dump.architecture));
+  return print(dump, cache, causesIn(*values, dump));
 }
 
 llvm::Error run() {

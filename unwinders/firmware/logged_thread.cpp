@@ -1,6 +1,7 @@
 #include "unwinders/firmware/logged_thread.h"
 
 #include "disasm/microcontroller.h"
+#include "unwinders/firmware/stack_ends.h"
 #include "unwinders/walker/atlas.h"
 #include "unwinders/walker/walker.h"
 
@@ -11,8 +12,20 @@ using Value = std::optional<std::uint64_t>;
 
 /// How much of each piece of memory is searched for an exception frame. No stack is larger.
 constexpr Address maxSearched = 4 << 20;
-/// How many pieces of memory are tried as the top of the stack.
+/// How many places are tried as the top of the stack.
 constexpr std::size_t maxStarts = 16;
+
+/// How many frames were called, by their caller's account, as another function. A tail call looks
+/// so, and so does the place where stale frames join real ones.
+int countStrayCalls(const Backtrace &stack, Atlas &atlas, Decoder &decoder) {
+  int count = 0;
+  for (const auto [callee, caller] : llvm::zip(stack.frames, llvm::drop_begin(stack.frames)))
+    if (const Instruction *call = caller.isAfterCall ? callBefore(decoder, caller.pc) : nullptr;
+        call && call->target.base == programCounter)
+      count += caller.pc - call->size + call->target.offset !=
+               atlas.placeOf(callee.inside()).functionStart;
+  return count;
+}
 
 class StateFinder {
 public:
@@ -32,6 +45,7 @@ private:
     bool needsProof = false;
     std::vector<Address> chain;
     bool isComplete = false;
+    int strayCalls = 0;
   };
 
   Value stacked(Address frame, std::int32_t offset) const {
@@ -40,7 +54,10 @@ private:
   Value stackedLink(Address frame) const {
     return stacked(frame, basic.slots.registers.back().second);
   }
-  std::optional<Address> findFrame() const;
+  bool isLinkToken() const {
+    return chip.frameOf(registers.get(abi.returnAddress).value_or(0)).has_value();
+  }
+  std::vector<Address> findFrames() const;
   void addReading(Reading reading);
   void addReadingsAbove(Address frame, Value pushedStatus);
   void addReadingsWithoutFrame();
@@ -69,11 +86,13 @@ StateFinder::StateFinder(Dump &dump, const Microcontroller &chip, const NamedVal
   announced = chip.frameOf(token.value_or(registers.get(abi.returnAddress).value_or(0)));
   const Value main = valueOf(values, logged::mainStack);
   const Value process = registers.get(chip.processStack);
-  const bool isInHandler = (status.value_or(0) & chip.exceptionNumberMask) != 0;
+  const bool isInHandler = status ? (*status & chip.exceptionNumberMask) != 0 : isLinkToken();
   std::vector<Value> all{sp, process, main};
-  if (isInHandler || (announced && announced->stack == ExceptionFrame::Stack::Main))
+  if (announced && announced->stack == ExceptionFrame::Stack::Main)
     all = {sp, main};
-  else if (announced && announced->stack == ExceptionFrame::Stack::Process)
+  else if (isInHandler)
+    all = {sp, main, process};
+  else if (announced && announced->stack == ExceptionFrame::Stack::Process && process)
     all = {sp == main ? Value() : sp, process};
   for (const Value &pointer : all)
     if (pointer && *pointer != 0)
@@ -99,7 +118,7 @@ Value StateFinder::readProgramCounter() const {
 }
 
 /// Where the dump has the registers that the log gives.
-std::optional<Address> StateFinder::findFrame() const {
+std::vector<Address> StateFinder::findFrames() const {
   const auto holdsPc = [&](Address frame) {
     const Value pc = stacked(frame, basic.slots.programCounter);
     return pc && abi.codeAddress(*pc).address == registers.pc.address &&
@@ -112,20 +131,22 @@ std::optional<Address> StateFinder::findFrame() const {
   };
   for (const Address pointer : pointers)
     if (holdsPc(pointer) && (agrees(pointer) || !status))
-      return pointer;
+      return {pointer};
   for (const Address token : chip.plainTokens)
     for (const unsigned padding : {0U, abi.pointerSize})
       if (const Address frame = sp.value_or(0) - padding - chip.frameOf(token)->size;
           sp && holdsPc(frame) && agrees(frame))
-        return frame;
-  // A handler's copies of the registers are below the frame.
-  std::optional<Address> highest;
+        return {frame};
+  // A handler may have copies of the registers, which are below the frame if it is on that stack.
+  std::vector<Address> frames;
   for (const AddressRange range : dump.ranges())
     for (Address frame = llvm::alignTo(range.start, abi.pointerSize);
          frame < range.end && frame - range.start < maxSearched; frame += abi.pointerSize)
-      if (holdsPc(frame) && agrees(frame) && (!status || stacked(frame, basic.status) == status))
-        highest = frame;
-  return highest;
+      if (holdsPc(frame) && agrees(frame))
+        frames.push_back(frame);
+  std::ranges::reverse(frames);
+  frames.resize(std::min(frames.size(), maxStarts));
+  return frames;
 }
 
 void StateFinder::addReading(Reading reading) {
@@ -161,8 +182,7 @@ void StateFinder::addReadingsWithoutFrame() {
     addReading({padded(pointer), "the stack pointer was " + hex(padded(pointer))});
     if (mayBeFrame)
       addReadingsAbove(pointer, status);
-    else if (announced && announced->size != basic.size &&
-             !chip.frameOf(registers.get(abi.returnAddress).value_or(0)))
+    else if (announced && announced->size != basic.size && !isLinkToken())
       addReadingsAbove(pointer - basic.size, status);
     if (pointer == sp && !mayBeFrame)
       return;
@@ -180,10 +200,12 @@ void StateFinder::addReadingsWithoutFrame() {
 /// A wrong stack pointer soon finds a word that is no return address.
 void StateFinder::choose(CompanionCache &cache) {
   Atlas atlas(dump, cache);
+  Decoder decoder(dump.image());
   for (Reading &reading : readings) {
     registers.set(abi.stackPointer, reading.sp);
     const Backtrace stack = walk(dump, atlas, registers, /*scan=*/false);
     reading.isComplete = llvm::is_contained({"outermost", "task-start"}, stack.ending.keyword);
+    reading.strayCalls = countStrayCalls(stack, atlas, decoder);
     for (const StackFrame &frame : stack.frames)
       reading.chain.push_back(frame.pc);
     const auto isFromStack = [&](const StackFrame &frame) { return frame.sp != reading.sp; };
@@ -195,12 +217,14 @@ void StateFinder::choose(CompanionCache &cache) {
   if (readings.empty())
     return;
   const auto merit = [](const Reading &reading) {
-    return std::pair(reading.isComplete, reading.isComplete ? 0 : reading.chain.size());
+    return std::pair(reading.isComplete,
+                     (reading.isComplete ? 0 : std::ssize(reading.chain)) - reading.strayCalls);
   };
   const Reading &best = *std::ranges::max_element(readings, {}, merit);
   registers.set(abi.stackPointer, best.sp);
   const bool isAmbiguous = llvm::any_of(readings, [&](const Reading &other) {
-    return merit(other) == merit(best) && other.chain != best.chain;
+    return other.chain != best.chain &&
+           (merit(other) == merit(best) || (other.isComplete && best.strayCalls != 0));
   });
   if (isAmbiguous)
     dump.warnings.push_back("the stack is ambiguous: it was assumed that " + best.assumption +
@@ -210,11 +234,12 @@ void StateFinder::choose(CompanionCache &cache) {
 }
 
 void StateFinder::settleStackPointer(CompanionCache &cache) {
-  if (const std::optional<Address> frame = findFrame()) {
+  if (const std::vector<Address> frames = findFrames(); !frames.empty()) {
     for (const auto &[reg, offset] : basic.slots.registers)
-      if (const Value value = stacked(*frame, offset))
+      if (const Value value = stacked(frames.front(), offset))
         registers.set(reg, value);
-    addReadingsAbove(*frame, stacked(*frame, basic.status));
+    for (const Address frame : frames)
+      addReadingsAbove(frame, stacked(frame, basic.status));
     std::ranges::stable_partition(readings, [&](const Reading &each) { return each.sp == sp; });
   } else {
     addReadingsWithoutFrame();

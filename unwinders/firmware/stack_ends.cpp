@@ -1,0 +1,51 @@
+#include "unwinders/firmware/stack_ends.h"
+
+#include "disasm/microcontroller.h"
+
+namespace clew {
+
+const Instruction *callBefore(Decoder &decoder, Address returnAddress) {
+  for (const unsigned size : {4, 2})
+    if (const Instruction *call = decoder.decode({returnAddress - size, Mode::Compressed});
+        call && call->size == size && call->control == Control::Call)
+      return call;
+  return nullptr;
+}
+
+void addNullCall(const Image &image, PlanTable &plans) {
+  if (!microcontrollerOf(image.architecture) || !image.regionAt(0) || image.isCode(0))
+    return;
+  plans.functions.insert(plans.functions.begin(),
+                         {.range = {0, 2},
+                          .mode = Mode::Compressed,
+                          .name = "null_pointer",
+                          .rows = {{.rule = static_cast<std::uint32_t>(plans.rules.size())}}});
+  plans.rules.push_back(Rule::atEntry(image.architecture));
+}
+
+void dropFramesBelowTasks(const Image &image, const PlanTable &plans,
+                          std::vector<FrameDescription> &frames) {
+  if (!microcontrollerOf(image.architecture))
+    return;
+  // LLDB keeps no frame whose CFA is misaligned.
+  static const Rule noFrame{.cfa = {.base = image.architecture.stackPointer, .offset = 1}};
+  std::vector<Address> starts;
+  for (const Function &function :
+       llvm::concat<const Function>(plans.functions, plans.compilerCovered))
+    starts.push_back(function.range.start);
+  std::ranges::sort(starts);
+  Decoder decoder(image);
+  for (auto [index, frame] : llvm::enumerate(frames)) {
+    // A literal pool may come between the two.
+    const auto next = std::ranges::lower_bound(starts, frame.range.end);
+    if (next == starts.end() || callBefore(decoder, *next) || !image.isCode(*next - 1) ||
+        image.regionAt(*next - 1) != image.regionAt(frame.range.end - 1) ||
+        (index + 1 < frames.size() && frames[index + 1].range.start < *next) ||
+        frame.steps.back().start >= *next - 1)
+      continue;
+    frame.range.end = *next;
+    frame.steps.push_back({*next - 1, &noFrame});
+  }
+}
+
+} // namespace clew
