@@ -118,8 +118,8 @@ template <class Elf> llvm::Error Embedder<Elf>::read() {
     if (segment.p_type == PT_DYNAMIC) {
       dynamicOffset = segment.p_offset;
       dynamic.resize(segment.p_filesz / sizeof(DynamicEntry));
-      std::copy_n(file.substr(dynamicOffset).data(), dynamic.size() * sizeof(DynamicEntry),
-                  reinterpret_cast<char *>(dynamic.data()));
+      llvm::copy(file.substr(dynamicOffset, dynamic.size() * sizeof(DynamicEntry)),
+                 reinterpret_cast<char *>(dynamic.data()));
     }
     if (segment.p_filesz != 0)
       loadedSize = std::max<std::uint64_t>(loadedSize, segment.p_offset + segment.p_filesz);

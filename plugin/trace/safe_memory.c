@@ -1,6 +1,5 @@
 #include "safe_memory.h"
 
-#include "config.h"
 #include "table.h"
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,7 @@
 // Reads the process's own memory where it may not be there, without faulting or changing errno.
 #pragma once
 
+#include "config.h"
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>

@@ -1,10 +1,5 @@
-#include "config.h"
-
-// Without this, a 32-bit program cannot list a folder on some file systems.
-#undef _FILE_OFFSET_BITS
-#define _FILE_OFFSET_BITS 64 // NOLINT(readability-identifier-naming)
-
 #include "side_tables.h"
+
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdlib.h>

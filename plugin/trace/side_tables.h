@@ -1,6 +1,7 @@
 // The tables that `clew recover --format table` wrote for modules that have none of their own.
 #pragma once
 
+#include "config.h"
 #include "table.h"
 
 #pragma GCC visibility push(hidden)

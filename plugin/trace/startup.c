@@ -64,10 +64,12 @@ static const struct link_map *loadersList(const struct dl_phdr_info *program) {
   const DynamicEntry *entry = findEntry(dynamic, DT_DEBUG);
   const struct r_debug *debug = entry ? (const struct r_debug *)entry->d_un.d_ptr : NULL;
   // Where the section is read-only, as on MIPS, an entry says which word the loader writes instead.
-  if (!debug && (entry = findEntry(dynamic, MipsRelativeDebugPointer)))
-    debug = *(const struct r_debug *const *)((uintptr_t)entry + entry->d_un.d_val);
-  if (!debug && (entry = findEntry(dynamic, MipsDebugPointer)))
-    debug = *(const struct r_debug *const *)entry->d_un.d_ptr;
+  const DynamicEntry *relative = findEntry(dynamic, MipsRelativeDebugPointer);
+  const DynamicEntry *absolute = findEntry(dynamic, MipsDebugPointer);
+  if (!debug && relative)
+    debug = *(const struct r_debug *const *)((uintptr_t)relative + relative->d_un.d_val);
+  if (!debug && absolute)
+    debug = *(const struct r_debug *const *)(program->dlpi_addr + absolute->d_un.d_ptr);
   return debug ? debug->r_map : NULL;
 }
 

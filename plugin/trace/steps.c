@@ -123,6 +123,9 @@ static uint8_t consultTable(const struct ClewModule *module, uintptr_t address,
 struct ClewStep clewFindStep(uintptr_t pc, bool isInterrupted, struct ClewFullRule *full) {
   struct ClewStep step = {.cfaBase = CpuStackPointer, .isInterrupted = isInterrupted};
   full->rule.status = ClewRuleUnknown;
+  // Some stacks always end so, and should not pay for a search.
+  if (pc == 0 && !isInterrupted)
+    return step;
   const uintptr_t address = pc & ~(uintptr_t)CpuModeBit;
   // A call may be the last instruction of its function.
   const uintptr_t inside = address - !isInterrupted;

@@ -129,7 +129,9 @@ static int followRule(struct Walk *walk, const struct ClewFullRule *full) {
   uintptr_t values[ClewMaxColumns] = {0};
   int outcome = locate(walk, frame, 0, &cfa);
   cfa += (uintptr_t)rule->addend;
-  if (outcome != GoOn || (outcome = locate(walk, rule->columns[0], cfa, values)) != GoOn)
+  if (outcome == GoOn)
+    outcome = locate(walk, rule->columns[0], cfa, values);
+  if (outcome != GoOn)
     return outcome;
   uint32_t known = walk->registers.known;
   for (unsigned i = 1; i < full->columnCount; ++i) {

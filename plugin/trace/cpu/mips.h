@@ -63,6 +63,9 @@ static inline bool cpuFollowsCall(const uint8_t *after, uintptr_t address) {
 
 static inline bool cpuCalled(const uint8_t *after, const struct ClewRegisters *caller,
                              uintptr_t target) {
+  // Compressed code is not decoded. If it is position-independent, it calls through t9.
+  if (caller->pc & CpuModeBit)
+    return (caller->values[25] ^ target) <= CpuModeBit;
   const uint32_t call = clewWordAt(after - 8);
   return cpuIsIndirectCall(call) && (caller->values[call >> 21 & 31] ^ target) <= CpuModeBit;
 }
