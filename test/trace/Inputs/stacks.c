@@ -88,7 +88,7 @@ static void fromHandlers(void) {
 }
 
 enum { Samples = 800 };
-static volatile int samples, misses;
+static volatile int samples, misses, rounds;
 static void *volatile firstMiss;
 static void *seen[Samples];
 static volatile int isInChain;
@@ -120,23 +120,29 @@ static void setTimer(int microseconds) {
 
 static void onTimer(int number, siginfo_t *info, void *context) {
   sample(context);
-  setTimer(samples < Samples ? 150 : 0);
+  // On a slow machine, wait longer until the program gets somewhere.
+  static int lastRounds, stalls;
+  stalls = rounds == lastRounds && stalls < 1000 ? stalls + 1 : stalls / 2;
+  lastRounds = rounds;
+  setTimer(samples < Samples ? 100 + (20 * stalls) : 0);
   sink = 0;
 }
 
-static OPAQUE __attribute__((section("driver"))) void drive(int rounds) {
-  isInChain = rounds < 0;
-  while (rounds-- != 0 && samples < Samples)
+static OPAQUE __attribute__((section("driver"))) void drive(int isTimed) {
+  isInChain = isTimed;
+  do {
     chain(1);
+    ++rounds;
+  } while (isTimed && samples < Samples);
   isInChain = 0;
 }
 
 static void fromTimer(void) {
   action = NULL;
-  drive(1);
+  drive(0);
   sigaction(SIGALRM, &(struct sigaction){.sa_sigaction = onTimer, .sa_flags = SA_SIGINFO}, NULL);
   setTimer(150);
-  drive(-1);
+  drive(1);
   int distinct = 0;
   for (int i = 0; i < Samples; ++i) {
     int j = 0;
