@@ -1,5 +1,6 @@
 #include "unwinders/recover.h"
 
+#include "unwinders/firmware/stack_ends.h"
 #include "unwinders/functions/assembly.h"
 #include "unwinders/functions/discovery.h"
 #include "unwinders/functions/naming.h"
@@ -39,6 +40,7 @@ PlanTable recoverPlans(const Image &image, const RecoveryOptions &options) {
   std::vector<Thunk> thunks = findThunks(image, table);
   addTrampolines(image, trampolines.get(), table);
   addThunks(image, std::move(thunks), table);
+  addNullCall(image, table);
   return table;
 }
 

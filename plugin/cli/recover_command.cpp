@@ -1,10 +1,11 @@
 // `clew recover`: writes the plans of a binary to a file, for tools that know nothing of Clew.
 
 #include "disasm/text.h"
-#include "plugin/cli/command.h"
+#include "plugin/cli/image_options.h"
 #include "plugin/cli/output_file.h"
 #include "plugin/embed/table_writer.h"
 #include "unwinders/export/breakpad.h"
+#include "unwinders/firmware/flat_image.h"
 #include "unwinders/output/companion.h"
 
 #include <llvm/Support/FileSystem.h>
@@ -39,6 +40,7 @@ cl::opt<Format>
 cl::opt<std::string> debugFile("debug-file",
                                cl::desc("The binary's separate debug file, to be carried over"),
                                cl::value_desc("FILE"), cl::sub(command), cl::cat(category()));
+ImageOptions imageOptions(command);
 
 llvm::Error writeIntoTree(llvm::ArrayRef<std::uint8_t> id, llvm::StringRef companion) {
   const std::string folder = debugDirectory + "/.build-id/" + llvm::toHex(id.take_front(), true);
@@ -62,7 +64,10 @@ llvm::Error run() {
     return makeError("say where to write, with -o or --debug-dir");
   if (fs::equivalent(output, binary) || fs::equivalent(output, debugFile))
     return inFile(output, makeError("the output would replace an input"));
-  auto files = ModuleFiles::open(binary, debugFile);
+  auto path = imageOptions.withHeaders(binary);
+  if (!path)
+    return path.takeError();
+  auto files = ModuleFiles::open(*path, debugFile);
   if (!files)
     return inFile(binary, files.takeError());
 
@@ -79,6 +84,8 @@ llvm::Error run() {
   if (output.empty() && files->image().buildId.size() < 2)
     return inFile(binary, makeError("it has no build ID to be found by; use -o"));
   auto companion = writeCompanion(*files, files->recoverPlans());
+  if (companion && *path != binary)
+    companion = withContents(*companion, files->elf());
   if (!companion)
     return inFile(binary, companion.takeError());
   return output.empty() ? writeIntoTree(files->image().buildId, llvm::toStringRef(*companion))

@@ -100,7 +100,8 @@ std::vector<CodePiece> layOutCode(const ModuleFiles &files, const PlanTable &pla
   const Extents extents = symbolExtents(files);
   std::vector<CodePiece> pieces;
   for (const auto &[index, section] : llvm::enumerate(files.elf().sections))
-    if (section.isCode())
+    // Firmware has a plan for address zero, in its vector table.
+    if (section.isCode() || (section.isLoaded() && section.address == 0 && plans.functionAt(0)))
       layOutSection(section.range(), index, functions, plans, extents, pieces);
   std::ranges::sort(pieces, {}, &CodePiece::range);
   markSymbols(files, extents, pieces);

@@ -1,6 +1,8 @@
 #include "unwinders/output/companion.h"
 
 #include "disasm/text.h"
+#include "unwinders/firmware/false_fdes.h"
+#include "unwinders/firmware/stack_ends.h"
 #include "unwinders/output/companion_symbols.h"
 #include "unwinders/output/false_frame_pointers.h"
 #include "unwinders/output/subprograms.h"
@@ -84,8 +86,10 @@ llvm::Expected<Bytes> writeCompanion(const ModuleFiles &files, const PlanTable &
   if (!ownFrames)
     return ownFrames.takeError();
   auto frames = std::async([&] {
-    return encodeDebugFrame(image.architecture, image.isBigEndian, describeFrames(pieces, plans),
-                            std::move(*ownFrames));
+    disarmFalseFdes(image, *ownFrames);
+    std::vector<FrameDescription> ours = describeFrames(pieces, plans);
+    dropFramesBelowTasks(image, plans, ours);
+    return encodeDebugFrame(image.architecture, image.isBigEndian, ours, std::move(*ownFrames));
   });
   companion.symbols = companionSymbols(files, plans, pieces);
   const std::vector<CodePiece> misfits = withFalseFramePointers(image, pieces);

@@ -1,5 +1,6 @@
 #include "unwinders/output/gdb_companion.h"
 
+#include "disasm/microcontroller.h"
 #include "disasm/text.h"
 #include "unwinders/output/companion_symbols.h"
 
@@ -30,10 +31,12 @@ bool isMappingSymbol(const ElfSymbol &symbol) {
 std::vector<const ElfSection *> sectionsToCover(const ModuleFiles &files,
                                                 llvm::ArrayRef<AddressRange> stubs) {
   const bool isStripped = files.elf().symbols.empty() && files.dwarf().symbols.empty();
+  // Nothing starts before zero. There the first file wins, which for firmware is the companion.
+  const Address lowest = microcontrollerOf(files.image().architecture) ? 0 : headStart;
   std::vector<const ElfSection *> all;
   for (const ElfSection &section : files.elf().sections)
     if (section.isLoaded() && section.size != 0 && section.type != SHT_NOBITS &&
-        section.address >= headStart)
+        section.address >= lowest)
       all.push_back(&section);
   std::ranges::sort(all, std::greater(), &ElfSection::address);
 
@@ -71,7 +74,7 @@ std::vector<ElfSection> placeholdersFor(llvm::ArrayRef<const ElfSection *> cover
   };
   for (const ElfSection *section : covered) {
     const AddressRange range = section->range();
-    Address done = range.start - headStart;
+    Address done = range.start - std::min(range.start, headStart);
     const auto *stub = std::ranges::upper_bound(stubs, range.start, {}, &AddressRange::end);
     for (; stub != stubs.end() && stub->start < range.end && result.size() < maxPlaceholders;
          ++stub) {
@@ -110,7 +113,9 @@ void placeSymbols(const ModuleFiles &files, std::vector<ElfSymbol> symbols, ElfF
   llvm::StringSet<> ownNames;
   for (const ElfSymbol &symbol : files.symbols())
     ownNames.insert(symbol.name);
-  const bool hasDwarf = files.dwarf().findSection(".debug_info") != nullptr;
+  // A firmware's companion comes before its own symbols, so data would hide those too.
+  const bool wouldHide = files.dwarf().findSection(".debug_info") != nullptr ||
+                         microcontrollerOf(files.image().architecture) != nullptr;
   for (ElfSymbol &symbol : symbols) {
     if (!symbol.isInSection() || symbol.name.empty() || symbol.type == STT_TLS ||
         symbol.type == STT_SECTION)
@@ -121,7 +126,7 @@ void placeSymbols(const ModuleFiles &files, std::vector<ElfSymbol> symbols, ElfF
       continue;
     symbol.section = home - companion.sections.begin();
     if (ownNames.contains(symbol.name) && !isMappingSymbol(symbol)) {
-      if (hasDwarf)
+      if (wouldHide)
         symbol.name += ' ';
       else
         home->flags = SHF_ALLOC;
@@ -181,10 +186,15 @@ llvm::Expected<Bytes> writeGdbCompanion(const ModuleFiles &files, const PlanTabl
   return finish(companion, files.image(), describeFrames(pieces, plans));
 }
 
-Bytes writeGdbPlans(const ModuleFiles &host, Address hostBias, const PlanTable &plans) {
+ElfFile emptyGdbCompanion(const ModuleFiles &host, Address hostBias) {
   ElfFile companion = emptyLike(host.elf());
   if (const std::optional<ElfSection> anchor = anchorIn(host.elf()))
     companion.sections.emplace_back(*anchor).address += hostBias;
+  return companion;
+}
+
+Bytes writeGdbPlans(const ModuleFiles &host, Address hostBias, const PlanTable &plans) {
+  ElfFile companion = emptyGdbCompanion(host, hostBias);
   std::vector<CodePiece> pieces;
   pieces.reserve(plans.functions.size());
   for (const Function &function : plans.functions)

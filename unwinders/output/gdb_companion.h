@@ -14,5 +14,7 @@ llvm::Expected<Bytes> writeGdbCompanion(const ModuleFiles &files, const PlanTabl
 /// A companion with nothing but CFI, for code that is in no file. `host` is any module that has a
 /// companion. It tells the CPU, and holds the one section that GDB needs, at `hostBias`.
 Bytes writeGdbPlans(const ModuleFiles &host, Address hostBias, const PlanTable &plans);
+/// The same before it has any CFI.
+ElfFile emptyGdbCompanion(const ModuleFiles &host, Address hostBias);
 
 } // namespace clew
