@@ -1,5 +1,6 @@
 #include "plugin/lldb/backtrace_command.h"
 
+#include "disasm/microcontroller.h"
 #include "disasm/text.h"
 #include "unwinders/walker/report.h"
 
@@ -121,6 +122,11 @@ llvm::Expected<std::string> annotatedBacktrace(Session &session, const lldb::SBT
     snapshot.addThread(process.GetSelectedThread());
   for (std::uint32_t i = 0; allThreads && i < process.GetNumThreads(); ++i)
     snapshot.addThread(process.GetThreadAtIndex(i));
+  if (const Microcontroller *chip = microcontrollerOf(snapshot.architecture))
+    for (StoppedThread &thread : snapshot.threads) {
+      thread.registers.pc.mode = Mode::Compressed;
+      thread.registers.set(chip->processStack, session.processStack().find(target));
+    }
 
   std::string text;
   llvm::raw_string_ostream out(text);

@@ -159,6 +159,19 @@ Output backtrace(Session &session, Stepper & /*stepper*/, const lldb::SBTarget &
   return annotatedBacktrace(session, target, argument);
 }
 
+Output givePsp(Session &session, Stepper & /*stepper*/, const lldb::SBTarget &target,
+               const std::string &argument) {
+  if (argument.empty())
+    return makeError("'clew psp' takes the address that psp holds");
+  auto address = parseAddress(target, argument);
+  if (!address)
+    return address.takeError();
+  if (llvm::Error error = session.processStack().give(target, address->GetLoadAddress(target)))
+    return error;
+  session.synchronize(target, visibleStack);
+  return "";
+}
+
 template <bool Enabled>
 Output turn(Session &session, Stepper & /*stepper*/, const lldb::SBTarget &target,
             const std::string & /*argument*/) {
@@ -177,7 +190,7 @@ struct Subcommand {
   const char *help;
 };
 
-constexpr std::array<Subcommand, 7> subcommands{{
+constexpr std::array<Subcommand, 8> subcommands{{
     {"status", "", status,
      "Show where each module's unwind plans come from, and how much of its code they cover."},
     {"explain", " [ADDRESS]", explainAddress,
@@ -190,6 +203,9 @@ constexpr std::array<Subcommand, 7> subcommands{{
      "List the stubs that only pass a call on, and where each leads. The default is the program."},
     {"step", "", step,
      "Run to the real callee of the next call, through any thunks. Needs no line information."},
+    {"psp", " ADDRESS", givePsp,
+     "Give a Cortex-M's process stack pointer, where the stub has no such register. It holds until "
+     "the target runs on. ADDRESS is a number or an expression."},
     {"off", "", turn<false>, "Take Clew's plans and names out, so that LLDB unwinds on its own."},
     {"on", "", turn<true>, "Put Clew's plans and names back after 'clew off'."},
 }};

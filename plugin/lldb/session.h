@@ -34,6 +34,8 @@ public:
   std::optional<std::string> explainMemory(lldb::SBTarget target, Address address,
                                            const lldb::SBFrame &frame);
 
+  ProcessStack &processStack() { return memoryModules.exceptions.processStack; }
+
   bool isEnabled() const { return enabled; }
   /// Also gives the modules that could not be handled another try.
   void setEnabled(bool value);

@@ -1,11 +1,10 @@
 #include "plugin/lldb/memory/memory_modules.h"
 
-#include "disasm/text.h"
+#include "disasm/microcontroller.h"
 #include "plugin/lldb/module_facts.h"
 #include "unwinders/memory/call_sites.h"
 #include "unwinders/output/subprograms.h"
 
-#include <lldb/API/SBModuleSpec.h>
 #include <llvm/ADT/SetVector.h>
 
 namespace clew {
@@ -15,15 +14,6 @@ namespace {
 constexpr std::uint64_t wordsSearched = 32;
 /// Past this many, they are all made anew, so that checking them stays quick.
 constexpr std::size_t maxMappings = 512;
-
-/// Any of the target's files says which CPU and ABI a module must be for.
-llvm::Expected<ElfFile> headerFor(const lldb::SBTarget &target) {
-  for (const lldb::SBModule &module : modulesOf(target))
-    if (const auto file = llvm::MemoryBuffer::getFile(pathOf(module.GetFileSpec())))
-      if (const auto elf = llvm::expectedToOptional(ElfFile::read((*file)->getBuffer())))
-        return ElfFile{elf->encoding, elf->osAbi, elf->type, elf->machine, elf->flags};
-  return makeError("none of the target's modules has a file");
-}
 
 /// The address in the module that holds it, if any does. A module of ours hides that one from
 /// LLDB's own lookup.
@@ -59,7 +49,15 @@ llvm::SetVector<Address> possibleReturnAddresses(const lldb::SBFrame &frame,
 
 void MemoryModules::cover(const lldb::SBFrame &frame) {
   const lldb::SBTarget target = frame.GetThread().GetProcess().GetTarget();
-  if (const std::optional<TargetMemory> memory = memoryOf(target))
+  const std::optional<TargetMemory> memory = memoryOf(target);
+  if (!memory)
+    return;
+  const Architecture &abi = memory->architecture;
+  // LLDB has taken the lowest bit off the token. Any token brings the plans for all of them.
+  if (const Microcontroller *chip = microcontrollerOf(abi);
+      chip && chip->tokens.contains(frame.GetPC()))
+    exceptions.cover(target, abi, chip->plainTokens.front());
+  else
     cover(target, *memory, siteOf(frame, memory->architecture));
 }
 
@@ -73,6 +71,9 @@ bool MemoryModules::coverHiddenCaller(const lldb::SBFrame &last) {
   if (isTrampoline(*memory, last.GetPC()))
     return coverInterrupted(last, *memory) && thread.GetFrameAtIndex(next).IsValid();
   for (const Address pointer : possibleReturnAddresses(last, *memory)) {
+    if (exceptions.cover(target, memory->architecture, pointer) &&
+        thread.GetFrameAtIndex(next).IsValid())
+      return true;
     const CodeAddress caller = memory->architecture.codeAddress(pointer);
     if (target.ResolveLoadAddress(caller.address - 1).GetModule().IsValid() ||
         !mayBeCode(thread.GetProcess(), caller.address - 1) ||
@@ -111,7 +112,7 @@ bool MemoryModules::cover(lldb::SBTarget target, const TargetMemory &memory,
   if (find(target, address))
     return false;
   lldb::SBProcess process = target.GetProcess();
-  Mapping mapping{target, process.GetUniqueID(), process.GetStopID(),
+  Mapping mapping{process.GetUniqueID(), process.GetStopID(),
                   MemoryCode::analyse(memory, site, roomAround(target, address))};
   if (!mapping.code.range().contains(address))
     return false;
@@ -120,7 +121,7 @@ bool MemoryModules::cover(lldb::SBTarget target, const TargetMemory &memory,
   if (lldb::SBSymbol symbol = hosted.GetSymbol(); symbol.IsValid() && !symbol.IsSynthetic())
     mapping.code.plans.functions.back().name = llvm::StringRef(symbol.GetName()).str();
   // Without the module LLDB goes on as it would without Clew, which is all that can be done.
-  if (llvm::errorToBool(map(mapping)))
+  if (llvm::errorToBool(map(target, mapping)))
     return false;
   mappings.push_back(std::move(mapping));
   return true;
@@ -130,7 +131,7 @@ AddressRange MemoryModules::roomAround(const lldb::SBTarget &target, Address add
   AddressRange room{0, ~Address{0}};
   for (const Mapping &mapping : mappings) {
     const AddressRange taken = mapping.code.range();
-    if (mapping.target != target)
+    if (mapping.module.target != target)
       continue;
     if (taken.start > address)
       room.end = std::min(room.end, taken.start);
@@ -140,34 +141,21 @@ AddressRange MemoryModules::roomAround(const lldb::SBTarget &target, Address add
   return room;
 }
 
-llvm::Error MemoryModules::map(Mapping &mapping) {
-  lldb::SBTarget &target = mapping.target;
+llvm::Error MemoryModules::map(const lldb::SBTarget &target, Mapping &mapping) {
   auto header = headerFor(target);
   if (!header)
     return header.takeError();
-  const llvm::Triple triple{llvm::StringRef(target.GetTriple())};
+  const llvm::Triple triple{llvm::StringRef(lldb::SBTarget(target).GetTriple())};
   auto bytes = writeMemoryCompanion(mapping.code, *header, lldbPrefersEmulation(triple));
   if (!bytes)
     return bytes.takeError();
-  if (llvm::Error error =
-          scratch.write(memoryModuleName, llvm::toStringRef(*bytes)).moveInto(mapping.path))
-    return error;
-
-  lldb::SBModuleSpec spec;
-  spec.SetFileSpec(lldb::SBFileSpec(mapping.path.c_str(), /*resolve=*/false));
-  mapping.module = lldb::SBModule(spec);
-  if (!target.AddModule(mapping.module))
-    return makeError("LLDB did not accept the module");
-  target.SetSectionLoadAddress(mapping.module.FindSection(".text"), mapping.code.range().start);
-  // `disassemble` fails unless a function's second range is loaded too. No program uses this page.
-  if (const lldb::SBSection decoy = mapping.module.FindSection(".rodata"); decoy.IsValid())
-    target.SetSectionLoadAddress(decoy, llvm::maxUIntN(8 * target.GetAddressByteSize()) - 0xff);
-  return llvm::Error::success();
+  return mapping.module.map(target, *bytes, mapping.code.range().start, scratch);
 }
 
 void MemoryModules::removeStale(const lldb::SBTarget &target) {
   if (mappings.size() > maxMappings)
     return removeAll(target);
+  exceptions.removeStale(target);
   const std::optional<TargetMemory> memory = memoryOf(target);
   lldb::SBProcess process = lldb::SBTarget(target).GetProcess();
   removeIf(target, [&](const Mapping &mapping) {
@@ -183,25 +171,24 @@ void MemoryModules::removeStale(const lldb::SBTarget &target) {
 }
 
 void MemoryModules::removeAll(const lldb::SBTarget &target) {
+  exceptions.remove(target);
   removeIf(target, [](const Mapping &) { return true; });
 }
 
 void MemoryModules::removeIf(const lldb::SBTarget &target,
                              llvm::function_ref<bool(const Mapping &)> isUnwanted) {
   mappings.remove_if([&](Mapping &mapping) {
-    if (mapping.target.IsValid() && (mapping.target != target || !isUnwanted(mapping)))
+    if (mapping.module.target.IsValid() &&
+        (mapping.module.target != target || !isUnwanted(mapping)))
       return false;
-    for (const char *section : {".text", ".rodata"})
-      mapping.target.ClearSectionLoadAddress(mapping.module.FindSection(section));
-    mapping.target.RemoveModule(mapping.module);
-    ScratchFolder::remove(mapping.path);
+    mapping.module.unmap();
     return true;
   });
 }
 
 const MemoryCode *MemoryModules::find(const lldb::SBTarget &target, Address address) const {
   for (const Mapping &mapping : mappings)
-    if (mapping.code.range().contains(address) && mapping.target == target)
+    if (mapping.code.range().contains(address) && mapping.module.target == target)
       return &mapping.code;
   return nullptr;
 }

@@ -2,8 +2,7 @@
 // a stack passes through, for as long as its bytes stay the same.
 #pragma once
 
-#include "plugin/lldb/memory/process_view.h"
-#include "plugin/lldb/scratch_folder.h"
+#include "plugin/lldb/memory/exception_module.h"
 #include "unwinders/memory/memory_companion.h"
 
 #include <lldb/API/SBProcess.h>
@@ -14,7 +13,7 @@ namespace clew {
 
 class MemoryModules {
 public:
-  explicit MemoryModules(ScratchFolder &scratch) : scratch(scratch) {}
+  explicit MemoryModules(ScratchFolder &scratch) : exceptions(scratch), scratch(scratch) {}
 
   /// Gives the frame a plan from memory.
   void cover(const lldb::SBFrame &frame);
@@ -29,14 +28,15 @@ public:
   /// Null unless `address` is covered.
   const MemoryCode *find(const lldb::SBTarget &target, Address address) const;
 
+  /// These come and go with the others.
+  ExceptionModules exceptions;
+
 private:
   struct Mapping {
-    lldb::SBTarget target;
     std::uint32_t process = 0;
     std::uint32_t stop = 0;
     MemoryCode code;
-    lldb::SBModule module;
-    std::string path;
+    MappedModule module;
     /// The module without a file that the code is in, if there is one.
     lldb::SBModule host;
   };
@@ -44,7 +44,7 @@ private:
   bool cover(lldb::SBTarget target, const TargetMemory &memory, const FrameSite &site);
   bool coverInterrupted(const lldb::SBFrame &trampoline, const TargetMemory &memory);
   AddressRange roomAround(const lldb::SBTarget &target, Address address) const;
-  llvm::Error map(Mapping &mapping);
+  llvm::Error map(const lldb::SBTarget &target, Mapping &mapping);
   void removeIf(const lldb::SBTarget &target, llvm::function_ref<bool(const Mapping &)> isUnwanted);
 
   ScratchFolder &scratch;

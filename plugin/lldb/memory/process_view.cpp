@@ -1,5 +1,7 @@
 #include "plugin/lldb/memory/process_view.h"
 
+#include "disasm/image/elf_reader.h"
+#include "disasm/microcontroller.h"
 #include "plugin/lldb/module_facts.h"
 #include "unwinders/signals/trampolines.h"
 
@@ -8,7 +10,6 @@
 #include <lldb/API/SBValue.h>
 
 namespace clew {
-namespace {
 
 std::optional<std::uint64_t> readRegister(lldb::SBFrame frame, const std::string &name) {
   lldb::SBError error;
@@ -16,9 +17,9 @@ std::optional<std::uint64_t> readRegister(lldb::SBFrame frame, const std::string
   return error.Success() ? std::optional(value) : std::nullopt;
 }
 
-} // namespace
-
 bool isTrampoline(const TargetMemory &memory, Address pc) {
+  if (const Microcontroller *chip = microcontrollerOf(memory.architecture))
+    return chip->tokens.contains(pc);
   constexpr unsigned maxSize = 32;
   const std::unique_ptr<Image> image = memory.imageAround(pc, rangeAround(pc, 0, maxSize));
   Decoder decoder(*image);
@@ -32,6 +33,10 @@ std::optional<TargetMemory> memoryOf(lldb::SBTarget target) {
   const Architecture *abi = findArchitecture(triple);
   if (!abi || !hasLiveProcess(target))
     return std::nullopt;
+  // LLDB's triple for firmware is that of any other ARM program.
+  if (abi->hasModeBit)
+    if (const Architecture *own = architectureIfFirmware(pathOf(target.GetExecutable())))
+      abi = own;
   const auto read = [process = target.GetProcess()](
                         Address address, llvm::MutableArrayRef<std::uint8_t> buffer) mutable {
     lldb::SBError error;
@@ -69,7 +74,9 @@ FrameSite siteOf(const lldb::SBFrame &frame, const Architecture &abi) {
   };
   // LLDB takes the mode bit off every pc. Only in the innermost frame can it be had elsewhere.
   constexpr std::uint64_t thumbBit = 0x20;
-  if (abi.hasModeBit && frame.GetFrameID() == 0)
+  if (microcontrollerOf(abi))
+    site.mode = Mode::Compressed;
+  else if (abi.hasModeBit && frame.GetFrameID() == 0)
     if (const std::optional<std::uint64_t> status = readRegister(frame, "cpsr"))
       site.mode = (*status & thumbBit) != 0 ? Mode::Compressed : Mode::Standard;
   return site;

@@ -13,7 +13,9 @@ namespace clew {
 /// Absent if there is no process, or Clew does not support its CPU.
 std::optional<TargetMemory> memoryOf(lldb::SBTarget target);
 
-/// Whether a signal handler that returns to `pc` resumes the interrupted code.
+std::optional<std::uint64_t> readRegister(lldb::SBFrame frame, const std::string &name);
+
+/// Whether a signal or exception handler that returns to `pc` resumes the interrupted code.
 bool isTrampoline(const TargetMemory &memory, Address pc);
 /// Whether the frame's pc is where it stopped or was interrupted, and not a return address.
 bool hasExactPc(const lldb::SBFrame &frame);
