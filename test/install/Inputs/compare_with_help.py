@@ -27,7 +27,8 @@ def compare(where: str, wanted: set[str], found: set[str]):
         print(where, "lacks" if word in wanted else "has the unknown", word)
 
 
-sections = dict(re.findall(r"^\.SS clew (\S+)(.*?)(?=^\.S[SH])", Path(page).read_text().replace("\\-", "-"), re.M | re.S))
+source = Path(page).read_text().replace("\\-", "-")
+sections = dict(re.findall(r"^\.SS clew (\S+)(.*?)(?=^\.S[SH])", source, re.M | re.S))
 commands = {word for word in first_words(output("clew", "--help")) if not word.startswith("-")}
 compare("the man page", commands, set(sections))
 compare("completion", commands, completions(""))
