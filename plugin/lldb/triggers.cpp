@@ -161,7 +161,7 @@ void EventWatcher::watchNewTargets() {
   }
 }
 
-void EventWatcher::update(lldb::SBTarget target) {
+void EventWatcher::update(const lldb::SBTarget &target) {
   // Held throughout, so that a client's request to step waits until the step is prepared.
   TargetMutex mutex(target);
   const std::scoped_lock lock(mutex);

@@ -33,7 +33,7 @@ public:
 private:
   void run();
   void watchNewTargets();
-  void update(lldb::SBTarget target);
+  void update(const lldb::SBTarget &target);
 
   Session &session;
   Stepper &stepper;
