@@ -83,6 +83,9 @@ end
 
 # Every stop pays for unwinding these frames, so they are few. The worker fails to put work off.
 define _clew_stop
+  if $_clew_psp
+    pipe with language c -- set $_clew_psp = 0 | cat >/dev/null
+  end
   _clew_check 16
   if $_shell_exitcode
     _clew_ask stop 16 0
@@ -94,6 +97,7 @@ define _clew_stop
   end
 end
 
+set $_clew_psp = 0
 set $_clew_behind = 0
 define _clew_catch_up
   if $_clew_behind
@@ -179,6 +183,20 @@ document clew thunks
 List the stubs that only pass a call on, and where each leads.
 Usage: clew thunks [--json] [MODULE]
 The default is the program.
+end
+
+define clew psp
+  if $argc == 1
+    with language c -- eval "_clew_work psp 0 %llu", (unsigned long long) ($arg0)
+    _clew_look 16
+  else
+    echo error: usage: clew psp ADDRESS, with no spaces in ADDRESS\n
+  end
+end
+document clew psp
+Give a Cortex-M's process stack pointer, where the stub has no such register.
+Usage: clew psp ADDRESS
+ADDRESS is a number or an expression. It holds until the target runs on.
 end
 
 define clew off

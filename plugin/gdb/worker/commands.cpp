@@ -2,6 +2,7 @@
 
 #include "disasm/text.h"
 #include "plugin/gdb/mi_records.h"
+#include "plugin/gdb/worker/detours.h"
 #include "unwinders/explain.h"
 #include "unwinders/status.h"
 #include "unwinders/thunks/finder.h"
@@ -142,6 +143,23 @@ Output thunks(Session &session) {
   return asJson ? thunksAsJson(listed) : thunksAsText(listed);
 }
 
+Output givePsp(Session &session, Address number) {
+  const Module *host = session.anyAnalysedModule();
+  if (!host || session.report.process.empty())
+    return makeError("there is no stopped process");
+  auto files = host->open();
+  if (!files)
+    return files.takeError();
+  // A register's value comes with its sign extended.
+  const Address address = static_cast<std::uint32_t>(number);
+  if (llvm::Error error = checkProcessStack(session.inquiry.memoryLike(files->image()),
+                                            offeredProcessStack(session.inquiry), address))
+    return error;
+  if (!session.inquiry.isPending())
+    session.script.set(givenProcessStack, address);
+  return "";
+}
+
 /// Prints the output, or has the request made again once GDB has answered what it depends on.
 llvm::Error show(Session &session, const Request &request, Output output) {
   if (session.inquiry.isPending()) {
@@ -195,6 +213,8 @@ llvm::Error serve(Session &session, const Request &request) {
     return show(session, request, status(session));
   if (name == "thunks")
     return show(session, request, thunks(session));
+  if (name == "psp")
+    return show(session, request, givePsp(session, request.number));
   if (name == "explain")
     return show(session, request, explainAddress(session, request.number));
   if (name == "explain-frame") {

@@ -1,5 +1,6 @@
 #include "plugin/gdb/worker/loose_code.h"
 
+#include "disasm/microcontroller.h"
 #include "disasm/text.h"
 
 #include <llvm/Support/FormatVariadic.h>
@@ -60,11 +61,18 @@ MemoryCode LooseCode::analyseFrame(const Glance &glance, std::size_t frame) {
   const Architecture &abi = memory.architecture;
   const llvm::StringRef description = describe(glance, frame);
   const CodeAddress pc = abi.codeAddress(glance.frames[frame]);
-  const bool isThumb = (registerIn(description, statusRegister).value_or(0) & thumbBit) != 0;
+  const bool isThumb = microcontrollerOf(abi) ||
+                       (registerIn(description, statusRegister).value_or(0) & thumbBit) != 0;
+  // Firmware has vectors at zero, if anything. Memory that is still to be fetched passes for zeros,
+  // and those are valid Thumb, which is slow to follow.
+  const bool mayBeCode =
+      !microcontrollerOf(abi) ||
+      (pc.address != 0 && memory.readPointer(pc.address) && !inquiry.isPending());
   const FrameSite site{
       .pc = pc.address,
       .mode = abi.hasModeBit && isThumb ? Mode::Compressed : pc.mode,
       .isReturnAddress = frame != 0 && !isArtificial(description, frame - 1),
+      .mayBeCode = mayBeCode,
       .readRegister = [&](Register reg) { return registerOf(glance, frame, reg); }};
 
   const auto next = std::ranges::upper_bound(taken, glance.placeOf(frame), {}, &AddressRange::end);

@@ -127,6 +127,7 @@ Report Report::parse(std::string_view text) {
   if (!report.modules.empty() && report.modules.front().isProgram && !symbols.empty() &&
       report.modules.front().path != symbols)
     report.modules.front().debugPath = symbols;
+  report.symbolFile = symbols;
 
   readSectionless(takeUntil(text, partSeparator), report.modules);
   report.thread = takeUntil(text, partSeparator);

@@ -39,6 +39,8 @@ struct Report {
   void readPlaces(llvm::StringRef text);
 
   Glance glance;
+  /// Where the program's symbols come from, or empty.
+  std::string symbolFile;
   /// The number of the current inferior.
   std::string inferior;
   /// The number of the selected thread.

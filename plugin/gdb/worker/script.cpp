@@ -22,6 +22,14 @@ std::string escaped(llvm::StringRef text) {
   return result;
 }
 
+std::string asArgument(llvm::StringRef path) {
+  std::string result;
+  // No command can hold a newline.
+  for (const char byte : path.take_until([](char byte) { return byte == '\n'; }))
+    result += {'\\', byte};
+  return result;
+}
+
 } // namespace
 
 void Script::addSymbolFile(llvm::StringRef name, Address bias) {
@@ -32,12 +40,17 @@ void Script::removeSymbolFile(llvm::StringRef name) {
   quiet += llvm::formatv("remove-symbol-file {0}/{1}\n", folder, name);
 }
 
+void Script::reloadSymbols(llvm::StringRef path) {
+  quiet += "symbol-file " + asArgument(path) + "\n";
+}
+
+void Script::set(llvm::StringRef variable, Address value) {
+  quiet += llvm::formatv("with language c -- set {0} = {1}\n", variable, hex(value));
+}
+
 void Script::fetch(llvm::StringRef remotePath, llvm::StringRef name) {
-  // No command can hold a newline.
-  quiet += attempt + "remote get ";
-  for (const char byte : remotePath.take_until([](char byte) { return byte == '\n'; }))
-    quiet += {'\\', byte};
-  quiet += llvm::formatv(" {0}/{1}\n", folder, name);
+  quiet +=
+      llvm::formatv("{0}remote get {1} {2}/{3}\n", attempt, asArgument(remotePath), folder, name);
 }
 
 void Script::dumpMemory(AddressRange range, llvm::StringRef name) {

@@ -19,6 +19,9 @@ public:
   /// These three take the name of a file in the folder, and print nothing.
   void addSymbolFile(llvm::StringRef name, Address bias);
   void removeSymbolFile(llvm::StringRef name);
+  /// Reads the program's symbols again, which puts them behind all other symbol files.
+  void reloadSymbols(llvm::StringRef path);
+  void set(llvm::StringRef variable, Address value);
   /// Copies a file from the remote machine, if it can.
   void fetch(llvm::StringRef remotePath, llvm::StringRef name);
   /// These two write a file in the folder too, as far as there is no error.

@@ -1,12 +1,14 @@
 #include "plugin/gdb/worker/session.h"
 
 #include "disasm/text.h"
+#include "plugin/gdb/worker/detours.h"
 #include "plugin/gdb/worker/misread_signals.h"
 #include "unwinders/output/gdb_companion.h"
 
 #include <llvm/ADT/Sequence.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
+#include <llvm/Support/WithColor.h>
 #include <llvm/Support/xxhash.h>
 
 namespace clew::gdb {
@@ -17,6 +19,9 @@ namespace fs = llvm::sys::fs;
 /// Well within GDB's limit on nested commands.
 constexpr std::uint64_t maxRounds = 64;
 constexpr AddressRange everywhere{0, ~Address{0}};
+/// A stop looks at this many frames, and a command that shows them at more.
+constexpr unsigned framesAtStop = 16;
+constexpr llvm::StringLiteral detourPrefix = "detours-";
 
 /// A file that is gone or replaced leaves its code loose. GDB reads the vDSO from memory itself.
 std::vector<AddressRange> settledBy(const Module &module, const ModuleRecord &record) {
@@ -107,9 +112,14 @@ llvm::Error Session::follow(unsigned frames, std::uint64_t round) {
   // The frames mean little until the modules have their plans.
   const auto isLoaded = [&](const std::string &name) { return loaded.contains(name); };
   if (state.isOn && !script.needsAnotherRound() &&
-      llvm::all_of(llvm::make_first_range(wanted), isLoaded))
-    if (llvm::Error error = followLooseCode(settled, wanted))
+      llvm::all_of(llvm::make_first_range(wanted), isLoaded)) {
+    if (llvm::Error error = followExceptions(settled, wanted, frames > framesAtStop))
       return error;
+    if (script.needsAnotherRound() || !llvm::all_of(llvm::make_first_range(wanted), isLoaded))
+      keepLooseExcept({}, wanted);
+    else if (llvm::Error error = followLooseCode(settled, wanted))
+      return error;
+  }
   keepOnly(wanted);
   if (script.needsAnotherRound() && round < maxRounds) {
     script.work("follow", frames, round + 1);
@@ -185,6 +195,10 @@ llvm::Error Session::attach(const Module &module, ModuleRecord &record) {
                      region.range().end + record.bias};
   record.isMovable = files->elf().type != llvm::ELF::ET_EXEC;
   record.summary = cached->summary;
+  record.isFirmware = microcontrollerOf(files->image().architecture) != nullptr;
+  // A call through a null pointer leads to its vector table, which has a plan for that.
+  if (record.isFirmware && files->image().regionAt(0))
+    record.code.start = record.bias;
   return llvm::Error::success();
 }
 
@@ -194,6 +208,43 @@ const Module *Session::anyAnalysedModule() const {
     return record && !record->companion.empty();
   });
   return found == modules.end() ? nullptr : &*found;
+}
+
+ModuleRecord *Session::firmware() {
+  const auto found = modules.empty() || !modules.front().listed.isProgram
+                         ? records.end()
+                         : records.find(modules.front().key());
+  return found != records.end() && found->second.isFirmware && found->second.bias == 0
+             ? &found->second
+             : nullptr;
+}
+
+llvm::Error Session::followExceptions(std::vector<AddressRange> &settled, Companions &wanted,
+                                      bool mayAdvise) {
+  ModuleRecord *record = firmware();
+  const auto files = record ? llvm::expectedToOptional(modules.front().open()) : std::nullopt;
+  if (!files)
+    return llvm::Error::success();
+  Detours detours(*files, cache, inquiry, record->detours);
+  const bool areNeeded = detours.follow(report.glance, settled);
+  settled = merged(std::move(settled));
+  const std::string stem = detourPrefix.str() + record->companion + "-";
+  const std::string name = areNeeded ? stem + std::to_string(record->detours.size()) + "-" +
+                                           hex(detours.processStack().value_or(0))
+                                     : "";
+  if (!areNeeded || inquiry.isPending()) {
+    for (const std::string &old : loaded)
+      if (old.starts_with(stem))
+        wanted[old] = 0;
+    return llvm::Error::success();
+  }
+  wanted[name] = 0;
+  if (!loaded.contains(name))
+    return replaceFile(folder + "/" + name, llvm::toStringRef(detours.write()));
+  if (detours.lacksProcessStack && mayAdvise)
+    llvm::WithColor::note(llvm::errs(), "clew")
+        << "the stack ends at an " << adviceOnProcessStack << "\n";
+  return llvm::Error::success();
 }
 
 llvm::Error Session::followLooseCode(std::vector<AddressRange> &settled, Companions &wanted) {
@@ -210,13 +261,18 @@ llvm::Error Session::followLooseCode(std::vector<AddressRange> &settled, Compani
     return llvm::Error::success();
   }
 
-  hideMisreadTrampoline(files->image(), settled);
+  // Only this analysis is to pass over the addresses that exceptions return to.
+  std::vector<AddressRange> taken = settled;
+  if (const Microcontroller *chip = microcontrollerOf(files->image().architecture))
+    taken.push_back({chip->tokens.start - 1, everywhere.end});
+  else
+    hideMisreadTrampoline(files->image(), settled);
   if (script.needsAnotherRound()) {
     keepLooseExcept({}, wanted);
     return llvm::Error::success();
   }
 
-  LooseCode loose(files->image(), settled, inquiry);
+  LooseCode loose(files->image(), merged(std::move(taken)), inquiry);
   std::vector<AddressRange> replaced;
   for (const std::size_t frame : frames) {
     const Address place = glance.placeOf(frame);
@@ -295,9 +351,22 @@ void Session::keepOnly(const Companions &wanted) {
   for (const std::string &name : loaded)
     if (!wanted.contains(name))
       script.removeSymbolFile(name);
+  // GDB asks its symbol files in order. A firmware's own tables and sections must be the last.
+  const ModuleRecord *record = firmware();
+  const std::string last = record && wanted.contains(record->companion) ? record->companion : "";
+  bool hasAdded = false;
   for (const auto &[name, bias] : wanted)
-    if (!loaded.contains(name))
+    if (!loaded.contains(name) && name != last) {
       script.addSymbolFile(name, bias);
+      hasAdded = true;
+    }
+  if (last.empty() || (!hasAdded && loaded.contains(last)))
+    return;
+  if (loaded.contains(last))
+    script.removeSymbolFile(last);
+  script.addSymbolFile(last, 0);
+  if (fs::is_regular_file(report.symbolFile))
+    script.reloadSymbols(report.symbolFile);
 }
 
 llvm::Error Session::finish() const {

@@ -47,6 +47,11 @@ private:
   /// Returns the code where a frame would change nothing.
   llvm::Expected<std::vector<AddressRange>> update(const Module &module);
   llvm::Error attach(const Module &module, ModuleRecord &record);
+  /// Null unless the program is a microcontroller's, and has its companion.
+  ModuleRecord *firmware();
+  /// Adds the detours that the stack needs. `mayAdvise` if the user is about to look at it.
+  llvm::Error followExceptions(std::vector<AddressRange> &settled, Companions &wanted,
+                               bool mayAdvise);
   /// Adds the companions for frames outside `settled`, as far as this report can be trusted.
   llvm::Error followLooseCode(std::vector<AddressRange> &settled, Companions &wanted);
   /// Until the next round tells which frames there are, the plans for loose code stay.

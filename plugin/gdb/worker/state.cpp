@@ -26,6 +26,10 @@ template <class Record, class Visitor> void forEachField(Record &record, Visitor
   field("recovered", record.summary.coverage.recovered);
   field("unknown", record.summary.coverage.unknown);
   field("functions", record.summary.recoveredFunctions);
+  field("isFirmware", record.isFirmware);
+  field("handlers", record.detours.handlers);
+  field("tasks", record.detours.tasks);
+  field("taskExits", record.detours.taskExits);
 }
 
 } // namespace

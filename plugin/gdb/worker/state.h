@@ -7,6 +7,16 @@
 
 namespace clew::gdb {
 
+/// The starts of a firmware's functions that have detours. These lists only grow.
+struct DetourRecord {
+  std::vector<Address> handlers;
+  std::vector<Address> tasks;
+  /// The return addresses that the tasks were given.
+  std::vector<Address> taskExits;
+
+  std::size_t size() const { return handlers.size() + tasks.size() + taskExits.size(); }
+};
+
 /// One module, at one address.
 struct ModuleRecord {
   /// The process that had it loaded, and the file's size and time then.
@@ -22,6 +32,8 @@ struct ModuleRecord {
   /// Whether the next process will have it elsewhere.
   bool isMovable = true;
   PlanSummary summary;
+  bool isFirmware = false;
+  DetourRecord detours;
 };
 
 struct State {

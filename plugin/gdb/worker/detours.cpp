@@ -1,0 +1,116 @@
+#include "plugin/gdb/worker/detours.h"
+
+#include "unwinders/firmware/stack_ends.h"
+#include "unwinders/output/gdb_companion.h"
+#include "unwinders/plans/compiler_tables.h"
+#include "unwinders/walker/stored_plans.h"
+
+namespace clew::gdb {
+namespace {
+
+std::optional<Address> ask(Inquiry &inquiry, llvm::StringRef variable) {
+  llvm::StringRef answer = inquiry.outputOf({"frame apply level 0 -q output/x " + variable.str()});
+  Address value = 0;
+  if (!answer.consume_front("0x") || answer.consumeInteger(16, value))
+    return std::nullopt;
+  return value;
+}
+
+} // namespace
+
+std::optional<Address> offeredProcessStack(Inquiry &inquiry) { return ask(inquiry, "$psp"); }
+
+Detours::Detours(const ModuleFiles &program, CompanionCache &cache, Inquiry &inquiry,
+                 DetourRecord &record)
+    : program(program), chip(*microcontrollerOf(program.image().architecture)), cache(cache),
+      inquiry(inquiry), record(record) {}
+
+std::optional<Address> Detours::processStack() {
+  const std::optional<Address> given = ask(inquiry, givenProcessStack);
+  const std::optional<Address> offered = offeredProcessStack(inquiry);
+  return offered || given == 0 ? offered : given;
+}
+
+bool Detours::isMisread(Address token) {
+  const bool isPlain = plainEquivalent(chip, token) == token;
+  if (isPlain && chip.frameOf(token)->stack == ExceptionFrame::Stack::Main)
+    return false;
+  const llvm::StringRef registers = inquiry.outputOf({"maint print xml-tdesc"});
+  return !registers.contains("org.gnu.gdb.arm.secext") &&
+         !(isPlain && registers.contains("org.gnu.gdb.arm.m-system"));
+}
+
+bool Detours::isTaskExit(Address returnAddress) {
+  const Function *function = functionAt(returnAddress);
+  Decoder decoder(program.image());
+  return function && function->range.start == returnAddress && !callBefore(decoder, returnAddress);
+}
+
+bool Detours::follow(const Glance &glance, std::vector<AddressRange> &settled) {
+  const auto isToken = [&](std::size_t frame) { return glance.frames[frame] >= chip.tokens.start; };
+  const auto add = [](std::vector<Address> &all, Address one) {
+    if (!llvm::is_contained(all, one))
+      all.push_back(one);
+  };
+  bool passesThrough = false;
+  for (std::size_t frame = 1; frame < glance.frames.size() && !inquiry.isPending(); ++frame) {
+    const Address pc = glance.frames[frame];
+    // The frames of inlined calls share a pc.
+    std::size_t callee = frame - 1;
+    while (callee != 0 && glance.frames[callee - 1] == glance.frames[callee])
+      --callee;
+    if (isToken(callee) || pc == glance.frames[callee] || !(isToken(frame) || isTaskExit(pc)))
+      continue;
+    const bool isExact = callee == 0 || isToken(callee - 1);
+    const Function *function = functionAt(glance.frames[callee] - Address{!isExact});
+    if (!function)
+      continue;
+    const Address start = function->range.start;
+    if (!isToken(frame)) {
+      add(record.tasks, start);
+      add(record.taskExits, Address{pc | 1});
+      return true;
+    }
+    const bool isWrong = chip.frameOf(pc) && isMisread(pc);
+    const bool hasDetour = llvm::is_contained(record.handlers, start);
+    // The frames beyond are not real.
+    if (isWrong && !hasDetour) {
+      if (!inquiry.isPending())
+        add(record.handlers, start);
+      return true;
+    }
+    passesThrough |= hasDetour;
+    lacksProcessStack |= hasDetour && pc == chip.resetLink && !processStack();
+    if (!isWrong && (pc != chip.resetLink || record.handlers.empty()))
+      settled.push_back({pc - 1, pc});
+  }
+  return passesThrough;
+}
+
+const Function *Detours::functionAt(Address address) {
+  if (!recovered)
+    recovered = obtainPlans(program, cache);
+  if (const Function *function = recovered->functionAt(address))
+    return function;
+  if (!compilers)
+    compilers = readCompilerPlans(program.image());
+  return compilers->functionAt(address);
+}
+
+Bytes Detours::write() {
+  PlanTable plans;
+  for (const Address start : llvm::concat<Address>(record.handlers, record.tasks))
+    if (const Function *function = functionAt(start)) {
+      const PlanTable &source = recovered->functionAt(start) ? *recovered : *compilers;
+      for (Row &row : plans.functions.emplace_back(*function).rows) {
+        plans.rules.push_back(source.rules[row.rule]);
+        row.rule = plans.rules.size() - 1;
+      }
+    }
+  ElfFile file = emptyGdbCompanion(program, 0);
+  file.setSection(".debug_frame", encodeDetours(program.image().architecture, plans, processStack(),
+                                                record.taskExits));
+  return file.write();
+}
+
+} // namespace clew::gdb
