@@ -130,14 +130,16 @@ std::pair<bool, bool> joins(llvm::ArrayRef<Candidate> candidates, std::size_t in
                             const Reading &reading) {
   bool atEnd = false;
   bool atStart = false;
+  bool overruns = false;
   for (const std::size_t other :
        llvm::seq(index - std::min(index, reach), std::min(index + reach + 1, candidates.size())))
     for (const Reading &theirs : candidates[other].readings)
       if (other != index && theirs.unit == reading.unit) {
         atEnd |= theirs.start == reading.end();
+        overruns |= theirs.isMarked && reading.start < theirs.start && theirs.start < reading.end();
         atStart |= theirs.end() == reading.start;
       }
-  return {atEnd, atStart};
+  return {atEnd && !overruns, atStart};
 }
 
 std::string bytesOf(const Reading &reading, bool isBigEndian) {
