@@ -31,8 +31,15 @@ void readSection(llvm::StringRef record, std::vector<ListedModule> &modules) {
   (path.empty() ? modules.front() : modules.back()).sections.push_back({name.str(), range});
 }
 
+llvm::StringRef symbolFileOf(llvm::StringRef layout) {
+  return layout.split("Symbols from \"").second.split("\".\n").first;
+}
+
 std::vector<ListedModule> readModules(llvm::StringRef layout) {
-  const auto [program, sections] = layout.split("Local exec file:\n\t`").second.split(afterPath);
+  auto [program, sections] = layout.split("Local exec file:\n\t`").second.split(afterPath);
+  // Until some file has a section, GDB does not list the program.
+  if (program.empty())
+    program = symbolFileOf(layout);
   std::vector<ListedModule> modules{{.path = program.str(), .isProgram = true}};
   for (const llvm::StringRef record : llvm::split(sections.rtrim('\n'), "\n\t0x"))
     readSection(record, modules);
@@ -123,7 +130,7 @@ Report Report::parse(std::string_view text) {
   report.modules = readModules(layout);
   readDebugFiles(takeUntil(text, partSeparator), report.modules);
   // After `symbol-file`, the program's symbols are in a file that is no module.
-  const llvm::StringRef symbols = layout.split("Symbols from \"").second.split("\".\n").first;
+  const llvm::StringRef symbols = symbolFileOf(layout);
   if (!report.modules.empty() && report.modules.front().isProgram && !symbols.empty() &&
       report.modules.front().path != symbols)
     report.modules.front().debugPath = symbols;
