@@ -19,14 +19,12 @@ ProgressWatch::ProgressWatch(Listener listener, std::chrono::milliseconds silenc
 
 ProgressWatch::~ProgressWatch() { innermost() = outer; }
 
-ProgressWatch ProgressWatch::onTerminal() {
-  return ProgressWatch([](unsigned percent) {
-    if (llvm::errs().is_displayed())
-      llvm::errs() << "\r\033[K" + (percent == whole
-                                        ? ""
-                                        : "clew: analysing, " + std::to_string(percent) + "%");
-    return true;
-  });
+bool ProgressWatch::drawOnTerminal(unsigned percent) {
+  if (llvm::errs().is_displayed())
+    llvm::errs() << "\r\033[K" + (percent == whole
+                                      ? ""
+                                      : "clew: analysing, " + std::to_string(percent) + "%");
+  return true;
 }
 
 Progress::Progress(std::uint64_t total) : total(total) {

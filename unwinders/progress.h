@@ -20,8 +20,9 @@ public:
   ProgressWatch &operator=(const ProgressWatch &) = delete;
   ~ProgressWatch();
 
-  /// Draws one line on standard error, if that is a terminal, and erases it at the end.
-  static ProgressWatch onTerminal();
+  /// A Listener that draws one line on standard error, if that is a terminal, and erases it at the
+  /// end.
+  static bool drawOnTerminal(unsigned percent);
 
 private:
   friend class Progress;

@@ -6,7 +6,7 @@
 #include <llvm/Support/WithColor.h>
 
 int main(int argc, char **argv) {
-  const clew::ProgressWatch watch = clew::ProgressWatch::onTerminal();
+  const clew::ProgressWatch watch(clew::ProgressWatch::drawOnTerminal);
   using clew::cli::Command;
   llvm::cl::SetVersionPrinter([](llvm::raw_ostream &out) { out << "clew " CLEW_VERSION "\n"; });
   llvm::cl::HideUnrelatedOptions(clew::cli::category());

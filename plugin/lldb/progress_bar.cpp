@@ -1,6 +1,7 @@
 #include "plugin/lldb/progress_bar.h"
 
 #include <lldb/API/SBProgress.h>
+#include <llvm/Support/raw_ostream.h>
 
 #include <memory>
 #include <utility>
@@ -8,6 +9,11 @@
 namespace clew {
 
 ProgressWatch showProgress(lldb::SBDebugger debugger, const std::string &moduleName) {
+  // LLDB's status line waits for the target's lock, which is held throughout.
+  if (llvm::errs().is_displayed())
+    return ProgressWatch([debugger](unsigned percent) mutable {
+      return ProgressWatch::drawOnTerminal(percent) && !debugger.InterruptRequested();
+    });
   static constexpr unsigned whole = 100;
   std::shared_ptr<lldb::SBProgress> bar;
   return ProgressWatch([debugger, moduleName, bar, shown = 0U](unsigned percent) mutable {

@@ -1,4 +1,4 @@
-// Shows long analyses in LLDB's status line, or its client's, and lets Ctrl-C end them.
+// Shows long analyses on LLDB's terminal, or in its client, and lets Ctrl-C end them.
 #pragma once
 
 #include "unwinders/progress.h"

@@ -39,7 +39,7 @@ llvm::Expected<bool> run(llvm::ArrayRef<const char *> arguments) {
 } // namespace clew::gdb
 
 int main(int argc, char **argv) {
-  const clew::ProgressWatch watch = clew::ProgressWatch::onTerminal();
+  const clew::ProgressWatch watch(clew::ProgressWatch::drawOnTerminal);
   auto hasScript = clew::gdb::run({argv + 1, argv + argc});
   if (hasScript)
     return *hasScript ? 0 : 1;
