@@ -9,6 +9,20 @@
 #include <llvm/Support/FileSystem.h>
 
 namespace clew {
+namespace {
+
+/// A file is copied into memory, and the analysis takes twenty bytes or so for each one of code.
+constexpr std::uint64_t maxFileGiB = 8;
+constexpr std::uint64_t maxCodeMiB = 512;
+
+std::uint64_t sizeOfCode(const Image &image) {
+  std::uint64_t size = 0;
+  for (const Region &region : image.regions)
+    size += region.isCode ? region.bytes.size() : 0;
+  return size;
+}
+
+} // namespace
 
 llvm::Expected<std::unique_ptr<Image>> Image::open(llvm::StringRef path) {
   llvm::sys::fs::file_status status;
@@ -17,12 +31,17 @@ llvm::Expected<std::unique_ptr<Image>> Image::open(llvm::StringRef path) {
   // Reading a pipe or a device might never end.
   if (!llvm::sys::fs::is_regular_file(status))
     return makeError("not a regular file");
+  if (status.getSize() > maxFileGiB << 30)
+    return makeError("it is larger than the limit of " + llvm::Twine(maxFileGiB) + " GiB");
   // Volatile, so that it is copied: a mapped file that a rebuild truncates would kill the host.
   auto file = llvm::MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/true,
                                           /*IsVolatile=*/true);
   if (!file)
     return llvm::errorCodeToError(file.getError());
-  return read(std::move(*file));
+  auto image = read(std::move(*file));
+  if (image && sizeOfCode(**image) > maxCodeMiB << 20)
+    return makeError("it has more code than the limit of " + llvm::Twine(maxCodeMiB) + " MiB");
+  return image;
 }
 
 llvm::Expected<std::unique_ptr<Image>> Image::read(std::unique_ptr<llvm::MemoryBuffer> file) {
