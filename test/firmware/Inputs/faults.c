@@ -40,7 +40,9 @@ KEPT int crash(int x) {
 }
 
 // Leaves the stack pointer off its alignment, so that the CPU pads the frame.
-KEPT __attribute__((naked)) int crash_unaligned(int x) { __asm("push {r4}; udf #1; pop {r4}; bx lr"); }
+KEPT __attribute__((naked)) int crash_unaligned(int x) {
+  __asm("push {r4}; udf #1; pop {r4}; bx lr");
+}
 
 KEPT int bad_load(int x) { return REGISTER(0x90000010) + x; }
 
@@ -102,8 +104,8 @@ KEPT __attribute__((naked)) void start_task(int (*work)(int), uint32_t *stack) {
 KEPT __attribute__((section(".ramfunc"))) int in_ram(int x) { return padded(crash) + x; }
 
 KEPT int fault(unsigned number) {
-  static const char *const names[] = {"library", "unaligned", "floats", "nested", "task",
-                                      "task-interrupt", "ram", "null", "bus"};
+  static const char *const names[] = {"library",        "unaligned", "floats", "nested", "task",
+                                      "task-interrupt", "ram",       "null",   "bus"};
   if (number >= sizeof names / sizeof *names) {
     semihost(0x18, (void *)0x20026);
     return 0;
@@ -165,5 +167,11 @@ void HardFault_Handler(void);
 #endif
 
 __attribute__((section(VECTORS), used)) static const void *const vectors[24] = {
-    _estack, Reset_Handler, Default_Handler, HardFault_Handler, [11] = SVC_Handler,
-    [14 ... 18] = Default_Handler, IRQ3_Handler, [20 ... 23] = Default_Handler};
+    _estack,
+    Reset_Handler,
+    Default_Handler,
+    HardFault_Handler,
+    [11] = SVC_Handler,
+    [14 ... 18] = Default_Handler,
+    IRQ3_Handler,
+    [20 ... 23] = Default_Handler};
