@@ -18,7 +18,8 @@ public:
   /// is left for its transfer of control.
   Condition prepare(const Instruction &instruction, Address address) {
     const bool isGoverned = !governed.empty();
-    Condition predicate = isGoverned ? governed.consume_front() : instruction.predicate;
+    Condition predicate = isGoverned ? governed.front() : instruction.predicate;
+    governed = governed.drop_front(isGoverned ? 1 : 0);
     Condition condition = instruction.condition;
     if (instruction.governedCount != 0)
       governed = llvm::ArrayRef(instruction.governed).take_front(instruction.governedCount);

@@ -122,7 +122,8 @@ std::optional<ForwardReader::Reading> ForwardReader::follow(Path path) {
 /// Whether a predicated instruction runs on this path. If that is open, both cases are followed.
 bool ForwardReader::runs(const Instruction &instruction, Path &path) {
   const bool isGoverned = !path.governed.empty();
-  const Condition predicate = isGoverned ? path.governed.consume_front() : instruction.predicate;
+  const Condition predicate = isGoverned ? path.governed.front() : instruction.predicate;
+  path.governed = path.governed.drop_front(isGoverned ? 1 : 0);
   if (instruction.governedCount != 0)
     path.governed = llvm::ArrayRef(instruction.governed).take_front(instruction.governedCount);
   if (predicate != Condition::Always && predicate == opposite(path.assumed))

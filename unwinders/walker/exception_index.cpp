@@ -38,7 +38,7 @@ public:
   }
 
 private:
-  unsigned next() { return code.empty() ? 0 : code.consume_front(); }
+  unsigned next() { return code.empty() ? 0 : std::exchange(code, code.drop_front()).front(); }
 
   bool pop(unsigned mask) {
     for (unsigned number = 0; number <= ProgramCounter; ++number)
