@@ -1,10 +1,11 @@
 #include "disasm/core/core_file.h"
 
 #include "disasm/core/module_search.h"
-#include "disasm/image/image.h"
+#include "disasm/pe/pe_reader.h"
 #include "disasm/text.h"
 
 #include <llvm/BinaryFormat/ELF.h>
+#include <llvm/Support/FileSystem.h>
 
 namespace clew {
 namespace {
@@ -36,6 +37,12 @@ CoreFile::open(llvm::StringRef corePath, llvm::StringRef programPath, const Sear
   auto image = Image::open(programPath);
   if (!image)
     return blame(programPath, image.takeError());
+  if (isPe(**image)) {
+    const std::error_code failure =
+        llvm::sys::fs::access(corePath, llvm::sys::fs::AccessMode::Exist);
+    return blame(corePath, failure ? llvm::errorCodeToError(failure)
+                                   : makeError("not a minidump, or a damaged one"));
+  }
   auto program = ElfOutline::open(programPath);
   if (!program)
     return blame(programPath, program.takeError());

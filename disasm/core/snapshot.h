@@ -32,12 +32,14 @@ struct StoppedThread {
   /// The signal that stopped this thread, or zero.
   unsigned signal = 0;
   RegisterValues registers;
+  /// The Windows exception that stopped it.
+  std::optional<std::uint32_t> exceptionCode;
 };
 
 struct LoadedModule {
   enum class State : std::uint8_t {
     Found,
-    /// It never had a file, and all of its image is mapped: the vDSO.
+    /// It has no file, but all of its image is in memory: the vDSO, or a DLL in a full dump.
     InMemory,
     Missing,
     /// The only files by its name are other builds.
@@ -86,6 +88,8 @@ public:
 
   const Architecture &architecture;
   const bool isBigEndian;
+  /// There a zero return address ends every stack, and system libraries keep a frame pointer.
+  bool isWindows = false;
   std::vector<StoppedThread> threads;
   std::vector<LoadedModule> modules;
   /// What a reader of the backtraces should know about their source.

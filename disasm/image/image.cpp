@@ -1,6 +1,7 @@
 #include "disasm/image/image.h"
 
 #include "disasm/image/elf_reader.h"
+#include "disasm/pe/pe_reader.h"
 #include "disasm/text.h"
 
 #include <llvm/BinaryFormat/Magic.h>
@@ -49,6 +50,10 @@ llvm::Expected<std::unique_ptr<Image>> Image::read(std::unique_ptr<llvm::MemoryB
   case llvm::file_magic::elf_executable:
   case llvm::file_magic::elf_shared_object:
     return readElf(std::move(file));
+  case llvm::file_magic::pecoff_executable:
+    return readPe(std::move(file));
+  case llvm::file_magic::minidump:
+    return makeError("a minidump, not a program or library");
   case llvm::file_magic::elf_relocatable:
     return makeError("an object file; Clew needs a linked program or library");
   case llvm::file_magic::elf_core:
@@ -58,7 +63,9 @@ llvm::Expected<std::unique_ptr<Image>> Image::read(std::unique_ptr<llvm::MemoryB
       return makeError("the file is empty");
     if (file->getBuffer().starts_with("\177ELF"))
       return makeError("truncated or damaged ELF header");
-    return makeError("not an ELF file");
+    if (file->getBuffer().starts_with("MZ"))
+      return makeError("truncated or damaged PE header");
+    return makeError("not an ELF file, nor a PE file");
   }
 }
 

@@ -1,4 +1,4 @@
-// The System V ABIs of x86-64 and i386.
+// The System V and Windows ABIs of x86-64 and i386.
 #include "disasm/x86/x86.h"
 
 namespace clew::x86 {
@@ -43,14 +43,42 @@ Architecture describe32() {
   return abi;
 }
 
+/// What both widths have in common on Windows.
+Architecture withoutLinux(Architecture abi) {
+  abi.systemCalls = {.number = ax, .result = ax};
+  abi.signalFrames.layouts.clear();
+  abi.globalPointer = noRegister;
+  abi.stackProbeSize = ax;
+  return abi;
+}
+
+Architecture describeWindows64() {
+  Architecture abi = withoutLinux(describe64());
+  abi.calleeSaved = abi.calleeSaved | RegisterSet{si, di};
+  abi.firstArgument = cx;
+  return abi;
+}
+
+Architecture describeWindows32() {
+  Architecture abi = withoutLinux(describe32());
+  abi.stackAlignment = 4;
+  abi.maxCalleePop = 0;
+  abi.calleesPopArguments = true;
+  return abi;
+}
+
 } // namespace
 
 const Architecture *find(const llvm::Triple &triple) {
   static const Architecture wide = describe64();
   static const Architecture narrow = describe32();
+  static const Architecture wideWindows = describeWindows64();
+  static const Architecture narrowWindows = describeWindows32();
   if (triple.getArch() == llvm::Triple::x86_64 && !triple.isX32())
-    return &wide;
-  return triple.getArch() == llvm::Triple::x86 ? &narrow : nullptr;
+    return triple.isOSWindows() ? &wideWindows : &wide;
+  if (triple.getArch() == llvm::Triple::x86)
+    return triple.isOSWindows() ? &narrowWindows : &narrow;
+  return nullptr;
 }
 
 } // namespace clew::x86

@@ -58,6 +58,14 @@ Condition conditionOf(unsigned id) {
   }
 }
 
+Control controlOfInterrupt(std::int64_t vector) {
+  constexpr std::int64_t linuxCall = 0x80;
+  constexpr std::int64_t windowsFastFail = 0x29;
+  if (vector == windowsFastFail)
+    return Control::Stop;
+  return vector == linuxCall ? Control::SystemCall : Control::Trap;
+}
+
 /// One decoded instruction on its way to effects.
 class Translation {
 public:
@@ -187,7 +195,7 @@ bool Translation::liftControl() {
     out.control = Control::SystemCall;
     return true;
   case X86_INS_INT:
-    out.control = operands[0].imm == 0x80 ? Control::SystemCall : Control::Trap;
+    out.control = controlOfInterrupt(operands[0].imm);
     return true;
   case X86_INS_INT3:
     out.control = Control::Trap;

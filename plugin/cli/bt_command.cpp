@@ -1,6 +1,6 @@
 // `clew bt`: prints the stacks in a core file or a log, without a debugger.
 
-#include "disasm/core/core_file.h"
+#include "disasm/core/minidump.h"
 #include "disasm/microcontroller.h"
 #include "disasm/text.h"
 #include "plugin/cli/image_options.h"
@@ -95,7 +95,9 @@ llvm::Error run() {
   CompanionCache cache(CompanionCache::defaultDirectory());
   if (logOptions.isGiven())
     return fromLog(cache);
-  auto core = CoreFile::open(corePath, program, {sysroot, debugDirectories});
+  const SearchPaths paths{sysroot, debugDirectories};
+  auto core = isMinidump(corePath) ? openMinidump(corePath, program, paths)
+                                   : CoreFile::open(corePath, program, paths);
   if (!core)
     return core.takeError();
   return print(**core, cache);

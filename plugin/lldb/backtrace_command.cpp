@@ -1,7 +1,9 @@
 #include "plugin/lldb/backtrace_command.h"
 
 #include "disasm/microcontroller.h"
+#include "disasm/pe/pe_reader.h"
 #include "disasm/text.h"
+#include "plugin/lldb/memory/missing_dlls.h"
 #include "unwinders/walker/report.h"
 
 #include <lldb/API/SBMemoryRegionInfo.h>
@@ -17,7 +19,9 @@ constexpr Address smallestPage = 4096;
 class StoppedProcess : public Snapshot {
 public:
   StoppedProcess(const Image &program, const lldb::SBTarget &target)
-      : Snapshot(program.architecture, program.isBigEndian), target(target) {}
+      : Snapshot(program.architecture, program.isBigEndian), target(target) {
+    isWindows = isPe(program);
+  }
 
   std::size_t read(Address address, llvm::MutableArrayRef<std::uint8_t> bytes) const override {
     lldb::SBError error;
@@ -33,6 +37,8 @@ public:
   bool mayBeCode(Address address) const override {
     if (isInCodeSection(address))
       return true;
+    if (const LoadedModule *module = moduleAt(address); isWindows && module)
+      return module->state != LoadedModule::State::Found;
     if (lldb::SBMemoryRegionInfo region;
         target.GetProcess().GetMemoryRegionInfo(address, region).Success())
       return region.IsExecutable();
@@ -70,11 +76,17 @@ public:
                         .isProgram = module.GetFileSpec() == target.GetExecutable()};
     for (std::size_t i = 0; i < module.GetNumSections(); ++i) {
       lldb::SBSection section = module.GetSectionAtIndex(i);
-      if (const Address start = section.GetLoadAddress(target); start != LLDB_INVALID_ADDRESS)
+      if (const Address start = section.GetLoadAddress(target);
+          start != LLDB_INVALID_ADDRESS &&
+          section.GetSectionType() != lldb::eSectionTypeDWARFDebugFrame)
         loaded.range = {std::min(loaded.range.start, start),
                         std::max(loaded.range.end, start + section.GetByteSize())};
     }
-    if (!module.IsFileBacked()) {
+    if (isMissingDll(target, module)) {
+      loaded.state = LoadedModule::State::Missing;
+      loaded.path.clear();
+      loaded.bias = loaded.range.start;
+    } else if (!module.IsFileBacked()) {
       loaded.state = LoadedModule::State::InMemory;
       loaded.path.clear();
       // Its section headers follow its segment.

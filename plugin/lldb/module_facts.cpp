@@ -13,12 +13,14 @@ namespace {
 
 void addSizes(lldb::SBSection section, SectionSizes &sizes) {
   sizes.hasThreadLocals |= llvm::StringRef(section.GetName()).starts_with("PT_TLS");
+  sizes.isPe |= llvm::StringRef(section.GetName()) == "PECOFF header";
   const std::size_t children = section.GetNumSubSections();
   for (std::size_t i = 0; i < children; ++i)
     addSizes(section.GetSubSectionAtIndex(i), sizes);
   if (children == 0 && (section.GetPermissions() & lldb::ePermissionsExecutable) != 0)
     sizes.code += section.GetByteSize();
-  else if (section.GetSectionType() == lldb::eSectionTypeEHFrame)
+  else if (section.GetSectionType() == lldb::eSectionTypeEHFrame ||
+           llvm::StringRef(section.GetName()) == ".pdata")
     sizes.ehFrame += section.GetFileByteSize();
   else if (section.GetSectionType() == lldb::eSectionTypeDWARFDebugFrame)
     sizes.debugFrame += section.GetFileByteSize();

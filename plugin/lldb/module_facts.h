@@ -30,11 +30,13 @@ bool isRunning(lldb::SBTarget target);
 
 struct SectionSizes {
   std::uint64_t code = 0;
+  /// Or `.pdata`.
   std::uint64_t ehFrame = 0;
   std::uint64_t debugFrame = 0;
   std::uint64_t symbolTable = 0;
   bool hasDebugInfo = false;
   bool hasThreadLocals = false;
+  bool isPe = false;
 };
 
 /// Includes the sections that LLDB took from a separate symbol file.

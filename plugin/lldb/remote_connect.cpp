@@ -8,6 +8,7 @@
 
 #include <lldb/API/SBFile.h>
 #include <lldb/API/SBProcess.h>
+#include <llvm/TargetParser/Triple.h>
 
 namespace clew {
 namespace {
@@ -40,6 +41,9 @@ bool RemoteConnector::connect(llvm::ArrayRef<llvm::StringRef> arguments) {
 
   lldb::SBTarget target = debugger.GetSelectedTarget();
   std::optional<std::string> description = remote::describeRegisters(target.GetTriple());
+  if (const llvm::Triple triple{llvm::StringRef(target.GetTriple())};
+      triple.isOSWindows() && triple.isX86())
+    description.emplace();
   const auto *url = llvm::find_if(arguments, remote::isSocketUrl);
   // LLDB refuses a second process, and trying would use up the stub's one connection.
   const lldb::StateType state = target.GetProcess().GetState();

@@ -1,6 +1,7 @@
 #include "plugin/lldb/session.h"
 
 #include "plugin/lldb/command_hooks.h"
+#include "plugin/lldb/memory/missing_dlls.h"
 #include "plugin/lldb/progress_bar.h"
 #include "plugin/lldb/stack_end.h"
 #include "plugin/lldb/target_mutex.h"
@@ -194,7 +195,9 @@ std::optional<std::string> Session::explainMemory(lldb::SBTarget target, Address
     return std::nullopt;
   const FrameSite site =
       frame.IsValid() ? siteOf(frame, memory->architecture) : FrameSite{.pc = address};
-  const MemoryCode code = MemoryCode::analyse(*memory, site);
+  MemoryCode code = MemoryCode::analyse(*memory, site);
+  if (isMissingDll(target, module))
+    crossMissingDll(target, module, site, code);
   if (!frame.IsValid() && code.image->regions.empty())
     return std::nullopt;
   return code.explain(address);

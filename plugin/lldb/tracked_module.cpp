@@ -25,6 +25,14 @@ llvm::sys::TimePoint<> modificationTime(const std::string &path) {
                                              : status.getLastModificationTime();
 }
 
+llvm::Expected<std::string> copyUnderName(llvm::StringRef path, llvm::StringRef name,
+                                          ScratchFolder &scratch) {
+  const auto file = llvm::MemoryBuffer::getFile(path);
+  if (!file)
+    return llvm::errorCodeToError(file.getError());
+  return scratch.write(name, (*file)->getBuffer());
+}
+
 } // namespace
 
 TrackedModule::TrackedModule(const lldb::SBModule &module)
@@ -33,6 +41,9 @@ TrackedModule::TrackedModule(const lldb::SBModule &module)
 
 bool TrackedModule::isWorthAttachingEarly(lldb::SBTarget target) const {
   if ((sizes.ehFrame + sizes.debugFrame) * codePerCfiByte < sizes.code)
+    return true;
+  // Without symbols LLDB names the code of a DLL after whichever export precedes it.
+  if (sizes.isPe && sizes.code <= maxCodeToName && !sizes.hasDebugInfo)
     return true;
   if (lldbPrefersEmulation(llvm::Triple(llvm::StringRef(lldb::SBModule(module).GetTriple()))))
     return true;
@@ -74,7 +85,8 @@ bool TrackedModule::isRebuilt() const {
 }
 
 bool TrackedModule::hasLostCompanion() const {
-  return companion && separateSymbolFile(module) != companion->path;
+  return companion &&
+         separateSymbolFile(module) != (sizes.isPe ? displacedDebugFile : companion->path);
 }
 
 std::string TrackedModule::debugFile() const {
@@ -97,8 +109,9 @@ llvm::Expected<ModuleFiles> TrackedModule::openFiles() const {
     return files;
   std::string uuid = llvm::StringRef(module.GetUUIDString()).str();
   std::erase(uuid, '-');
-  // With no build ID, the UUID is a checksum, which section headers that were made up change.
-  const bool isComparable = !files->image().hasRebuiltSections || !files->image().buildId.empty();
+  // With no build ID, the UUID is a checksum, which differs in the copy that LLDB is given.
+  const bool isCopied = files->image().hasRebuiltSections || sizes.isPe;
+  const bool isComparable = !isCopied || !files->image().buildId.empty();
   if (isComparable ? !uuid.empty() && uuid != llvm::toHex(files->identity()) : isRebuilt())
     return makeError("the file has changed since LLDB loaded it");
   return files;
@@ -117,6 +130,19 @@ llvm::Expected<TrackedModule> TrackedModule::attach(const lldb::SBTarget &target
   TrackedModule attached = *this;
   attached.displacedDebugFile = debugFile();
   attached.companion = *cached;
+  if (sizes.isPe) {
+    // LLDB would look for the PDB beside the copy.
+    if (files->pdb())
+      attached.displacedDebugFile =
+          pathOf(lldb::SBFileSpec(files->pdbPath().c_str(), /*resolve=*/true));
+    auto copy = copyUnderName(cached->path, llvm::sys::path::filename(path), scratch);
+    if (!copy)
+      return copy.takeError();
+    if (llvm::Error error = reloadModule(target, module, *copy, attached.displacedDebugFile)
+                                .moveInto(attached.module))
+      return error;
+    return attached;
+  }
   // LLDB needs section headers to place symbols. It gets a copy with some, and runs the original.
   std::string file = path;
   if (const Image &image = files->image(); image.hasRebuiltSections)

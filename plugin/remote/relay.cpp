@@ -1,5 +1,7 @@
 #include "plugin/remote/relay.h"
 
+#include "plugin/remote/trap_breakpoints.h"
+
 namespace clew::remote {
 namespace {
 
@@ -46,6 +48,8 @@ private:
       return stub.send(request);
     llvm::StringRef text = request.payload;
     awaited = Awaited::Other;
+    if (traps && traps->refuses(text))
+      return debugger.send(Message::packet(""));
     if (text == "QStartNoAckMode") {
       awaited = Awaited::NoAckMode;
     } else if (text.starts_with("qSupported")) {
@@ -62,6 +66,8 @@ private:
   llvm::Error onReply(Message reply) {
     if (reply.kind != Message::Kind::Packet)
       return debugger.send(reply);
+    if (std::optional<std::string> request = traps ? traps->onReply(reply.payload) : std::nullopt)
+      return stub.send(Message::packet(std::move(*request)));
     const llvm::StringRef text = reply.payload;
     switch (std::exchange(awaited, Awaited::Other)) {
     case Awaited::Other:
@@ -73,7 +79,7 @@ private:
       }
       break;
     case Awaited::Features:
-      if (!text.contains(offersDescription))
+      if (describer != Describer::Stub && !text.contains(offersDescription))
         reply.payload += (text.empty() ? "" : ";") + offersDescription.str();
       break;
     case Awaited::Description:
@@ -103,7 +109,9 @@ private:
   std::string description;
   std::string requestedRange;
   Awaited awaited = Awaited::Other;
-  Describer describer = Describer::Undecided;
+  Describer describer = description.empty() ? Describer::Stub : Describer::Undecided;
+  std::optional<TrapBreakpoints> traps =
+      description.empty() ? std::optional(TrapBreakpoints()) : std::nullopt;
 };
 
 } // namespace

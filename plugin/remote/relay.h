@@ -7,7 +7,8 @@
 
 namespace clew::remote {
 
-/// A session that relays to `stub`. `description` is the `target.xml` to fall back on.
+/// A session that relays to `stub`. `description` is the `target.xml` to fall back on. With none,
+/// the stub is a Windows program's, and the relay is there for trap_breakpoints.h.
 PrivateServer::Session relayTo(Socket stub, std::string description);
 
 } // namespace clew::remote

@@ -1,9 +1,11 @@
 #include "unwinders/cache/companion_cache.h"
 
+#include "disasm/pe/pe_reader.h"
 #include "disasm/text.h"
 #include "unwinders/cache/cache_folder.h"
 #include "unwinders/output/companion.h"
 #include "unwinders/output/gdb_companion.h"
+#include "unwinders/output/pe_companion.h"
 
 #include <llvm/Support/BLAKE3.h>
 #include <llvm/Support/FileSystem.h>
@@ -77,6 +79,10 @@ std::string CompanionCache::keyOf(const ModuleFiles &files, Debugger debugger) {
     hash.update(std::to_string(part.size()) + ":");
     hash.update(part);
   }
+  // A PDB can be very large, and only its functions count.
+  if (files.pdb())
+    for (const Symbol &symbol : files.image().symbols)
+      hash.update(hex(symbol.start.address) + hex(symbol.size) + ":" + symbol.name);
   return llvm::toHex(hash.final<keySize>(), /*LowerCase=*/true);
 }
 
@@ -87,14 +93,17 @@ CompanionCache::~CompanionCache() {
 
 llvm::Expected<CachedCompanion> CompanionCache::obtain(const ModuleFiles &files,
                                                        Debugger debugger) {
+  if (debugger == Debugger::Gdb && isPe(files.image()))
+    return makeError("Windows modules are supported in LLDB only");
   const std::string key = keyOf(files, debugger);
   if (std::optional<CachedCompanion> found = find(key))
     return std::move(*found);
   const PlanTable plans = files.recoverPlans();
   if (plans.isInterrupted)
     return makeError("the analysis was interrupted; 'clew on' starts it again");
+  const auto writeForLldb = isPe(files.image()) ? writePeCompanion : writeCompanion;
   auto companion =
-      debugger == Debugger::Gdb ? writeGdbCompanion(files, plans) : writeCompanion(files, plans);
+      debugger == Debugger::Gdb ? writeGdbCompanion(files, plans) : writeForLldb(files, plans);
   if (!companion)
     return companion.takeError();
   return store(key, std::move(*companion), {plans.coverage, plans.functions.size()});

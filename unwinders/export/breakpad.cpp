@@ -1,10 +1,12 @@
 #include "unwinders/export/breakpad.h"
 
+#include "disasm/pe/pe_file.h"
 #include "disasm/text.h"
 #include "unwinders/plans/compiler_tables.h"
 #include "unwinders/recover.h"
 
 #include <llvm/Demangle/Demangle.h>
+#include <llvm/Support/Path.h>
 
 namespace clew {
 namespace {
@@ -22,6 +24,23 @@ std::string moduleIdentifier(const ModuleFiles &files) {
   for (const auto &[first, last] : {std::pair{0, 4}, {4, 6}, {6, 8}})
     std::reverse(guid.begin() + first, guid.begin() + last);
   return llvm::toHex(guid) + "0";
+}
+
+void writeHeader(const ModuleFiles &files, llvm::StringRef name, llvm::raw_ostream &out) {
+  const Image &image = files.image();
+  if (const std::optional<PeFile> file = PeFile::of(image.object.get())) {
+    const CodeViewRecord record = file->codeView();
+    const llvm::StringRef pdb =
+        llvm::sys::path::filename(record.pdbPath, llvm::sys::path::Style::windows);
+    out << "MODULE windows " << image.architecture.breakpad.cpu << " " << record.storeKey() << " "
+        << printable(pdb.empty() ? name : pdb) << "\nINFO CODE_ID "
+        << storeKeyOf(file->timestamp, file->size) << " " << printable(name) << "\n";
+    return;
+  }
+  out << "MODULE Linux " << image.architecture.breakpad.cpu << " " << moduleIdentifier(files) << " "
+      << printable(name) << "\n";
+  if (!image.buildId.empty())
+    out << "INFO CODE_ID " << llvm::toHex(image.buildId) << "\n";
 }
 
 class RecordWriter {
@@ -135,10 +154,7 @@ void writeBreakpad(const ModuleFiles &files, llvm::StringRef name, llvm::raw_ost
     options.compilerCovered.push_back(function.range);
   const PlanTable recovered = recoverPlans(image, options);
 
-  out << "MODULE Linux " << image.architecture.breakpad.cpu << " " << moduleIdentifier(files) << " "
-      << printable(name) << "\n";
-  if (!image.buildId.empty())
-    out << "INFO CODE_ID " << llvm::toHex(image.buildId) << "\n";
+  writeHeader(files, name, out);
   const auto byAddress = [](const std::vector<Function> &a, const std::vector<Function> &b) {
     std::multimap<Address, const Function *> all;
     for (const Function &function : llvm::concat<const Function>(a, b))

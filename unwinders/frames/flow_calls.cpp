@@ -147,6 +147,11 @@ bool Flow::resume(NodeId id, const State &state) {
     site.comesBack = site.summary.kind != Summary::Kind::NeverReturns && next && !isEnd() &&
                      !corrections.neverReturns(graph.nodes[id].at.address) &&
                      !(isDoubtful && surroundings.isAddressTaken(at));
+    // One `int3` may be a breakpoint, but more are padding.
+    const auto isFiller = [](const Instruction *each) {
+      return each && each->isPadding && each->control == Control::Trap;
+    };
+    site.comesBack &= !isFiller(graph.nodes[id].instruction) || !isFiller(graph.decode(following));
     // Some compilers put a trap after a call that does not return.
     site.comesBack |= next && at == following && !isEnd() &&
                       graph.nodes[id].instruction->control == Control::Call &&

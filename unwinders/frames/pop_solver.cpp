@@ -171,7 +171,7 @@ private:
       else if (!site.isPossible)
         cost += costOfImpossible + error;
       else if (site.pops == 0 && site.call.weight <= weightOfPushes)
-        cost += costOfPuttingOff;
+        cost += site.call.mayBeDropped ? 1 : costOfPuttingOff;
       else
         cost += site.call.weight + error;
     }
@@ -243,10 +243,10 @@ bool PopSolver::isInEpilogue(CodeAddress at) const {
 Value PopSolver::addCall(NodeId id, Address callee, const State &state) {
   Call &call = calls[id] = {.before = state[abi.stackPointer], .callee = callee};
   call.ceiling = Value::entry(abi.stackPointer);
-  for (const Register reg : abi.calleeSaved)
-    if (const Slot *slot = state.slotHolding(Value::entry(reg));
-        slot && slot->address.hasBaseOf(call.ceiling) && slot->address.offset < call.ceiling.offset)
-      call.ceiling = slot->address;
+  for (const Slot &slot : state.slots)
+    if (slot.value.is(Value::Kind::Entry) && abi.calleeSaved.contains(slot.value.tag) &&
+        state.slotHolding(slot.value) == &slot)
+      call.ceiling = slot.address;
   const Value after = Value::fresh(graph.nodes[id].at.address);
   openBases.insert(after.tag);
   return after;
@@ -279,20 +279,44 @@ std::int64_t PopSolver::adjustmentAfter(NodeId call) const {
   return 0;
 }
 
+/// The arguments on the stack at one instruction, as far as they can be guessed.
+struct PopSolver::Arguments {
+  std::int64_t pushed = 0;
+  /// What a callee has popped from a frame that keeps room for arguments, until it is put back.
+  std::int64_t missing = 0;
+  bool isPastPrologue = false;
+  /// Whether the function stores its arguments in such room, as GCC does.
+  bool isStored = false;
+  /// The latest call that was taken to pop what had been pushed.
+  Call *popper = nullptr;
+
+  void pop(std::int64_t bytes, bool byCallee) {
+    missing += byCallee && isStored ? std::max<std::int64_t>(bytes - pushed, 0) : 0;
+    pushed = std::max<std::int64_t>(pushed - bytes, 0);
+  }
+};
+
+void PopSolver::guessCall(NodeId id, Call &call, Arguments &now) const {
+  const std::int64_t adjustment = adjustmentAfter(id);
+  if (graph.nodes[id].instruction->control != Control::Call) {
+    call.isTrap = true;
+  } else if (now.pushed == 0) {
+    call.guess = now.isStored ? std::max<std::int64_t>(-adjustment, 0) : 0;
+    call.weight = call.guess != 0 ? weightOfCorrection : weightOfNothingPushed;
+  } else if (adjustment > 0 && !isInEpilogue(graph.nodes[id].following())) {
+    call.weight = weightOfCorrection;
+  } else {
+    call.guess = now.pushed;
+    call.weight = weightOfPushes;
+    // An epilogue drops the last arguments together with the locals.
+    call.mayBeDropped = adjustment > 0;
+    call.earlierPopper = std::exchange(now.popper, &call);
+  }
+  now.pop(call.guess, true);
+}
+
 /// Follows the bytes of arguments along the path that first reached each instruction.
 void PopSolver::guess() {
-  struct Arguments {
-    std::int64_t pushed = 0;
-    /// What a callee has popped from a frame that keeps room for arguments, until it is put back.
-    std::int64_t missing = 0;
-    bool isPastPrologue = false;
-    bool isStored = false;
-
-    void pop(std::int64_t bytes, bool byCallee) {
-      missing += byCallee && isStored ? std::max<std::int64_t>(bytes - pushed, 0) : 0;
-      pushed = std::max<std::int64_t>(pushed - bytes, 0);
-    }
-  };
   std::vector<Arguments> after(visits.size());
   for (NodeId id = 0; id < visits.size(); ++id) {
     const Node &node = graph.nodes[id];
@@ -302,32 +326,21 @@ void PopSolver::guess() {
     const bool isCall = instruction.control == Control::Call;
     now.isPastPrologue |= isCall;
 
-    if (const auto found = calls.find(id); found != calls.end()) {
-      Call &call = found->second;
-      const std::int64_t adjustment = adjustmentAfter(id);
-      if (!isCall)
-        call.isTrap = true;
-      else if (now.pushed == 0 && now.isStored)
-        std::tie(call.guess, call.weight) =
-            std::pair(std::max<std::int64_t>(-adjustment, 0),
-                      adjustment < 0 ? weightOfCorrection : weightOfNothingPushed);
-      else if (now.pushed == 0)
-        call.weight = weightOfNothingPushed;
-      else if (adjustment > 0 && adjustment <= now.pushed)
-        call.weight = weightOfCorrection;
-      else
-        std::tie(call.guess, call.weight) = std::pair(now.pushed, weightOfPushes);
-      now.pop(call.guess, true);
-      continue;
-    }
     const std::int64_t rise = visits[id].rise;
-    if (rise > 0) {
+    const bool isRoom = rise < 0 && !pushes(instruction, abi);
+    if (const auto found = calls.find(id); found != calls.end()) {
+      guessCall(id, found->second, now);
+    } else if (rise > 0) {
+      // To drop more than is there shows that earlier callees left their arguments.
+      for (; now.popper && now.pushed < rise && now.pushed + now.popper->guess <= rise && !isCall &&
+             !isInEpilogue(node.at) && restoredBy(instruction, abi) == noRegister;
+           now.popper = now.popper->earlierPopper)
+        now.pushed += std::exchange(now.popper->guess, 0);
       now.pop(rise, isCall);
     } else if (now.missing != 0) {
       now.missing = std::max<std::int64_t>(now.missing + rise, 0);
-    } else if (visits[id].isSave || (isCall && rise < 0) ||
-               (!pushes(instruction, abi) && rise < 0 &&
-                (!now.isPastPrologue || -rise > maxArgument))) {
+    } else if (visits[id].isSave ||
+               (isRoom && (isCall || !now.isPastPrologue || -rise > maxArgument))) {
       now.pushed = 0;
     } else {
       now.pushed -= rise;

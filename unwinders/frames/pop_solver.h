@@ -54,15 +54,19 @@ private:
     /// What it costs to depart from the guess.
     unsigned weight = 0;
     bool isTrap = false;
+    bool mayBeDropped = false;
+    Call *earlierPopper = nullptr;
   };
   struct Equation {
     Value left, right;
     bool isCertain;
   };
+  struct Arguments;
   class Search;
 
   bool isInEpilogue(CodeAddress at) const;
   std::int64_t adjustmentAfter(NodeId call) const;
+  void guessCall(NodeId id, Call &call, Arguments &now) const;
   void guess();
 
   const FlowGraph &graph;

@@ -91,6 +91,8 @@ std::vector<Address> Discovery::markWhatTheFileSays() {
     addStart(*image.entryPoint);
   for (const CodeAddress &callee : image.loaderCallees)
     addStart(callee);
+  for (const CodeAddress &start : pending)
+    starts.push_back(start.address);
   return takeSorted(starts);
 }
 

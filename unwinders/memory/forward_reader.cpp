@@ -62,6 +62,9 @@ std::optional<ForwardReader::Reading> ForwardReader::follow(Path path) {
     if (!runs(*instruction, path))
       continue;
     execute(*instruction, address, path);
+    // Windows reports a breakpoint at its `int3`, and the code goes on after it.
+    if (instruction->control == Control::Trap && visited.size() == 1 && !abi.hasLinkRegister())
+      continue;
     if (instruction->control == Control::Trap || instruction->control == Control::Stop)
       return std::nullopt;
     if (instruction->control == Control::SystemCall) {
@@ -168,6 +171,8 @@ void ForwardReader::execute(const Instruction &instruction, Address address, Pat
 
 void ForwardReader::call(Path &path) {
   machine.clobberForCall(machine.scratch, path.state);
+  if (abi.calleesPopArguments)
+    path.state.registers[abi.stackPointer] = Value::fresh(path.at.address);
   path.assumed = Condition::Always;
   path.topAtCall = path.state[abi.stackPointer];
   path.lastReturnAddress = path.at.address;

@@ -215,6 +215,8 @@ std::string MemoryCode::explain(Address address) const {
     return text + "It follows from the code between here and the return at " + cause + ".\n";
   case Method::ReadFromEntry:
     return text + "It follows from the code between the entry at " + cause + " and here.\n";
+  case Method::FramePointer:
+    return text + "The module's file is missing, so this rests on the frame pointer.\n";
   default:
     return text + "A call through a bad pointer led here, and nothing has run since.\n";
   }

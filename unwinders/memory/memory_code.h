@@ -18,6 +18,8 @@ public:
     ReadFromEntry,
     /// Nothing has run since the call that led here. This holds only for the frame that was given.
     JustCalled,
+    /// Also for one frame only: see frame_pointer.h.
+    FramePointer,
     /// The backtrace ends here, and the rule says why.
     None,
   };
@@ -26,6 +28,13 @@ public:
   /// through the straight code that follows. They stay within `room`.
   static MemoryCode analyse(const TargetMemory &memory, const FrameSite &site,
                             AddressRange room = {0, ~Address{0}});
+
+  /// For code that analyse() found no rule for.
+  void useFramePointer(const Rule &rule) {
+    method = Method::FramePointer;
+    plans.rules = {siteRule = rule};
+    dependsOnRegisters = true;
+  }
 
   /// The rule of the site that was analysed.
   const Rule &rule() const { return siteRule; }

@@ -1,5 +1,6 @@
 #include "unwinders/output/companion.h"
 
+#include "disasm/pe/pe_reader.h"
 #include "disasm/text.h"
 #include "unwinders/firmware/false_fdes.h"
 #include "unwinders/firmware/stack_ends.h"
@@ -77,7 +78,7 @@ llvm::Expected<Bytes> writeCompanion(const ModuleFiles &files, const PlanTable &
     return makeError("it has more than " + llvm::Twine(maxSections) + " sections");
 
   ElfFile companion = outlineOf(files.elf());
-  if (image.buildId.empty())
+  if (image.buildId.empty() || isPe(image))
     companion.sections.push_back(buildIdNote(companion.encoding, files.identity()));
   carryDwarf(files.dwarf(), companion);
 
@@ -95,7 +96,8 @@ llvm::Expected<Bytes> writeCompanion(const ModuleFiles &files, const PlanTable &
   const std::vector<CodePiece> misfits = withFalseFramePointers(image, pieces);
   companion.setSection(".debug_frame", frames.get());
 
-  if (lldbPrefersEmulation(image.object->makeTriple()))
+  // For a PE file, LLDB takes no symbols from an ELF one, and would find no function.
+  if (isPe(image) || lldbPrefersEmulation(image.object->makeTriple()))
     if (llvm::Error error = addSplitSubprograms(companion, image, pieces))
       return error;
   // So rare a case is no reason to edit the user's DWARF.

@@ -1,7 +1,12 @@
 #include "unwinders/output/module_files.h"
 
 #include "disasm/image/elf_reader.h"
+#include "disasm/pe/file_search.h"
+#include "disasm/pe/pdb.h"
+#include "disasm/pe/pe_file.h"
+#include "disasm/pe/pe_reader.h"
 #include "disasm/text.h"
+#include "unwinders/output/pe_companion.h"
 #include "unwinders/plans/compiler_tables.h"
 #include "unwinders/recover.h"
 
@@ -69,6 +74,13 @@ llvm::Expected<ModuleFiles> ModuleFiles::open(llvm::StringRef path, llvm::String
   ModuleFiles files;
   if (llvm::Error error = Image::open(path).moveInto(files.program))
     return error;
+  if (isPe(*files.program)) {
+    files.programElf = outlineOfPe(*files.program);
+    if (llvm::Error error = files.openPdb(path, debugPath))
+      return makeError("debug file " + printable(files.foundPdbPath) + ": " +
+                       llvm::toString(std::move(error)));
+    return files;
+  }
   if (llvm::Error error =
           ElfFile::read(files.program->file->getBuffer()).moveInto(files.programElf))
     return error;
@@ -98,6 +110,19 @@ llvm::Error ModuleFiles::openDebugFile(llvm::StringRef path) {
       debugElf.encoding.isBigEndian != programElf.encoding.isBigEndian)
     return makeError("it is for another CPU");
   return llvm::object::ObjectFile::createELFObjectFile(*debugFile).moveInto(debugObject);
+}
+
+llvm::Error ModuleFiles::openPdb(llvm::StringRef path, llvm::StringRef debugPath) {
+  foundPdbPath = debugPath.empty() ? findPdb(*program, {folderOf(path)}) : debugPath.str();
+  // MinGW's debug files are PE files, which a debugger goes on reading by itself.
+  if (mapObject(foundPdbPath).getBinary())
+    foundPdbPath.clear();
+  if (foundPdbPath.empty())
+    return llvm::Error::success();
+  if (llvm::Error error = Pdb::open(foundPdbPath, *program).moveInto(programPdb))
+    return error;
+  addSymbols(*program, programPdb->functions());
+  return llvm::Error::success();
 }
 
 void ModuleFiles::gatherSymbols() {
@@ -153,7 +178,7 @@ llvm::StringRef ModuleFiles::debugFileContents() const {
 
 Bytes ModuleFiles::identity() const {
   if (!program->buildId.empty())
-    return program->buildId;
+    return isPe(*program) ? inTextOrder(program->buildId) : program->buildId;
   // A debug link ends with the CRC of the debug file, which then stands for both files.
   std::uint32_t crc = 0;
   if (const ElfSection *link = programElf.findSection(".gnu_debuglink");

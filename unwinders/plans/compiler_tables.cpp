@@ -1,6 +1,7 @@
 #include "unwinders/plans/compiler_tables.h"
 
 #include "unwinders/plans/fde_index.h"
+#include "unwinders/plans/function_table.h"
 
 #include <llvm/DebugInfo/DWARF/DWARFDebugFrame.h>
 
@@ -104,6 +105,27 @@ Rule RowReader::read(const dwarf::UnwindRow &row, const dwarf::CIE &cie) const {
   return rule;
 }
 
+void addFunctionTable(const Image &image, PlanTable &table) {
+  const FunctionTable functions(*image.object);
+  if (functions.entries.empty())
+    return;
+  Decoder decoder(image);
+  for (const FunctionTable::Entry &entry : functions.entries) {
+    Function &function = table.functions.emplace_back(Function{.range = entry.range});
+    for (Address at = entry.range.start; at < entry.range.end;) {
+      if (Rule rule = functions.ruleAt(entry, at, decoder);
+          function.rows.empty() || rule != table.rules.back()) {
+        function.rows.push_back({at, 0, std::uint32_t(table.rules.size())});
+        table.rules.push_back(std::move(rule));
+      }
+      const Instruction *instruction = decoder.decode({at});
+      at += instruction ? instruction->size : 1;
+    }
+  }
+  std::ranges::stable_sort(table.functions, {},
+                           [](const Function &each) { return each.range.start; });
+}
+
 } // namespace
 
 std::vector<AddressRange> readCompilerCoverage(const ObjectFile &object) {
@@ -111,6 +133,8 @@ std::vector<AddressRange> readCompilerCoverage(const ObjectFile &object) {
   const FdeIndex index(object);
   ranges.reserve(index.entries.size());
   for (const FdeIndex::Entry &entry : index.entries)
+    ranges.push_back(entry.range);
+  for (const FunctionTable functions(object); const FunctionTable::Entry &entry : functions.entries)
     ranges.push_back(entry.range);
   std::ranges::sort(ranges);
   ranges.erase(std::unique(ranges.begin(), ranges.end()), ranges.end());
@@ -135,6 +159,7 @@ PlanTable readCompilerPlans(const Image &image) {
   const FdeIndex index(*image.object);
   for (const FdeIndex::Entry &entry : index.entries)
     addFunction(*entry.fde, entry.range);
+  addFunctionTable(image, table);
   const auto overlaps = [](const Function &a, const Function &b) {
     return b.range.start < a.range.end;
   };

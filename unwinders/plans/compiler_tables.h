@@ -1,4 +1,4 @@
-// Reads the CFI that a compiler left in `.eh_frame` and `.debug_frame`.
+// Reads the CFI that a compiler left in `.eh_frame` and `.debug_frame`, or in `.pdata`.
 #pragma once
 
 #include "disasm/image/image.h"

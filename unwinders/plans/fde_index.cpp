@@ -56,14 +56,16 @@ FdeIndex::FdeIndex(const ObjectFile &object) {
   const auto isNop = [](const auto &each) { return each.Opcode == dwarf::DW_CFA_nop; };
 
   for (const SectionRef &section : object.sections()) {
-    const llvm::StringRef name = llvm::expectedToOptional(section.getName()).value_or("");
-    if ((name != ".eh_frame" && name != ".debug_frame") || section.isBSS())
+    // A stripped PE file keeps only eight letters of a name.
+    const llvm::StringRef name = object.mapDebugSectionName(
+        llvm::expectedToOptional(section.getName()).value_or("").substr(1));
+    if ((name != "eh_frame" && name != "debug_frame") || section.isBSS())
       continue;
     Table &kept = *tables.emplace_back(std::make_unique<Table>());
     const llvm::StringRef bytes =
         llvm::expectedToOptional(contentsOf(section, kept.storage)).value_or("");
     llvm::DWARFDebugFrame &table =
-        kept.frames.emplace(object.getArch(), name == ".eh_frame", section.getAddress());
+        kept.frames.emplace(object.getArch(), name == "eh_frame", section.getAddress());
     llvm::consumeError(table.parse(
         llvm::DWARFDataExtractor(bytes, object.isLittleEndian(), object.getBytesInAddress())));
     for (const dwarf::FrameEntry &entry : table) {
@@ -77,7 +79,7 @@ FdeIndex::FdeIndex(const ObjectFile &object) {
           llvm::any_of(
               code,
               [&](AddressRange each) { return each.contains(start) && range.end <= each.end; }))
-        entries.push_back({range, fde, name == ".eh_frame"});
+        entries.push_back({range, fde, name == "eh_frame"});
     }
   }
   std::ranges::sort(entries, {}, [](const Entry &entry) {

@@ -11,7 +11,10 @@ namespace clew {
 namespace {
 
 std::string readable(llvm::StringRef name) {
-  const std::size_t at = name.find('@');
+  // Microsoft's manglings are full of at signs, but never end in one and a word in lower case.
+  std::size_t at = name.starts_with("?") ? name.rfind('@') : name.find('@');
+  if (name.starts_with("?") && name.substr(at).lower() != name.substr(at))
+    at = name.size();
   return printable(llvm::demangle(name.take_front(at)) + name.substr(at).str());
 }
 
@@ -39,6 +42,8 @@ Destination destinationOf(const Image &image, const PlanTable &plans, const Thun
   if (readSlot)
     return readSlot(found->first);
   const PointerSlot &slot = found->second;
+  if (!slot.library.empty())
+    return {.description = readable(slot.symbol) + " in " + printable(slot.library)};
   if (!slot.symbol.empty())
     return {.description = readable(slot.symbol) + " (not bound yet)"};
   const Address resolver = image.architecture.codeAddress(slot.target.value_or(0)).address;

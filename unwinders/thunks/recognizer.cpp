@@ -125,6 +125,9 @@ std::optional<Thunk> ThunkRecognizer::recognize(CodeAddress start) {
   const Region *region = image.regionAt(start.address);
   if (!region || !region->isCode)
     return std::nullopt;
+  if (const auto slot = unboundSlots.find(start.address);
+      slot != unboundSlots.end() && !image.pointerSlots.at(slot->second).library.empty())
+    return recognizeDelayLoad(start, slot->second);
   if (holdsStubs(*region) || unboundSlots.contains(start.withModeBit()))
     return recognizeStub(start);
 
@@ -162,6 +165,17 @@ std::optional<Thunk> ThunkRecognizer::recognizeStub(CodeAddress start) {
   return describe(start, *passage, slot && slot->isIndirect ? Kind::Ifunc : Kind::Plt);
 }
 
+/// It tells the code that all of a DLL's stubs share which slot to bind, and jumps there.
+std::optional<Thunk> ThunkRecognizer::recognizeDelayLoad(CodeAddress start, Address slot) {
+  const std::optional<Passage> passage = reader.read(start, Expectation::Nothing);
+  if (!passage || !passage->isDirect)
+    return std::nullopt;
+  Thunk thunk = describe(start, *passage, Kind::Lazy);
+  thunk.target.reset();
+  thunk.slot = thunk.boundSlot = slot;
+  return thunk;
+}
+
 /// A compiler may copy the method into its thunk, so the name alone proves nothing.
 std::optional<Thunk> ThunkRecognizer::recognizeAdjustor(CodeAddress start, llvm::StringRef name) {
   const std::optional<Passage> passage = reader.read(start, Expectation::Wrapper);
@@ -194,7 +208,8 @@ std::optional<Kind> ThunkRecognizer::classify(CodeAddress start, const Passage &
       return std::nullopt;
     // Only a PLT uses a slot that is bound lazily, so this is one whose section has no name.
     const auto word = image.readInteger(*passage.slot, image.architecture.pointerSize);
-    const bool isLazy = unboundSlots.contains(word.value_or(0)) && !passage.passesAddress;
+    const bool isLazy =
+        unboundSlots.contains(word.value_or(0)) && !passage.passesAddress && slot->library.empty();
     if (!isLazy && (!passage.keepsArguments || hasCfi(start.address)))
       return std::nullopt;
     if (slot->isIndirect)

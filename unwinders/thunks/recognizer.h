@@ -38,6 +38,7 @@ private:
   void chooseStubBase();
   std::optional<Thunk> recognize(CodeAddress start);
   std::optional<Thunk> recognizeStub(CodeAddress start);
+  std::optional<Thunk> recognizeDelayLoad(CodeAddress start, Address slot);
   std::optional<Thunk> recognizeAdjustor(CodeAddress start, llvm::StringRef name);
   std::optional<Thunk::Kind> classify(CodeAddress start, const Passage &passage, bool isGenerated);
   Thunk describe(CodeAddress start, const Passage &passage, Thunk::Kind kind) const;

@@ -85,9 +85,9 @@ bool Atlas::isAfterCall(CodeAddress address) {
   return followsCall(code, address);
 }
 
-const Place &Atlas::placeOf(Address address) {
+const CodePlace &Atlas::placeOf(Address address) {
   const auto [position, isNew] = places.try_emplace(address);
-  Place &place = position->second;
+  CodePlace &place = position->second;
   const LoadedModule *module = isNew ? snapshot.moduleAt(address) : nullptr;
   if (module && open(*module).tables) {
     place = open(*module).tables->placeOf(snapshot.wrapped(address - module->bias));

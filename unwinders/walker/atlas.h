@@ -21,7 +21,7 @@ public:
   }
 
   /// Its `functionStart` is the program's address.
-  const Place &placeOf(Address address);
+  const CodePlace &placeOf(Address address);
 
 private:
   struct OpenModule {
@@ -41,7 +41,7 @@ private:
   std::map<const LoadedModule *, OpenModule> modules;
   std::deque<Step> interrupted;
   std::map<CodeAddress, std::optional<Step>> returns;
-  std::map<Address, Place> places;
+  std::map<Address, CodePlace> places;
 };
 
 } // namespace clew

@@ -19,6 +19,9 @@ enum class Method : std::uint8_t {
   SignalFrame,
   /// The callee's pc has no code, so nothing has run since the call.
   Call,
+  Pdata,
+  /// Across a module whose file is missing.
+  FramePointer,
   Scan,
   ExceptionFrame,
   /// The program found it itself, and wrote it in a crash record.

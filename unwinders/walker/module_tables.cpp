@@ -1,5 +1,7 @@
 #include "unwinders/walker/module_tables.h"
 
+#include "disasm/pe/pdb.h"
+#include "disasm/pe/pe_reader.h"
 #include "unwinders/plans/compiler_tables.h"
 #include "unwinders/recover.h"
 #include "unwinders/walker/exception_index.h"
@@ -12,7 +14,7 @@
 namespace clew {
 namespace {
 
-constexpr std::uint64_t maxInMemorySize = 1 << 20;
+constexpr std::uint64_t maxInMemorySize = 1 << 28;
 
 SourceLine lineOf(const llvm::DILineInfo &info) {
   const auto known = [](const std::string &text) {
@@ -34,8 +36,9 @@ ModuleTables::open(const Snapshot &snapshot, const LoadedModule &module, Compani
   if (module.state == LoadedModule::State::InMemory) {
     const std::string bytes =
         snapshot.readBytes(module.range.start, std::min(module.range.size(), maxInMemorySize));
-    if (llvm::Error failure =
-            Image::read(llvm::MemoryBuffer::getMemBufferCopy(bytes)).moveInto(tables->inMemory))
+    auto image = snapshot.isWindows ? readLoadedPe(bytes, module.range.start)
+                                    : Image::read(llvm::MemoryBuffer::getMemBufferCopy(bytes));
+    if (llvm::Error failure = std::move(image).moveInto(tables->inMemory))
       return failure;
     return tables;
   }
@@ -60,6 +63,12 @@ const FdeIndex::Entry *ModuleTables::fdeAt(Address address) {
   if (!debugFdes)
     debugFdes.emplace(*debugObject);
   return debugFdes->find(address);
+}
+
+const FunctionTable::Entry *ModuleTables::pdataAt(Address address) {
+  if (!pdata)
+    pdata.emplace(*image().object);
+  return pdata->find(address);
 }
 
 const Symbol *ModuleTables::symbolAt(Address address) const {
@@ -89,6 +98,12 @@ AddressRange ModuleTables::exceptionIndex() const {
 }
 
 Step ModuleTables::stepAt(Address address, bool isInCall) {
+  if (const FunctionTable::Entry *entry = pdataAt(address)) {
+    if (isInCall)
+      return {Method::Pdata, Recipe::of(pdata->ruleInBody(*entry, address))};
+    Decoder decoder(image());
+    return {Method::Pdata, Recipe::of(pdata->ruleAt(*entry, address, decoder))};
+  }
   if (const FdeIndex::Entry *entry = fdeAt(address))
     return {entry->isEhFrame ? Method::EhFrame : Method::DebugFrame,
             Recipe::of(*entry, address, image().architecture)};
@@ -109,7 +124,9 @@ Step ModuleTables::stepAt(Address address, bool isInCall) {
   return {Method::Recovered, Recipe::of(rule)};
 }
 
-void ModuleTables::addSourceLines(Address address, Place &place) {
+void ModuleTables::addSourceLines(Address address, CodePlace &place) {
+  if (files && files->pdb())
+    std::tie(place.source.file, place.source.line) = files->pdb()->lineAt(address);
   if (!files || !files->dwarf().findSection(".debug_line"))
     return;
   if (!dwarf) {
@@ -130,19 +147,23 @@ void ModuleTables::addSourceLines(Address address, Place &place) {
   place.inlined.pop_back();
 }
 
-Place ModuleTables::placeOf(Address address) {
-  Place place;
+CodePlace ModuleTables::placeOf(Address address) {
+  CodePlace place;
   const auto name = [&](const std::string &function, Address start) {
     place.source.function = llvm::demangle(function);
     place.functionStart = start;
   };
+  const auto nameByStart = [&](Address start) {
+    const Symbol *unsized = symbolAt(start);
+    name(unsized ? unsized->name : "sub_" + llvm::utohexstr(start, true), start);
+  };
   if (const Symbol *symbol = symbolAt(address)) {
     name(symbol->name, symbol->start.address);
+  } else if (const FunctionTable::Entry *listed = pdataAt(address)) {
+    nameByStart(listed->range.start);
   } else if (const FdeIndex::Entry *entry = fdeAt(address); entry && !isProgram) {
     // Only in a program can the analysis find a better name, which is `main`.
-    const Symbol *unsized = symbolAt(entry->range.start);
-    name(unsized ? unsized->name : "sub_" + llvm::utohexstr(entry->range.start, true),
-         entry->range.start);
+    nameByStart(entry->range.start);
   } else if (const Function *function =
                  entry ? plans().compilerFunctionAt(address) : plans().functionAt(address)) {
     name(function->name, function->range.start);

@@ -4,6 +4,7 @@
 
 #include "disasm/core/snapshot.h"
 #include "unwinders/cache/companion_cache.h"
+#include "unwinders/plans/function_table.h"
 #include "unwinders/walker/guide.h"
 
 namespace llvm {
@@ -19,7 +20,7 @@ struct SourceLine {
   unsigned line = 0;
 };
 
-struct Place {
+struct CodePlace {
   SourceLine source;
   std::optional<Address> functionStart;
   /// The calls that were inlined there, innermost first.
@@ -36,14 +37,15 @@ public:
   const Image &image() const { return files ? files->image() : *inMemory; }
   /// `isInCall` says that `address` is within a call that has not returned.
   Step stepAt(Address address, bool isInCall);
-  Place placeOf(Address address);
+  CodePlace placeOf(Address address);
 
 private:
   const FdeIndex::Entry *fdeAt(Address address);
+  const FunctionTable::Entry *pdataAt(Address address);
   const Symbol *symbolAt(Address address) const;
   const PlanTable &plans();
   AddressRange exceptionIndex() const;
-  void addSourceLines(Address address, Place &place);
+  void addSourceLines(Address address, CodePlace &place);
 
   CompanionCache &cache;
   const bool isProgram;
@@ -52,6 +54,7 @@ private:
   std::unique_ptr<llvm::object::ObjectFile> debugObject;
   std::optional<FdeIndex> ownFdes;
   std::optional<FdeIndex> debugFdes;
+  std::optional<FunctionTable> pdata;
   std::optional<PlanTable> recovered;
   std::unique_ptr<llvm::DWARFContext> dwarf;
 };

@@ -15,9 +15,10 @@ namespace {
 constexpr int schemaVersion = 1;
 
 llvm::StringRef keyword(Method method) {
-  static constexpr std::array words{"registers", "eh-frame",        "debug-frame",  "arm-exidx",
-                                    "recovered", "memory",          "signal-frame", "call",
-                                    "scan",      "exception-frame", "record"};
+  static constexpr std::array words{"registers", "eh-frame",      "debug-frame",  "arm-exidx",
+                                    "recovered", "memory",        "signal-frame", "call",
+                                    "pdata",     "frame-pointer", "scan",         "exception-frame",
+                                    "record"};
   return words.at(static_cast<std::size_t>(method));
 }
 
@@ -52,6 +53,8 @@ public:
       out << ", " << name;
     else if (stopped.signal != 0)
       out << ", signal " << stopped.signal;
+    if (stopped.exceptionCode)
+      out << ", exception " << hex(*stopped.exceptionCode);
     out << "\n";
     std::size_t index = 0;
     for (; index < stack.frames.size() && !stack.frames[index].isGuess; ++index)
@@ -63,11 +66,13 @@ public:
 
 private:
   void frame(std::size_t index, const StackFrame &frame) {
-    const Place &place = atlas.placeOf(frame.inside());
+    const CodePlace &place = atlas.placeOf(frame.inside());
     out << "  " << llvm::left_justify("#" + std::to_string(index), 3) << " "
         << llvm::format_hex(frame.pc, 2 + (2 * snapshot.architecture.pointerSize));
+    using llvm::sys::path::Style;
+    const Style style = snapshot.isWindows ? Style::windows : Style::posix;
     if (const LoadedModule *module = snapshot.moduleAt(frame.inside()))
-      out << " " << printable(llvm::sys::path::filename(module->name)) << "+"
+      out << " " << printable(llvm::sys::path::filename(module->name, style)) << "+"
           << hex(snapshot.wrapped(frame.pc - module->bias));
     if (place.functionStart)
       out << " " << printable(place.source.function) << " + " << frame.pc - *place.functionStart;
@@ -118,6 +123,8 @@ private:
     json.attribute("id", stopped.id);
     if (stopped.signal != 0)
       json.attribute("signal", stopped.signal);
+    if (stopped.exceptionCode)
+      text("exception", hex(*stopped.exceptionCode));
     list("frames", stack.frames, [&](const StackFrame &each) { frame(each); });
     json.attributeObject("end", [&] {
       text("reason", stack.ending.keyword);
@@ -137,7 +144,7 @@ private:
       text("module", module->name);
       text("offset", hex(snapshot.wrapped(frame.pc - module->bias)));
     }
-    const Place &place = atlas.placeOf(frame.inside());
+    const CodePlace &place = atlas.placeOf(frame.inside());
     source(place.source);
     if (place.functionStart)
       text("function_offset", hex(frame.pc - *place.functionStart));

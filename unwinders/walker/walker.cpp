@@ -2,6 +2,7 @@
 
 #include "disasm/text.h"
 #include "unwinders/firmware/exception_step.h"
+#include "unwinders/memory/frame_pointer.h"
 #include "unwinders/walker/evaluator.h"
 
 #include <deque>
@@ -24,7 +25,7 @@ public:
 
   Ending walkToEnd() {
     while (frames.size() < maxFrames)
-      if (std::optional<Ending> ending = advance())
+      if (std::optional<Ending> ending = advance(); ending && !followFramePointer())
         return std::move(*ending);
     return {"too-deep", "the stack is past the limit of " + std::to_string(maxFrames) + " frames"};
   }
@@ -35,6 +36,7 @@ public:
 
 private:
   std::optional<Ending> advance();
+  bool followFramePointer();
   void enter(const RegisterValues &values, const Step &next, Method method, bool isInterrupted);
   const Step *stepFromReturn(const RegisterValues &caller);
   Ending failure(const Evaluator &evaluator, const Source &source, Reason otherwise) const;
@@ -112,7 +114,8 @@ std::optional<Ending> Walker::advance() {
   if (auto ending = next ? std::nullopt : endOfFirmwareStack(snapshot, guide, caller.pc))
     return ending;
   if (!next && *returnAddress == 0)
-    return Ending{"null-return-address", "the return address is zero"};
+    return snapshot.isWindows ? Ending::because(Reason::Outermost)
+                              : Ending{"null-return-address", "the return address is zero"};
   if (!next)
     return Ending{"bad-return-address",
                   "the return address " + hex(*returnAddress) +
@@ -125,6 +128,24 @@ std::optional<Ending> Walker::advance() {
   const bool isSignal = recipe.isSignalFrame && step->method != Method::ExceptionFrame;
   enter(caller, *next, isSignal ? Method::SignalFrame : step->method, recipe.isSignalFrame);
   return std::nullopt;
+}
+
+bool Walker::followFramePointer() {
+  const LoadedModule *module = snapshot.moduleAt(frames.back().inside());
+  if (!snapshot.isWindows || !module || module->state != LoadedModule::State::Missing)
+    return false;
+  const std::optional<Rule> rule = checkedFramePointer(
+      {abi, snapshot.isBigEndian, std::bind_front(&Snapshot::read, &snapshot)},
+      [&](Register reg) { return registers.get(reg); },
+      [&](Address address) { return snapshot.moduleAt(address) && snapshot.mayBeCode(address); });
+  if (!rule)
+    return false;
+  const Step across{Method::FramePointer, Recipe::of(*rule)};
+  const Step *const failed = std::exchange(step, &across);
+  if (!advance())
+    return true;
+  step = failed;
+  return false;
 }
 
 bool Walker::guessCaller() {

@@ -2,13 +2,17 @@
 
 #include "disasm/text.h"
 #include "plugin/lldb/module_facts.h"
+#include "unwinders/output/pe_companion.h"
 
 #include <lldb/API/SBModuleSpec.h>
 #include <llvm/Support/MemoryBuffer.h>
+#include <llvm/TargetParser/Triple.h>
 
 namespace clew {
 
 llvm::Expected<ElfFile> headerFor(const lldb::SBTarget &target) {
+  if (lldb::SBTarget any = target; llvm::Triple(llvm::StringRef(any.GetTriple())).isOSWindows())
+    return headerForWindows(any.GetAddressByteSize());
   for (const lldb::SBModule &module : modulesOf(target))
     if (const auto file = llvm::MemoryBuffer::getFile(pathOf(module.GetFileSpec())))
       if (const auto elf = llvm::expectedToOptional(ElfFile::read((*file)->getBuffer())))

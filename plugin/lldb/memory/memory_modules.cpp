@@ -1,6 +1,7 @@
 #include "plugin/lldb/memory/memory_modules.h"
 
 #include "disasm/microcontroller.h"
+#include "plugin/lldb/memory/missing_dlls.h"
 #include "plugin/lldb/module_facts.h"
 #include "unwinders/memory/call_sites.h"
 #include "unwinders/output/subprograms.h"
@@ -52,13 +53,16 @@ void MemoryModules::cover(const lldb::SBFrame &frame) {
   const std::optional<TargetMemory> memory = memoryOf(target);
   if (!memory)
     return;
+  FrameSite site = siteOf(frame, memory->architecture);
+  // Most minidumps do not say which memory is executable.
+  site.mayBeCode |= frame.GetModule().IsValid() && isMissingDll(target, frame.GetModule());
   const Architecture &abi = memory->architecture;
   // LLDB has taken the lowest bit off the token. Any token brings the plans for all of them.
   if (const Microcontroller *chip = microcontrollerOf(abi);
       chip && chip->tokens.contains(frame.GetPC()))
     exceptions.cover(target, abi, chip->plainTokens.front());
   else
-    cover(target, *memory, siteOf(frame, memory->architecture));
+    cover(target, *memory, site);
 }
 
 bool MemoryModules::coverHiddenCaller(const lldb::SBFrame &last) {
@@ -75,9 +79,14 @@ bool MemoryModules::coverHiddenCaller(const lldb::SBFrame &last) {
         thread.GetFrameAtIndex(next).IsValid())
       return true;
     const CodeAddress caller = memory->architecture.codeAddress(pointer);
-    if (target.ResolveLoadAddress(caller.address - 1).GetModule().IsValid() ||
-        !mayBeCode(thread.GetProcess(), caller.address - 1) ||
-        !(followsCall(*memory, caller) || isTrampoline(*memory, caller.address)) ||
+    const lldb::SBModule host = target.ResolveLoadAddress(caller.address - 1).GetModule();
+    const bool mayBeCaller =
+        host.IsValid()
+            ? isMissingDll(target, host) &&
+                  memory->readPointer(last.GetCFA() - memory->architecture.pointerSize) == pointer
+            : mayBeCode(thread.GetProcess(), caller.address - 1) &&
+                  (followsCall(*memory, caller) || isTrampoline(*memory, caller.address));
+    if (!mayBeCaller ||
         !cover(target, *memory,
                {.pc = caller.address, .mode = caller.mode, .isReturnAddress = true}))
       continue;
@@ -118,6 +127,9 @@ bool MemoryModules::cover(lldb::SBTarget target, const TargetMemory &memory,
     return false;
   lldb::SBAddress hosted = inHost(target, address);
   mapping.host = hosted.GetModule();
+  if (isMissingDll(target, mapping.host) &&
+      !crossMissingDll(target, mapping.host, site, mapping.code))
+    return false;
   if (lldb::SBSymbol symbol = hosted.GetSymbol(); symbol.IsValid() && !symbol.IsSynthetic())
     mapping.code.plans.functions.back().name = llvm::StringRef(symbol.GetName()).str();
   // Without the module LLDB goes on as it would without Clew, which is all that can be done.

@@ -7,7 +7,8 @@ import textwrap
 
 LIBRARIES = ["kernel32", "user32", "gdi32", "advapi32", "ole32", "ws2_32"]
 
-listing = subprocess.check_output(["llvm-nm", *(f"/usr/i686-w64-mingw32/lib/lib{name}.a" for name in LIBRARIES)], text=True)
+archives = [f"/usr/i686-w64-mingw32/lib/lib{name}.a" for name in LIBRARIES]
+listing = subprocess.check_output(["llvm-nm", *archives], text=True)
 found = collections.defaultdict(set)
 for name, size in re.findall(r" I __imp__([A-Za-z]\w*)@(\d+)$", listing, re.MULTILINE):
     found[name].add(int(size))

@@ -1,0 +1,32 @@
+// The little that Clew takes from a PDB: where functions are, and source lines. No plan needs one.
+#pragma once
+
+#include "disasm/image/image.h"
+
+namespace llvm::pdb {
+class IPDBSession;
+} // namespace llvm::pdb
+
+namespace clew {
+
+class Pdb {
+public:
+  /// Fails unless it is the PDB of `image`.
+  static llvm::Expected<std::unique_ptr<Pdb>> open(llvm::StringRef path, const Image &image);
+  Pdb(std::unique_ptr<llvm::pdb::IPDBSession> session, const Image &image);
+  ~Pdb();
+
+  /// Those with a size come first.
+  std::vector<Symbol> functions() const;
+  /// The file and the line, which is zero if it is not known.
+  std::pair<std::string, unsigned> lineAt(Address address) const;
+
+private:
+  std::unique_ptr<llvm::pdb::IPDBSession> session;
+  const Image &image;
+};
+
+/// The PDB of `image`, in one of `folders` or where the linker wrote it. Empty if there is none.
+std::string findPdb(const Image &image, llvm::ArrayRef<std::string> folders);
+
+} // namespace clew

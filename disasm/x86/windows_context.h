@@ -1,0 +1,12 @@
+// Windows's CONTEXT record, in which a minidump keeps a thread's registers.
+#pragma once
+
+#include "disasm/core/snapshot.h"
+
+namespace clew::x86 {
+
+/// Nothing if the record is too short.
+std::optional<RegisterValues> readWindowsContext(llvm::ArrayRef<std::uint8_t> record,
+                                                 const Architecture &abi);
+
+} // namespace clew::x86
