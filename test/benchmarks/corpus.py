@@ -57,7 +57,8 @@ def row(label: str, totals: collections.Counter) -> str:
         return f"{100 * sum(totals[key] for key in keys) / totals['instructions']:.3f}%"
 
     return (f"| {label} | {totals['files']} | {totals['instructions']:,} | {share('agree', 'registers_differ')} "
-            f"| {share('frame_differs')} | {share('unknown')} | {share('registers_differ')} |")
+            f"| {share('frame_differs')} | {share('stale_cfi')} | {share('unknown')} "
+            f"| {share('registers_differ')} |")
 
 
 def main() -> None:
@@ -69,8 +70,8 @@ def main() -> None:
     store = build.folder / "benchmarks"
     overall, misses = collections.Counter(), collections.Counter()
 
-    print("| CPU | Files | Instructions | CFA and return address agree | Differ | Unknown "
-          "| A saved register differs |\n|---|--:|--:|--:|--:|--:|--:|")
+    print("| CPU | Files | Instructions | CFA and return address agree | Differ | Of which stale CFI | Unknown "
+          "| A saved register differs |\n|---|--:|--:|--:|--:|--:|--:|--:|")
     for architecture in options.architecture:
         totals = collections.Counter()
         for package in PACKAGES[architecture]:

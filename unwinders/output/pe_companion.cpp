@@ -66,7 +66,7 @@ private:
 ElfFile headerForWindows(unsigned pointerSize) {
   return {.encoding = {pointerSize, false},
           .type = ET_EXEC,
-          .machine = pointerSize == 8 ? EM_X86_64 : EM_386};
+          .machine = static_cast<std::uint16_t>(pointerSize == 8 ? EM_X86_64 : EM_386)};
 }
 
 ElfFile outlineOfPe(const Image &image) {

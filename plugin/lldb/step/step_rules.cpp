@@ -109,7 +109,7 @@ bool StepRules::stopsIn(const lldb::SBThread &thread, lldb::SBAddress callee) co
   return avoided.empty() || !llvm::Regex(avoided).match(name.split('(').first);
 }
 
-void AvoidedFunctions::add(lldb::SBAddress function) {
+void AvoidedFunctions::add(const lldb::SBAddress &function) {
   const llvm::StringRef name = nameOf(function).split('(').first;
   if (name.empty())
     return;

@@ -32,7 +32,7 @@ class AvoidedFunctions {
 public:
   explicit AvoidedFunctions(const lldb::SBDebugger &debugger) : debugger(debugger) {}
 
-  void add(lldb::SBAddress function);
+  void add(const lldb::SBAddress &function);
   /// Puts the user's value back, unless the user has set another since.
   void clear();
 

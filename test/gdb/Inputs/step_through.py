@@ -40,8 +40,9 @@ chosen = {name: stub for name, stub in stubs.STUBS.items() if stub.target == sys
 failures = 0
 for name, stub in chosen.items():
     output = steps(name, stub)
-    # One ordinary stop: the frame, and its line.
-    if tuple(re.findall(r"^STEP\n.*\n\d+\t.*// in (\w+)$", output, re.MULTILINE)) != stubs.CALLEES:
+    # One ordinary stop: the frame, and its line. An optimizer moves lines about, so there the frame must tell.
+    stop = r"^STEP\n(\w+) +\(.*\n\d+\t" if "-O2" in stub.callee_flags else r"^STEP\n.*\n\d+\t.*// in (\w+)$"
+    if tuple(re.findall(stop, output, re.MULTILINE)) != stubs.CALLEES:
         print(f"error: {name}", output, sep="\n")
         failures += 1
 sys.exit(failures or not chosen)
