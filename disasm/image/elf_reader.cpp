@@ -243,6 +243,13 @@ llvm::Expected<std::unique_ptr<Image>> readAs(const llvm::object::ELFObjectFile<
       (*image)->hasRebuiltSections = true;
     return image;
   }
+  // LLVM reads this segment without checking its size.
+  const std::uint64_t size = object.getData().size();
+  for (const auto &segment : llvm::expectedToOptional(object.getELFFile().program_headers())
+                                 .value_or(typename Elf::PhdrRange()))
+    if (segment.p_type == PT_DYNAMIC &&
+        segment.p_filesz > size - std::min<std::uint64_t>(size, segment.p_offset))
+      return makeError("truncated or damaged ELF file: its dynamic segment runs past its end");
   auto image = std::make_unique<Image>(*architecture, !object.isLittleEndian());
   if (llvm::Error failure = ElfReader<Elf>(object.getELFFile(), *image).read())
     return failure;

@@ -14,6 +14,29 @@ namespace dwarf = llvm::dwarf;
 using llvm::object::ObjectFile;
 using llvm::object::SectionRef;
 
+/// The table up to its first CIE with an address size that is not the file's. LLVM's reader does
+/// not survive one that is no size at all.
+llvm::DWARFDataExtractor soundPartOf(const llvm::DWARFDataExtractor &table, bool isEhFrame) {
+  constexpr unsigned firstVersionWithSize = 4;
+  for (std::uint64_t start = 0; table.isValidOffset(start);) {
+    std::uint64_t at = start;
+    const auto [length, format] = table.getInitialLength(&at);
+    if (length == 0 || length > table.size())
+      break;
+    const std::uint64_t end = at + length;
+    const unsigned idSize = isEhFrame ? 4 : dwarf::getDwarfOffsetByteSize(format);
+    const bool isCie =
+        table.getUnsigned(&at, idSize) == (isEhFrame ? 0 : llvm::maxUIntN(8 * idSize));
+    if (isCie && table.getU8(&at) >= firstVersionWithSize) {
+      table.getCStrRef(&at);
+      if (table.getU8(&at) != table.getAddressSize())
+        return {table, start};
+    }
+    start = end;
+  }
+  return table;
+}
+
 llvm::Expected<llvm::StringRef> contentsOf(const SectionRef &section,
                                            llvm::SmallString<0> &storage) {
   auto contents = section.getContents();
@@ -66,8 +89,9 @@ FdeIndex::FdeIndex(const ObjectFile &object) {
         llvm::expectedToOptional(contentsOf(section, kept.storage)).value_or("");
     llvm::DWARFDebugFrame &table =
         kept.frames.emplace(object.getArch(), name == "eh_frame", section.getAddress());
-    llvm::consumeError(table.parse(
-        llvm::DWARFDataExtractor(bytes, object.isLittleEndian(), object.getBytesInAddress())));
+    llvm::consumeError(table.parse(soundPartOf(
+        llvm::DWARFDataExtractor(bytes, object.isLittleEndian(), object.getBytesInAddress()),
+        name == "eh_frame")));
     for (const dwarf::FrameEntry &entry : table) {
       const auto *fde = llvm::dyn_cast<dwarf::FDE>(&entry);
       if (!fde || !fde->getLinkedCIE() || (distrustsEmpty && llvm::all_of(fde->cfis(), isNop)))

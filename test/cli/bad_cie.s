@@ -1,0 +1,17 @@
+# A CIE whose address size is nonsense ends the table there. The code is then recovered as if it had none.
+# RUN: %gcc -nostdlib -static -Wl,-Ttext=0x10000 %s -o %t
+# RUN: %clew explain %t 10007 | FileCheck %s
+# CHECK: Rule: cfa=rsp+16
+
+        .globl _start
+_start: call 1f
+        hlt
+1:      push %rbx
+        pop %rbx
+        ret
+
+        .section .debug_frame
+        .long 12, -1
+        .byte 4, 0, 77, 0, 1, 0x78, 16, 0
+        .long 20, 0
+        .quad 1b, 3
