@@ -114,7 +114,7 @@ void Session::attachAlongStack(const lldb::SBTarget &target, lldb::SBThread thre
   const SelectionKeeper keeper(thread);
   // A runaway recursion has many frames, but few addresses.
   llvm::SmallDenseSet<Address, 32> seen;
-  for (std::uint32_t i = 0; i < frames;) {
+  for (std::uint32_t i = 0, concrete = 0; concrete < frames;) {
     const lldb::SBFrame frame = thread.GetFrameAtIndex(i);
     if (!frame.IsValid()) {
       if (i == 0 || !memoryModules.coverHiddenCaller(thread.GetFrameAtIndex(i - 1)))
@@ -124,10 +124,11 @@ void Session::attachAlongStack(const lldb::SBTarget &target, lldb::SBThread thre
     // The two highest keys are the set's own.
     const bool isNew = seen.insert(frame.GetPC() << 2 >> 2).second;
     ++i;
+    concrete += !frame.IsInlined() && !frame.IsArtificial();
     // Attaching takes the modules for code with no file out, so the frames before need them again.
     if (isNew && providePlan(target, frame)) {
       seen.clear();
-      i = 0;
+      i = concrete = 0;
     }
   }
 }

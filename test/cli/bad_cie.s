@@ -12,6 +12,6 @@ _start: call 1f
 
         .section .debug_frame
         .long 12, -1
-        .byte 4, 0, 77, 0, 1, 0x78, 16, 0
+        .byte 4, 0, 0, 0, 1, 0x78, 16, 0
         .long 20, 0
         .quad 1b, 3
