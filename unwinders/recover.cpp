@@ -13,9 +13,7 @@ namespace clew {
 namespace {
 
 std::uint64_t bytesToAnalyse(const Image &image, const RecoveryOptions &options) {
-  std::uint64_t bytes = 0;
-  for (const Region &region : image.regions)
-    bytes += region.isCode ? region.bytes.size() : 0;
+  std::uint64_t bytes = image.sizeOfCode();
   for (const AddressRange &range : options.compilerCovered)
     bytes -= std::min(bytes, range.size());
   return bytes;

@@ -1,5 +1,6 @@
 #include "disasm/core/minidump.h"
 
+#include "disasm/files.h"
 #include "disasm/pe/file_search.h"
 #include "disasm/pe/pdb.h"
 #include "disasm/pe/pe_file.h"

@@ -1,5 +1,6 @@
 #include "disasm/core/module_search.h"
 
+#include "disasm/files.h"
 #include "disasm/text.h"
 
 #include <llvm/ADT/DenseSet.h>
@@ -303,9 +304,7 @@ std::vector<std::string> candidatePaths(llvm::StringRef name, llvm::ArrayRef<std
   if (!paths.sysroot.empty())
     for (const char *folder : {"/lib/", "/usr/lib/", "/"})
       found.push_back(paths.sysroot + folder + file);
-  found.push_back(
-      (path::has_parent_path(programPath) ? path::parent_path(programPath).str() : ".") + "/" +
-      file);
+  found.push_back(folderOf(programPath) + "/" + file);
   if (id.size() > 1) {
     const std::string byId = "/.build-id/" + llvm::toHex(id.take_front(), true) + "/" +
                              llvm::toHex(id.drop_front(), true);

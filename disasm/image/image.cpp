@@ -16,13 +16,6 @@ namespace {
 constexpr std::uint64_t maxFileGiB = 8;
 constexpr std::uint64_t maxCodeMiB = 512;
 
-std::uint64_t sizeOfCode(const Image &image) {
-  std::uint64_t size = 0;
-  for (const Region &region : image.regions)
-    size += region.isCode ? region.bytes.size() : 0;
-  return size;
-}
-
 } // namespace
 
 llvm::Expected<std::unique_ptr<Image>> Image::open(llvm::StringRef path) {
@@ -40,7 +33,7 @@ llvm::Expected<std::unique_ptr<Image>> Image::open(llvm::StringRef path) {
   if (!file)
     return llvm::errorCodeToError(file.getError());
   auto image = read(std::move(*file));
-  if (image && sizeOfCode(**image) > maxCodeMiB << 20)
+  if (image && (*image)->sizeOfCode() > maxCodeMiB << 20)
     return makeError("it has more code than the limit of " + llvm::Twine(maxCodeMiB) + " MiB");
   return image;
 }
@@ -79,6 +72,13 @@ const Region *Image::regionAt(Address address) const {
   if (after == regions.begin() || !std::prev(after)->range().contains(address))
     return nullptr;
   return &*std::prev(after);
+}
+
+std::uint64_t Image::sizeOfCode() const {
+  std::uint64_t size = 0;
+  for (const Region &region : regions)
+    size += region.isCode ? region.bytes.size() : 0;
+  return size;
 }
 
 bool Image::isCode(Address address) const {

@@ -62,6 +62,7 @@ public:
 
   const Region *regionAt(Address address) const;
   bool isCode(Address address) const;
+  std::uint64_t sizeOfCode() const;
   /// From `address` to the end of its region; empty if there is none.
   llvm::ArrayRef<std::uint8_t> bytesFrom(Address address) const;
   /// An unsigned integer of 1, 2, 4 or 8 bytes, as it is in the file.

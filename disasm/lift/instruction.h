@@ -6,6 +6,7 @@
 
 #include <llvm/ADT/ArrayRef.h>
 
+#include <algorithm>
 #include <array>
 
 namespace clew {
@@ -129,6 +130,10 @@ struct Instruction {
   bool isPadding = false;
   /// Valid, but compilers do not emit it: a sign that the bytes are data.
   bool isUnusual = false;
+
+  bool writesTo(Register reg) const {
+    return std::ranges::find(effects, reg, &Effect::target) != effects.end();
+  }
 
   bool operator==(const Instruction &) const = default;
 };

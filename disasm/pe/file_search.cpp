@@ -46,8 +46,4 @@ std::vector<std::string> findWindowsFiles(llvm::StringRef windowsPath, llvm::Str
   return found;
 }
 
-std::string folderOf(llvm::StringRef path) {
-  return path::has_parent_path(path) ? path::parent_path(path).str() : ".";
-}
-
 } // namespace clew

@@ -15,7 +15,4 @@ std::vector<std::string> findWindowsFiles(llvm::StringRef windowsPath, llvm::Str
                                           llvm::ArrayRef<std::string> folders,
                                           llvm::StringRef root);
 
-/// Never empty.
-std::string folderOf(llvm::StringRef path);
-
 } // namespace clew

@@ -58,7 +58,8 @@ llvm::Error run() {
   if (!permissions)
     return inFile(program, llvm::errorCodeToError(permissions.getError()));
   // The new file may have another owner, so it does not inherit set-user-ID.
-  return writeFile(path, llvm::toStringRef(*contents), *permissions & fs::all_all);
+  return writeFile(path, llvm::toStringRef(*contents),
+                   {.permissions = *permissions & fs::all_all, .ignoresUmask = true});
 }
 
 } // namespace

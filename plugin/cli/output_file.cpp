@@ -2,7 +2,6 @@
 
 #include "plugin/cli/command.h"
 
-#include <llvm/Support/Process.h>
 #include <llvm/Support/raw_ostream.h>
 
 namespace clew::cli {
@@ -10,10 +9,9 @@ namespace {
 
 namespace fs = llvm::sys::fs;
 
-std::error_code write(llvm::StringRef path, llvm::StringRef contents,
-                      fs::CreationDisposition disposition) {
+std::error_code writeToStream(llvm::StringRef path, llvm::StringRef contents) {
   std::error_code failure;
-  llvm::raw_fd_ostream out(path, failure, disposition);
+  llvm::raw_fd_ostream out(path, failure, fs::CD_OpenExisting);
   if (failure)
     return failure;
   out << contents;
@@ -23,27 +21,12 @@ std::error_code write(llvm::StringRef path, llvm::StringRef contents,
   return failure;
 }
 
-std::error_code replace(llvm::StringRef path, llvm::StringRef contents,
-                        std::optional<fs::perms> permissions) {
-  const std::string temporary =
-      (path + ".temp-" + llvm::Twine(llvm::sys::Process::GetRandomNumber())).str();
-  std::error_code failure = write(temporary, contents, fs::CD_CreateNew);
-  if (!failure && permissions)
-    failure = fs::setPermissions(temporary, *permissions);
-  if (!failure)
-    failure = fs::rename(temporary, path);
-  if (failure && failure != std::errc::file_exists)
-    std::ignore = fs::remove(temporary);
-  return failure;
-}
-
 } // namespace
 
-llvm::Error writeFile(llvm::StringRef path, llvm::StringRef contents,
-                      std::optional<fs::perms> permissions) {
+llvm::Error writeFile(llvm::StringRef path, llvm::StringRef contents, FileMode mode) {
   const bool isStream = path == "-" || (fs::exists(path) && !fs::is_regular_file(path));
   const std::error_code failure =
-      isStream ? write(path, contents, fs::CD_OpenExisting) : replace(path, contents, permissions);
+      isStream ? writeToStream(path, contents) : writeAtomically(path, contents, mode);
   return failure ? inFile(path, llvm::errorCodeToError(failure)) : llvm::Error::success();
 }
 

@@ -1,14 +1,13 @@
 // Writes a command's result so that nobody sees half of it, and a failure leaves the old file.
 #pragma once
 
+#include "disasm/files.h"
+
 #include <llvm/Support/Error.h>
-#include <llvm/Support/FileSystem.h>
 
 namespace clew::cli {
 
-/// `-` is standard output. The error names the file. LLVM's writeToOutput would do, but that it
-/// takes each `%` in the path for a placeholder.
-llvm::Error writeFile(llvm::StringRef path, llvm::StringRef contents,
-                      std::optional<llvm::sys::fs::perms> permissions = {});
+/// `-` is standard output. The error names the file.
+llvm::Error writeFile(llvm::StringRef path, llvm::StringRef contents, FileMode mode = {});
 
 } // namespace clew::cli

@@ -1,8 +1,9 @@
 #include "plugin/lldb/scratch_folder.h"
 
+#include "disasm/files.h"
+
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
-#include <llvm/Support/raw_ostream.h>
 
 namespace clew {
 
@@ -24,11 +25,8 @@ llvm::Expected<std::string> ScratchFolder::write(llvm::StringRef name, llvm::Str
   if (const std::error_code failure = fs::create_directory(path, false, fs::owner_all))
     return llvm::errorCodeToError(failure);
   llvm::sys::path::append(path, name);
-  if (llvm::Error error = llvm::writeToOutput(path, [&](llvm::raw_ostream &out) {
-        out << contents;
-        return llvm::Error::success();
-      }))
-    return error;
+  if (const std::error_code failure = writeAtomically(path, contents))
+    return llvm::createFileError(path, failure);
   return path.str().str();
 }
 

@@ -13,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from targets import TARGETS, Target
@@ -33,21 +33,27 @@ def _is_listening(socket: Path) -> bool:
 
 
 @contextlib.contextmanager
-def waiting_stub(target: Target, argv: list[str], **popen_options) -> Iterator[Path]:
-    """Yields the socket on which the program waits at its first instruction."""
+def listening(launch: Callable[[Path], subprocess.Popen[bytes]], failure: str) -> Iterator[Path]:
+    """Yields the socket that `launch` was given, once the QEMU that it started listens there."""
     # A socket's path is limited to 108 bytes, which a build folder or $TMPDIR can exceed.
     with tempfile.TemporaryDirectory(prefix="clew-", dir="/tmp") as folder:
         socket = Path(folder) / "stub"
-        qemu = start(target, argv, ["-g", str(socket)], **popen_options)
+        qemu = launch(socket)
         try:
             while not _is_listening(socket):
                 if qemu.poll() is not None:
-                    raise SystemExit(f"{target.qemu} could not start {argv[0]}")
+                    raise SystemExit(failure)
                 time.sleep(0.005)
             yield socket
         finally:
             qemu.kill()
             qemu.wait()
+
+
+def waiting_stub(target: Target, argv: list[str], **popen_options) -> contextlib.AbstractContextManager[Path]:
+    """Yields the socket on which the program waits at its first instruction."""
+    return listening(lambda socket: start(target, argv, ["-g", str(socket)], **popen_options),
+                     f"{target.qemu} could not start {argv[0]}")
 
 
 def main(arguments: list[str]) -> int:

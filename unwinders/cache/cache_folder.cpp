@@ -1,5 +1,6 @@
 #include "unwinders/cache/cache_folder.h"
 
+#include "disasm/files.h"
 #include "disasm/text.h"
 
 #include <llvm/Support/FileSystem.h>
@@ -9,7 +10,6 @@
 #include <algorithm>
 #include <array>
 #include <fcntl.h>
-#include <random>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -89,23 +89,8 @@ llvm::Error CacheFolder::write(llvm::StringRef key, llvm::StringRef contents) co
   if (llvm::Error error = checkPrivate(directory))
     return error;
 
-  // Not TempFile, which installs signal handlers in the debugger, nor createUniqueFile, which
-  // would also replace each `%` in the folder's name.
-  const std::string partial = pathOf(key) + "." + std::to_string(std::random_device()());
-  int descriptor = -1;
-  if (const std::error_code failure = fs::openFileForWrite(
-          partial, descriptor, fs::CD_CreateNew, fs::OF_None, fs::owner_read | fs::owner_write))
-    return llvm::errorCodeToError(failure);
-  llvm::raw_fd_ostream out(descriptor, /*shouldClose=*/true);
-  out << contents;
-  out.close();
-  std::error_code failure = out.error();
-  out.clear_error();
-  if (!failure)
-    failure = fs::rename(partial, pathOf(key));
-  if (failure)
-    std::ignore = fs::remove(partial);
-  return llvm::errorCodeToError(failure);
+  return llvm::errorCodeToError(
+      writeAtomically(pathOf(key), contents, {fs::owner_read | fs::owner_write}));
 }
 
 llvm::Expected<std::vector<CacheFile>> CacheFolder::list() const {

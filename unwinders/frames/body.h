@@ -85,8 +85,8 @@ struct Body {
   std::optional<CodeAddress> codeArgument;
   std::vector<Donor> donors;
   Evidence evidence;
-  /// The neighbourhood that a jump table of unknown length was assumed to stay in, if there is one.
-  std::optional<AddressRange> assumedExtent;
+  /// Whether a jump table of unknown length was assumed to stay in its neighbourhood.
+  bool assumesExtent = false;
 
   /// Where its jump tables start, and what it read of those of unknown length.
   std::vector<Address> tables;

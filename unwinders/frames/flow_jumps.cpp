@@ -246,7 +246,7 @@ bool Flow::continuesTable(const Node &node, const Switch &site, CodeAddress targ
   // far on is more likely to belong to the next function's table.
   if (site.table.count == 0 && limit != 0 && target.address < neighbourhood.start)
     return true;
-  body.assumedExtent = neighbourhood;
+  body.assumesExtent = true;
   return surroundings.neighbourhoodOf(node.at.address).contains(target.address) &&
          target.address >= std::min(origin.address.address, node.at.address);
 }

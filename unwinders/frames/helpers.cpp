@@ -78,9 +78,7 @@ const Instruction *runStraightThrough(CodeAddress callee, Decoder &decoder, Mach
     const bool isJump = isWindows && isDirectJump(*next) && next->condition == Condition::Always;
     const bool isCall = isWindows && next->control == Control::Call &&
                         llvm::none_of(code, [&](const auto &earlier) {
-                          return llvm::is_contained(llvm::map_range(earlier.second->effects,
-                                                                    std::mem_fn(&Effect::target)),
-                                                    abi.stackPointer);
+                          return earlier.second->writesTo(abi.stackPointer);
                         });
     if (next->control != Control::Next && next->control != Control::Return && !isJump && !isCall)
       return nullptr;

@@ -22,11 +22,6 @@ constexpr unsigned costOfPuttingOff = 3;
 constexpr unsigned costOfDeadEnd = 4;
 constexpr unsigned costOfImpossible = 100;
 
-bool writesTo(const Instruction &instruction, Register reg) {
-  return llvm::is_contained(llvm::map_range(instruction.effects, std::mem_fn(&Effect::target)),
-                            reg);
-}
-
 /// Whether it stores at `offset` from the stack pointer.
 bool storesAt(const Instruction &instruction, std::int64_t offset, const Architecture &abi) {
   return llvm::any_of(instruction.effects, [&](const Effect &effect) {
@@ -44,7 +39,7 @@ Register restoredBy(const Instruction &instruction, const Architecture &abi) {
   const llvm::ArrayRef<Effect> effects = instruction.effects;
   const bool isPop = !effects.empty() && effects[0].kind == Effect::Kind::Load &&
                      effects[0].operand.base == abi.stackPointer &&
-                     writesTo(instruction, abi.stackPointer);
+                     instruction.writesTo(abi.stackPointer);
   return isPop && abi.calleeSaved.contains(effects.back().target) ? effects.back().target
                                                                   : noRegister;
 }
@@ -273,7 +268,7 @@ std::int64_t PopSolver::adjustmentAfter(NodeId call) const {
     else if (instruction.control != Control::Next || pushes(instruction, abi) ||
              restoredBy(instruction, abi) != noRegister)
       break;
-    if (writesTo(instruction, abi.stackPointer))
+    if (instruction.writesTo(abi.stackPointer))
       return visits[id].rise;
   }
   return 0;

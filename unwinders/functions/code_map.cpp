@@ -6,9 +6,7 @@ namespace clew {
 
 CodeMap::CodeMap(const Image &image) : claims(compiler + 1) {
   using llvm::sys::Memory;
-  std::size_t total = 0;
-  for (const Region &region : image.regions)
-    total += region.isCode ? region.bytes.size() : 0;
+  const std::size_t total = image.sizeOfCode();
   // Fresh pages are zeros already, and huge ones are far fewer to fault in and to look up.
   std::error_code failure;
   memory = llvm::sys::OwningMemoryBlock(Memory::allocateMappedMemory(

@@ -226,7 +226,7 @@ bool Discovery::reviseGuessedTables() {
   };
   for (BodyId id = CodeMap::compiler + 1, end = map.endOfIds(); id < end; ++id) {
     const Body &body = map.claim(id).body;
-    if (!body.assumedExtent || body.spans.empty() || map.claim(id).function != id)
+    if (!body.assumesExtent || body.spans.empty() || map.claim(id).function != id)
       continue;
     const bool leavesHome =
         map.has(body.start.address, CodeMap::Start) &&

@@ -93,16 +93,16 @@ llvm::Expected<Bytes> writeCompanion(const ModuleFiles &files, const PlanTable &
     return encodeDebugFrame(image.architecture, image.isBigEndian, ours, std::move(*ownFrames));
   });
   companion.symbols = companionSymbols(files, plans, pieces);
-  const std::vector<CodePiece> misfits = withFalseFramePointers(image, pieces);
+  // For a PE file, LLDB takes no symbols from an ELF one, and would find no function.
+  const bool describesAll = isPe(image) || lldbPrefersEmulation(image.object->makeTriple());
+  std::vector<CodePiece> misfits;
+  // So rare a case is no reason to edit the user's DWARF.
+  if (!describesAll && !companion.findSection(".debug_info"))
+    misfits = withFalseFramePointers(image, pieces);
   companion.setSection(".debug_frame", frames.get());
 
-  // For a PE file, LLDB takes no symbols from an ELF one, and would find no function.
-  if (isPe(image) || lldbPrefersEmulation(image.object->makeTriple()))
-    if (llvm::Error error = addSplitSubprograms(companion, image, pieces))
-      return error;
-  // So rare a case is no reason to edit the user's DWARF.
-  if (!companion.findSection(".debug_info") && !misfits.empty())
-    if (llvm::Error error = addSplitSubprograms(companion, image, misfits))
+  if (describesAll || !misfits.empty())
+    if (llvm::Error error = addSplitSubprograms(companion, image, describesAll ? pieces : misfits))
       return error;
   return companion.write();
 }

@@ -1,7 +1,7 @@
 #include "unwinders/output/module_files.h"
 
+#include "disasm/files.h"
 #include "disasm/image/elf_reader.h"
-#include "disasm/pe/file_search.h"
 #include "disasm/pe/pdb.h"
 #include "disasm/pe/pe_file.h"
 #include "disasm/pe/pe_reader.h"

@@ -28,6 +28,8 @@ public:
   std::optional<Thunk> at(CodeAddress start);
   /// That thunk and those it leads to, as far as the file tells.
   std::vector<Thunk> chainFrom(CodeAddress start);
+  /// The slot that it jumps through, if the loader binds that to a callee.
+  const PointerSlot *boundSlotOf(const Passage &passage) const;
 
   PassageReader &passageReader() { return reader; }
   Decoder &decoder() { return reader.decoder; }
@@ -42,7 +44,6 @@ private:
   std::optional<Thunk> recognizeAdjustor(CodeAddress start, llvm::StringRef name);
   std::optional<Thunk::Kind> classify(CodeAddress start, const Passage &passage, bool isGenerated);
   Thunk describe(CodeAddress start, const Passage &passage, Thunk::Kind kind) const;
-  const PointerSlot *boundSlotOf(const Passage &passage) const;
   bool hasCfi(Address address) const;
   bool isInJumpTable(CodeAddress start, unsigned size);
   bool isInSecondaryVtable(CodeAddress start, std::optional<std::int64_t> adjustment);

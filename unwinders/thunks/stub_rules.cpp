@@ -72,9 +72,7 @@ void visitCall(ThunkRecognizer &recognizer, CodeAddress start, Visits &visits) {
   };
   const Passage passage = reader.read(start, Expectation::Stub).value_or(Passage{});
   reader.observer = nullptr;
-  const auto slot = image.pointerSlots.find(passage.slot.value_or(0));
-  const bool isForCallee =
-      slot != image.pointerSlots.end() && (!slot->second.symbol.empty() || slot->second.isIndirect);
+  const bool isForCallee = recognizer.boundSlotOf(passage) != nullptr;
   for (const auto &[range, state] : steps) {
     const Visit visit{range.end, readRule(state, image.architecture, {}),
                       placeOf(passage.destination, state, image.architecture),

@@ -80,7 +80,7 @@ private:
   static constexpr unsigned newerMode = CS_MODE_THUMB | CS_MODE_MCLASS | CS_MODE_V8;
 
   std::unique_ptr<Lifter> thumb;
-  /// Has ARMv8's atomics and floating point, but not the coprocessors.
+  /// Reads the `msr` and `mrs` with reserved bits set that `thumb` refuses.
   Capstone newer{CS_ARCH_ARM, newerMode};
 };
 

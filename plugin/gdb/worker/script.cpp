@@ -1,5 +1,6 @@
 #include "plugin/gdb/worker/script.h"
 
+#include "disasm/files.h"
 #include "disasm/text.h"
 #include "plugin/gdb/glance.h"
 
@@ -92,10 +93,8 @@ llvm::Error Script::write() const {
 }
 
 llvm::Error replaceFile(const llvm::Twine &path, llvm::StringRef contents) {
-  return llvm::writeToOutput(path.str(), [&](llvm::raw_ostream &out) {
-    out << contents;
-    return llvm::Error::success();
-  });
+  const std::error_code failure = writeAtomically(path, contents);
+  return failure ? llvm::createFileError(path, failure) : llvm::Error::success();
 }
 
 } // namespace clew::gdb

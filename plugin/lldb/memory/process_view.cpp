@@ -8,8 +8,27 @@
 #include <lldb/API/SBMemoryRegionInfo.h>
 #include <lldb/API/SBProcess.h>
 #include <lldb/API/SBValue.h>
+#include <llvm/Support/FileSystem.h>
 
 namespace clew {
+namespace {
+
+/// Every frame of every step asks, so the file is read only when it has changed.
+const Architecture *firmwareArchitectureOf(lldb::SBTarget target) {
+  namespace fs = llvm::sys::fs;
+  thread_local std::tuple<fs::UniqueID, llvm::sys::TimePoint<>, std::uint64_t> lastRead{};
+  thread_local const Architecture *found = nullptr;
+  const std::string path = pathOf(target.GetExecutable());
+  fs::file_status status;
+  if (fs::status(path, status))
+    return nullptr;
+  const std::tuple file(status.getUniqueID(), status.getLastModificationTime(), status.getSize());
+  if (std::exchange(lastRead, file) != file)
+    found = architectureIfFirmware(path);
+  return found;
+}
+
+} // namespace
 
 std::optional<std::uint64_t> readRegister(lldb::SBFrame frame, const std::string &name) {
   lldb::SBError error;
@@ -35,7 +54,7 @@ std::optional<TargetMemory> memoryOf(lldb::SBTarget target) {
     return std::nullopt;
   // LLDB's triple for firmware is that of any other ARM program.
   if (abi->hasModeBit)
-    if (const Architecture *own = architectureIfFirmware(pathOf(target.GetExecutable())))
+    if (const Architecture *own = firmwareArchitectureOf(target))
       abi = own;
   const auto read = [process = target.GetProcess()](
                         Address address, llvm::MutableArrayRef<std::uint8_t> buffer) mutable {

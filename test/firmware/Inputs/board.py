@@ -7,17 +7,14 @@ usage: board.py build BOARD OUTPUT [FLAG...]    faults.c, with the handler from 
 With $PSP, the stub offers a `psp` register with that value, in the feature that $FEATURE names.
 """
 
-import contextlib
 import os
 import re
 import subprocess
 import sys
-import tempfile
-import time
 from pathlib import Path
 
 import probe
-from qemu import _is_listening
+from qemu import listening
 
 INPUTS = Path(__file__).resolve().parent
 GUIDE = INPUTS.parents[2] / "docs/firmware.md"
@@ -53,27 +50,13 @@ def log(board: str, firmware: str) -> None:
     Path("logs").write_text("\n".join(logs))
 
 
-@contextlib.contextmanager
-def stub(board: str, firmware: str):
-    # A socket's path is limited to 108 bytes.
-    with tempfile.TemporaryDirectory(prefix="clew-", dir="/tmp") as folder:
-        socket = Path(folder) / "stub"
-        waiting = ["-S", "-gdb", f"unix:{socket},server,wait=off"]
-        machine = subprocess.Popen([*qemu(board, firmware, "/dev/null"), *waiting],
-                                   stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        try:
-            while not _is_listening(socket):
-                if machine.poll() is not None:
-                    raise SystemExit(f"QEMU could not start {firmware}")
-                time.sleep(0.005)
-            yield socket
-        finally:
-            machine.kill()
-            machine.wait()
-
-
 def debug(board: str, firmware: str, *command: str) -> None:
-    with stub(board, firmware) as socket:
+    def launch(socket: Path) -> subprocess.Popen[bytes]:
+        waiting = ["-S", "-gdb", f"unix:{socket},server,wait=off"]
+        return subprocess.Popen([*qemu(board, firmware, "/dev/null"), *waiting],
+                                stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+    with listening(launch, f"QEMU could not start {firmware}") as socket:
         if "PSP" in os.environ:
             socket = probe.start(socket, os.environ["FEATURE"], int(os.environ["PSP"], 16))
         sys.exit(subprocess.run([word.replace("{socket}", str(socket)) for word in command]).returncode)
