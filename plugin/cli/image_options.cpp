@@ -7,7 +7,6 @@
 #include <llvm/BinaryFormat/Magic.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/WithColor.h>
-#include <llvm/Support/xxhash.h>
 
 namespace clew::cli {
 namespace {
@@ -77,7 +76,7 @@ llvm::Expected<std::string> ImageOptions::withHeaders(const std::string &path) {
   auto elf = wrap(path, contents);
   if (!elf)
     return inFile(path, elf.takeError());
-  const std::string key = llvm::utohexstr(llvm::xxh3_64bits(*elf), /*LowerCase=*/true) + "-image";
+  const std::string key = CompanionCache::keyOfContents(*elf) + "-image";
   auto stored = cache.emplace(CompanionCache::defaultDirectory()).store(key, std::move(*elf), {});
   if (!stored)
     return inFile(path, stored.takeError());

@@ -86,6 +86,10 @@ std::string CompanionCache::keyOf(const ModuleFiles &files, Debugger debugger) {
   return llvm::toHex(hash.final<keySize>(), /*LowerCase=*/true);
 }
 
+std::string CompanionCache::keyOfContents(llvm::ArrayRef<std::uint8_t> contents) {
+  return llvm::toHex(llvm::BLAKE3::hash<keySize>(contents), /*LowerCase=*/true);
+}
+
 CompanionCache::~CompanionCache() {
   if (!temporaryDirectory.empty())
     std::ignore = fs::remove_directories(temporaryDirectory);

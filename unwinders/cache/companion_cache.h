@@ -28,6 +28,8 @@ public:
   static std::string defaultDirectory();
   /// Differs whenever the module, its debug file or the analysis does.
   static std::string keyOf(const ModuleFiles &files, Debugger debugger = Debugger::Lldb);
+  /// For an entry that is cheap to make, and is stored only to give it a path.
+  static std::string keyOfContents(llvm::ArrayRef<std::uint8_t> contents);
 
   explicit CompanionCache(std::string directory) : directory(std::move(directory)) {}
   CompanionCache(const CompanionCache &) = delete;
