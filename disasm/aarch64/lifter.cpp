@@ -215,7 +215,9 @@ bool Translation::liftControl() {
   } else if (is("11010100 000")) {
     out.control = field(4, 0) == 1 ? Control::SystemCall : Control::Next;
   } else if (is("11010100")) {
-    out.control = Control::Trap;
+    // GCC's and clang's `__builtin_trap` are `brk` with these numbers.
+    const bool isFinal = is("11010100 001") && (field(20, 5) == 1000 || field(20, 5) == 1);
+    out.control = isFinal ? Control::Stop : Control::Trap;
     return field(4, 0) == 0;
   } else if (is("11010101 0")) {
     liftSystem();

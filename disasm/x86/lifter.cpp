@@ -356,6 +356,8 @@ bool Translation::liftArithmetic() {
   const Register target = reg(left);
   const Operand other = read(right);
   const auto combine = [&](Kind kind) {
+    if (left.size == word)
+      return out.compute(kind, target, target, other);
     out.compute(kind, temporary, target, other);
     write(left, Operand::of(temporary));
   };

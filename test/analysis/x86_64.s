@@ -293,3 +293,13 @@ second_table:
         restore rbx
         ret
         .cfi_endproc
+
+# Nothing refers to it, and data is more likely to decode as port I/O than code is. Its frame vouches for it.
+        .text
+        function drives_hardware
+        save rbx
+        out dx, al
+        in al, dx
+        restore rbx
+        ret
+        .cfi_endproc

@@ -35,7 +35,8 @@ struct Donor {
     Jump,
     /// A call or trap that was taken not to come back; `origin.address` follows it.
     DeadEnd,
-    /// The frame as it is between calls, which is what a landing pad finds.
+    /// The frame as it is between calls, which is what a landing pad finds. A body that runs on
+    /// through tail calls has several, and `origin.address` is where each one's function starts.
     Frame,
   };
 
@@ -49,8 +50,13 @@ struct Evidence {
   /// code whose rule agrees.
   unsigned confirmations = 0;
   unsigned contradictions = 0;
-  /// Bytes that are no instruction, or not one that a compiler would emit.
+  /// How many of those are with settled code, which may itself be a misreading.
+  unsigned clashes = 0;
+  /// Bytes that are no instruction, and instructions that a compiler would not emit.
   unsigned invalid = 0;
+  unsigned unusual = 0;
+  /// Whether it returns with the stack as it should be, whatever became of the other registers.
+  bool returns = false;
   /// Breaches of the ABI that hand-written code gets away with, such as a misaligned call.
   unsigned oddities = 0;
   unsigned openJumps = 0;
@@ -60,6 +66,8 @@ struct Evidence {
   bool popsTooMuch = false;
   /// How far the stack pointer was above where the first contradiction needed it.
   std::optional<std::int64_t> stackError;
+  /// What it saves although the state that it started in had that saved already.
+  RegisterSet savesAgain;
   /// How far the stack pointer was above its entry value at a jump to somewhere unknown.
   unsigned poppedBeforeJump = 0;
   /// The first address in settled code that was reached, other than by a tail call.
@@ -67,7 +75,7 @@ struct Evidence {
 
   /// Many confirmations outweigh one stray path, such as a misread table entry.
   bool isConsistent() const {
-    return contradictions == 0 && 8 * invalid <= confirmations && !popsTooMuch;
+    return contradictions == 0 && 8 * (invalid + unusual) <= confirmations && !popsTooMuch;
   }
 };
 

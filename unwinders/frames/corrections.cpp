@@ -1,5 +1,7 @@
 #include "unwinders/frames/corrections.h"
 
+#include "unwinders/frames/call_alignment.h"
+
 namespace clew {
 namespace {
 
@@ -37,27 +39,31 @@ NodeId Corrections::callFallingInto(NodeId last) const {
 bool Corrections::isSpent() const { return suspicions.size() >= maxSuspicions; }
 
 bool Corrections::suspect(Confidence confidence, NodeId call, unsigned popped) {
-  if (call != noNode)
-    suspicions.push_back({confidence, graph.nodes[call].at.address, popped});
-  return call != noNode;
-}
-
-bool Corrections::isAligned(const CallSite &call) const {
-  return call.top.isEntryOf(abi.stackPointer) &&
-         (call.top.offset - abi.pushedByCall) % abi.stackAlignment == 0;
+  if (call == noNode)
+    return false;
+  const Address address = graph.nodes[call].at.address;
+  Fault fault = popped == 0 ? Fault::NeverReturns : Fault::Pops;
+  if (graph.findCall(call)->endangersLink && !sparing.contains(address))
+    fault = Fault::SparesLink;
+  suspicions.push_back({confidence, fault, address, popped});
+  return true;
 }
 
 bool Corrections::blamePop(const Calls &calls, std::int64_t missing) {
   if (missing <= 0 || abi.maxCalleePop == 0)
     return false;
   const auto mayPop = [&](NodeId id) {
-    return !graph.findCall(id)->summary.isProved && !pops.contains(graph.nodes[id].at.address);
+    const CallSite &call = *graph.findCall(id);
+    return !call.summary.isProved && !call.popsByAlignment.value_or(0) &&
+           !pops.contains(graph.nodes[id].at.address);
   };
   if (missing > llvm::count_if(calls, mayPop) * abi.maxCalleePop || missing % abi.pointerSize != 0)
     return false;
   // The stack is aligned at the call that pops, and no longer at those after it.
-  const auto *culprit =
-      llvm::find_if(calls, [&](NodeId id) { return mayPop(id) && isAligned(*graph.findCall(id)); });
+  const auto *culprit = llvm::find_if(calls, [&](NodeId id) {
+    const CallSite &call = *graph.findCall(id);
+    return mayPop(id) && isAlignedForCall(call.top, abi) && !call.popsByAlignment;
+  });
   if (culprit == calls.end())
     culprit = llvm::find_if(calls, mayPop);
   return suspect(Confidence::Likely, *culprit, std::min<std::int64_t>(missing, abi.maxCalleePop));
@@ -69,7 +75,7 @@ bool Corrections::blameTable(NodeId last, NodeId stop) {
   for (NodeId id = last; id != stop && id != noNode; id = graph.nodes[id].parent) {
     const Node &node = graph.nodes[id];
     if (node.guessedEntry != 0) {
-      suspicions.push_back({Confidence::Likely, node.guessedEntry, 0, true});
+      suspicions.push_back({Confidence::Likely, Fault::PastTable, node.guessedEntry});
       return true;
     }
   }
@@ -83,32 +89,38 @@ bool Corrections::blameLikeliest(const Calls &calls) {
          suspect(Confidence::Guess, unproved == calls.end() ? calls[0] : *unproved);
 }
 
-bool Corrections::blameJoin(NodeId from, const State &arriving, NodeId to, const State &present) {
+bool Corrections::blameJoin(NodeId from, const State &arriving, const Block &join) {
   if (hasGivenUp || isSpent())
     return !hasGivenUp;
   const Value &theirs = arriving[abi.stackPointer];
-  const Value &ours = present[abi.stackPointer];
+  const Value &ours = join.state[abi.stackPointer];
   const std::int64_t excess =
       theirs.hasBaseOf(ours) ? std::uint64_t(ours.offset) - theirs.offset : 0;
   const bool mayBePop = excess != 0 && std::abs(excess) <= abi.maxCalleePop;
 
-  const NodeId first = graph.nodes[to].parent;
-  for (const NodeId last : {from, first})
-    if (const NodeId call = callFallingInto(last); call != noNode && !mayBePop)
-      return suspect(Confidence::Sure, call);
+  for (const NodeId last : {from, join.source})
+    if (!mayBePop && suspect(Confidence::Sure, callFallingInto(last)))
+      return true;
 
-  const NodeId fork = commonAncestor(from, to);
+  const NodeId fork = commonAncestor(from, join.source);
   Calls deeper = callsBefore(from, fork);
-  Calls other = callsBefore(fork == to ? noNode : first, fork);
+  Calls other = callsBefore(join.source, fork);
   if (excess < 0)
     std::swap(deeper, other);
   if (std::abs(excess) % abi.stackAlignment != 0 && blamePop(deeper, std::abs(excess)))
     return true;
-  for (const NodeId last : {from, first})
+  for (const NodeId last : {from, join.source})
     if (suspect(Confidence::Likely, callFallingInto(last)))
       return true;
   deeper.append(other);
-  return blameTable(from, fork) || blameTable(to, fork) || blameLikeliest(deeper);
+  const bool isLoop = commonAncestor(from, join.leader) == join.leader;
+  return blameTable(from, fork) ||
+         (!isLoop && blameTable(join.leader, graph.nodes[join.leader].parent)) ||
+         blameTable(join.source, fork) || blameLikeliest(deeper);
+}
+
+bool Corrections::blameFallingIn(NodeId last) {
+  return !hasGivenUp && (isSpent() || suspect(Confidence::Sure, callFallingInto(last)));
 }
 
 bool Corrections::blameExit(NodeId exit, const Value &top, bool isCertain) {
@@ -135,27 +147,6 @@ bool Corrections::blameStray(NodeId last) {
   return calls.empty() ? blameTable(last) : suspect(Confidence::Sure, calls[0]);
 }
 
-unsigned Corrections::blameAlignment(NodeId call) {
-  const CallSite &site = *graph.findCall(call);
-  if (hasGivenUp || abi.maxCalleePop == 0 || site.summary.isProved ||
-      !site.top.isEntryOf(abi.stackPointer))
-    return 0;
-  const std::int64_t missing = (abi.pushedByCall - site.top.offset) % abi.stackAlignment;
-  if (missing <= 0 || missing > abi.maxCalleePop)
-    return 0;
-  constexpr unsigned nearby = 200;
-  for (const NodeId id : callsBefore(graph.nodes[call].parent, noNode, nearby)) {
-    const CallSite &earlier = *graph.findCall(id);
-    if (!isAligned(earlier))
-      continue;
-    if (earlier.summary.isProved || pops.contains(graph.nodes[id].at.address))
-      return 0;
-    suspect(Confidence::Sure, id, missing);
-    return missing;
-  }
-  return 0;
-}
-
 bool Corrections::apply() {
   if (suspicions.empty())
     return false;
@@ -164,12 +155,19 @@ bool Corrections::apply() {
   for (const Suspicion &suspicion : std::exchange(suspicions, {})) {
     if (suspicion.confidence != best)
       continue;
-    if (suspicion.isTableEntry)
-      foreignEntries.insert(suspicion.culprit);
-    else if (suspicion.pops == 0)
+    switch (suspicion.fault) {
+    case Fault::NeverReturns:
       dead.insert(suspicion.culprit);
-    else
+      break;
+    case Fault::Pops:
       pops[suspicion.culprit] = suspicion.pops;
+      break;
+    case Fault::SparesLink:
+      sparing.insert(suspicion.culprit);
+      break;
+    case Fault::PastTable:
+      foreignEntries.insert(suspicion.culprit);
+    }
   }
   return true;
 }

@@ -15,21 +15,22 @@ public:
   Corrections(const FlowGraph &graph, const Architecture &abi) : graph(graph), abi(abi) {}
 
   bool neverReturns(Address call) const { return dead.contains(call); }
+  /// Whether the caller relies on the callee to leave the return address in a scratch register.
+  bool sparesLink(Address call) const { return sparing.contains(call) && !neverReturns(call); }
   unsigned extraPop(Address call) const { return pops.lookup(call); }
   void assumePops(llvm::DenseMap<Address, unsigned> solved) { pops = std::move(solved); }
 
   bool isPastTable(Address entry) const { return foreignEntries.contains(entry); }
 
-  /// The edge from `from` brings `arriving` to `to`, where the incompatible `present` holds.
-  bool blameJoin(NodeId from, const State &arriving, NodeId to, const State &present);
+  /// The edge from `from` brings `arriving` to `join`, whose state is incompatible.
+  bool blameJoin(NodeId from, const State &arriving, const Block &join);
+  /// For `last` running into code whose rule disagrees.
+  bool blameFallingIn(NodeId last);
   /// `exit` leaves the function as a return or a tail call would, but with the stack pointer at
   /// `top` and not where it was on entry. `isCertain` is whether it must be a way out.
   bool blameExit(NodeId exit, const Value &top, bool isCertain);
   /// What follows `last` is not code.
   bool blameStray(NodeId last);
-  /// Checks the alignment at `call` against the call before it. Returns how many more bytes that
-  /// one must have popped.
-  unsigned blameAlignment(NodeId call);
 
   /// Acts on the best-founded suspicions. Returns whether anything changed.
   bool apply();
@@ -40,12 +41,12 @@ public:
 private:
   using Calls = llvm::SmallVector<NodeId, 8>;
   enum class Confidence : std::uint8_t { Sure, Likely, Guess };
+  enum class Fault : std::uint8_t { NeverReturns, Pops, SparesLink, PastTable };
   struct Suspicion {
     Confidence confidence;
+    Fault fault;
     Address culprit;
-    /// For a call, what it pops; zero if it does not return.
     unsigned pops = 0;
-    bool isTableEntry = false;
   };
 
   /// The calls on the path that first reached `last`, latest first, back to but without `stop`.
@@ -56,12 +57,12 @@ private:
   bool blameTable(NodeId last, NodeId stop = noNode);
   bool blameLikeliest(const Calls &calls);
   bool suspect(Confidence confidence, NodeId call, unsigned popped = 0);
-  bool isAligned(const CallSite &call) const;
   bool isSpent() const;
 
   const FlowGraph &graph;
   const Architecture &abi;
   llvm::DenseSet<Address> dead;
+  llvm::DenseSet<Address> sparing;
   llvm::DenseMap<Address, unsigned> pops;
   llvm::DenseSet<Address> foreignEntries;
   std::vector<Suspicion> suspicions;

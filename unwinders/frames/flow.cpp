@@ -169,7 +169,7 @@ void Flow::solveOnce() {
     ++body.evidence.invalid;
     return;
   }
-  graph.addBlock(first, origin.state);
+  graph.addBlock(first, noNode, origin.state);
   do {
     for (Block *block = graph.dequeue(); block && !isDone(); block = graph.dequeue())
       if (!block->isProvisional)
@@ -210,6 +210,7 @@ void Flow::record(const Inspector &inspector) {
     walk(*block);
   }
   active.finish();
+  body.evidence.savesAgain = machine.savedAgain & abi.calleeSaved;
   recorder = nullptr;
   machine.references = nullptr;
 
@@ -236,7 +237,7 @@ void Flow::walk(Block &block) {
     const Condition condition = predication.prepare(instruction, at.address);
     if (recorder) {
       recorder->instruction(at, instruction.size, state, predication.alternative());
-      body.evidence.invalid += instruction.isUnusual && purpose == Purpose::Attempt;
+      body.evidence.unusual += instruction.isUnusual && purpose == Purpose::Attempt;
     } else if (++steps > maxSteps || graph.nodes.size() > maxInstructions) {
       isTooLarge = true;
       return;
@@ -367,7 +368,7 @@ void Flow::propagate(NodeId from, NodeId to, const State &state) {
   if (node.block == noNode) {
     if (recorder)
       return;
-    graph.addBlock(to, state);
+    graph.addBlock(to, from, state);
     // Such a loop is judged by how it is entered. Its way back is taken again after that.
     if (node.leader != noNode && to <= from && hangsOnSlot(state)) {
       graph.blocks.back()->isProvisional = true;
@@ -399,7 +400,7 @@ void Flow::propagate(NodeId from, NodeId to, const State &state) {
                   [](const Slot &slot) { return slot.value.is(Value::Kind::Entry); });
     return propagate(from, to, agreeing);
   }
-  if (areIncompatible(state, block.state) && corrections.blameJoin(from, state, to, block.state))
+  if (areIncompatible(state, block.state) && corrections.blameJoin(from, state, block))
     return;
   if (block.state.join(state, abi.stackPointer, node.at.address))
     graph.enqueue(block);
@@ -465,9 +466,11 @@ bool Flow::meetsSettledCode(NodeId from, CodeAddress target, const State &state)
     ++body.evidence.confirmations;
     return true;
   }
-  if (graph.findCall(from) && corrections.blameStray(from))
-    return true;
   const Value &top = state[abi.stackPointer];
+  if (corrections.blameFallingIn(from) ||
+      (*rule == Rule::atEntry(abi) && corrections.blameExit(from, top, false)))
+    return true;
+  ++body.evidence.clashes;
   const bool isMeasurable = rule->cfa.base == abi.stackPointer && !rule->cfa.isIndirect &&
                             top.isEntryOf(abi.stackPointer);
   contradict(isMeasurable ? std::optional(top.offset + rule->cfa.offset - abi.pushedByCall)

@@ -77,6 +77,7 @@ private:
   bool resume(NodeId id, const State &state);
   bool systemCall(State &state);
   Summary summaryOfImport(const Value &import);
+  RegisterSet scratchCopiesOfLink(const State &state) const;
   bool keepsFrameInScratch(const State &state) const;
   void noteArgument(const State &state);
 

@@ -1,4 +1,5 @@
 // The part of Flow that decides what comes back from calls, traps and system calls.
+#include "unwinders/frames/call_alignment.h"
 #include "unwinders/frames/flow.h"
 #include "unwinders/frames/helpers.h"
 #include "unwinders/frames/library_knowledge.h"
@@ -49,6 +50,8 @@ bool Flow::call(NodeId id, const Value &target, State &state) {
     const Address slot =
         target.is(Value::Kind::Import) ? machine.arithmetic.toAddress(target.offset) : 0;
     graph.callAt(id) = {.callee = callee, .slot = slot, .summary = summary};
+    if (!summary.isProved && summary.kind == Summary::Kind::Returns && abi.maxCalleePop != 0)
+      graph.callAt(id).popsByAlignment = popsByAlignment(following, graph, surroundings, abi);
   }
   graph.callAt(id).top = state[abi.stackPointer];
   Summary summary = graph.callAt(id).summary;
@@ -56,6 +59,11 @@ bool Flow::call(NodeId id, const Value &target, State &state) {
       (purpose == Purpose::Survey || keepsFrameInScratch(state)))
     graph.callAt(id).summary.spares = summary.spares =
         summary.spares | surroundings.sparedBy(*callee);
+
+  const RegisterSet links = scratchCopiesOfLink(state);
+  graph.callAt(id).endangersLink = !links.empty() && (links & summary.spares).empty();
+  if (!links.empty() && corrections.sparesLink(graph.nodes[id].at.address))
+    summary.spares = summary.spares | links;
 
   if (summary.kind == Summary::Kind::Returns && !recorder)
     isAbandoned |= isHasty ? abi.hasLinkRegister() && !state.holds(Value::entry(abi.returnAddress))
@@ -73,7 +81,6 @@ bool Flow::call(NodeId id, const Value &target, State &state) {
   }
   if (recorder)
     noteArgument(state);
-  const unsigned missed = corrections.blameAlignment(id);
   const std::optional<Value> allocated = stackAfterProbe(summary, machine, state);
   machine.clobberForCall(machine.scratch - summary.spares, state);
   const auto holdsFrame = [&](Register reg) { return machine.isOnStack(state[reg]); };
@@ -94,20 +101,20 @@ bool Flow::call(NodeId id, const Value &target, State &state) {
     return callInline(id, *callee, state);
   }
   if (recorder) {
-
     if (callee)
       body.callees.push_back(*callee);
     const Value &top = state[abi.stackPointer];
-    body.evidence.oddities += !summary.isProved && top.isEntryOf(abi.stackPointer) &&
-                              (top.offset - abi.pushedByCall) % abi.stackAlignment != 0;
+    body.evidence.oddities +=
+        !summary.isProved && top.isEntryOf(abi.stackPointer) && !isAlignedForCall(top, abi);
   }
   if (allocated)
     machine.set(abi.stackPointer, *allocated, state);
+  const CallSite &site = graph.callAt(id);
+  const unsigned inferred =
+      site.popsByAlignment && isAlignedForCall(site.top, abi) ? *site.popsByAlignment : 0;
   if (const unsigned pops =
-          summary.pops + corrections.extraPop(graph.nodes[id].at.address) + missed) {
+          summary.pops + std::max(inferred, corrections.extraPop(graph.nodes[id].at.address)))
     machine.set(abi.stackPointer, machine.arithmetic.add(state[abi.stackPointer], pops), state);
-    graph.callAt(id).top = machine.arithmetic.add(graph.callAt(id).top, missed);
-  }
   return resume(id, state);
 }
 
@@ -194,11 +201,21 @@ Summary Flow::summaryOfImport(const Value &import) {
   return {isDead ? own.kind : Summary::Kind::Returns, own.isProved, own.pops};
 }
 
+/// None if the return address is also on the stack.
+RegisterSet Flow::scratchCopiesOfLink(const State &state) const {
+  const Value returnAddress = Value::entry(abi.returnAddress);
+  RegisterSet copies;
+  if (abi.hasLinkRegister() && !state.slotHolding(returnAddress))
+    for (const Register reg : machine.scratch)
+      if (state[reg] == returnAddress)
+        copies.insert(reg);
+  return copies;
+}
+
 /// Hand-written code knows which registers its own subroutines leave alone, and so does GCC.
 bool Flow::keepsFrameInScratch(const State &state) const {
-  const Value returnAddress = Value::entry(abi.returnAddress);
-  if (abi.hasLinkRegister() && !state.slotHolding(returnAddress))
-    return machine.scratch.any([&](Register reg) { return state[reg] == returnAddress; });
+  if (abi.hasLinkRegister() && !state.slotHolding(Value::entry(abi.returnAddress)))
+    return !scratchCopiesOfLink(state).empty();
   // The size of a large frame is too long for an immediate, and may be kept across a call.
   const auto isSize = [&](Register reg) {
     return state[reg].is(Value::Kind::Constant) && llvm::isInt<32>(state[reg].offset) &&

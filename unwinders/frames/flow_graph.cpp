@@ -50,9 +50,9 @@ bool FlowGraph::splitsInstruction(Address address) const {
   return false;
 }
 
-void FlowGraph::addBlock(NodeId id, const State &state) {
+void FlowGraph::addBlock(NodeId id, NodeId source, const State &state) {
   nodes[id].block = blocks.size();
-  enqueue(*blocks.emplace_back(new (arena) Block{id, state}));
+  enqueue(*blocks.emplace_back(new (arena) Block{id, source, state}));
   if (const NodeId leader = nodes[id].leader; leader != noNode)
     enqueue(*blocks[nodes[leader].block]);
 }

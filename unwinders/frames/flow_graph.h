@@ -46,13 +46,20 @@ struct CallSite {
   Summary summary;
   /// The stack pointer at the call.
   Value top;
+  /// What an unknown callee pops, if the code after the call shows that.
+  std::optional<std::uint8_t> popsByAlignment;
   /// The first instruction after it that is not padding.
   Address resumesAt = 0;
   bool comesBack = false;
+  /// Whether the return address is only in registers that the callee is free to change.
+  bool endangersLink = false;
 };
 
 struct Block {
   NodeId leader;
+  /// The instruction that `state` first came from. It is not the leader's parent if a branch split
+  /// a walk.
+  NodeId source;
   State state;
   bool isQueued = false;
   /// Whether `state` only stands in for that of the way into a loop.
@@ -80,7 +87,7 @@ public:
   bool splitsInstruction(Address address) const;
 
   /// Makes `id` the start of a block. The walk that ran through it, if any, is done again.
-  void addBlock(NodeId id, const State &state);
+  void addBlock(NodeId id, NodeId source, const State &state);
   void enqueue(Block &block);
   /// Blocks come in sweeps by rising address, so that a join is seldom walked before its inputs.
   Block *dequeue();

@@ -79,6 +79,8 @@ void Flow::jumpDirectly(NodeId id, CodeAddress target, const State &state, bool 
   const bool isInside = neighbourhood.contains(target.address) &&
                         (target.address != neighbourhood.start || target == origin.address) &&
                         (target.address >= origin.address.address || purpose == Purpose::Attempt);
+  if (recorder && !isConditional && machine.isFrameless(state))
+    recorder->jumpWithoutFrame(target.address);
   if (isInside && target != origin.address)
     return branch(id, target, state);
   const bool isStart = target != origin.address && surroundings.isFunctionStart(target.address);
@@ -123,6 +125,7 @@ void Flow::leave(NodeId id, const State &state) {
     return;
   }
   ++(restoresRegisters(state) ? body.evidence.confirmations : body.evidence.oddities);
+  body.evidence.returns |= isMeasurable;
   if (firstReturn == noNode) {
     firstReturn = id;
     outcome = {.isProved = isMeasurable, .pops = static_cast<std::uint16_t>(pops)};

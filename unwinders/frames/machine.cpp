@@ -268,16 +268,21 @@ void Machine::store(const Effect &effect, State &state) {
   const bool isDirect =
       effect.operand.index == noRegister &&
       (base == abi.stackPointer || base >= temporary || base == habits.frameRegister);
-  const Slot *old = state.slotAt(address);
-  if (isDirect || !old || !old->value.is(Kind::Entry) || isOnStack(old->value))
-    store(address, value, effect.size, state);
+  for (const Slot &slot : state.slots) {
+    if (!slot.value.is(Kind::Entry) || isOnStack(slot.value) ||
+        !slot.overlaps(address, effect.size))
+      continue;
+    if (!isDirect)
+      return;
+    if (slot.value == Value::entry(effect.source) && value.is(Kind::Unknown))
+      savedAgain.insert(effect.source);
+  }
+  store(address, value, effect.size, state);
 }
 
 void Machine::store(const Value &address, const Value &value, unsigned size, State &state) {
   llvm::erase_if(state.slots, [&](const Slot &slot) {
-    const std::uint64_t distance = std::uint64_t(slot.address.offset) - address.offset;
-    const bool overlaps =
-        slot.address.hasBaseOf(address) && (distance < size || -distance < slot.size);
+    const bool overlaps = slot.overlaps(address, size);
     touchedFrame |= overlaps && bearsOnFrame(slot.value);
     return overlaps;
   });

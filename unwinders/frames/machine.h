@@ -56,6 +56,8 @@ public:
   /// The stack addresses that were last stored to, if no call has been made since, and loaded from.
   Value lastStored;
   Value lastLoaded;
+  /// The registers that were stored over their own saves, and so cannot have been saved yet.
+  RegisterSet savedAgain;
   /// Data among the code that was read.
   std::vector<AddressRange> literals;
   /// If not null, gets the addresses in the image that were computed.

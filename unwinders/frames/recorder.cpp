@@ -39,7 +39,7 @@ std::uint32_t Recorder::intern(const Rule &rule) {
 
 void Recorder::update(const Rule &rule) {
   if (current.rule == Provenance::noRule || body.rules[current.rule] != rule)
-    current = {intern(rule), previous.address};
+    current = {intern(rule), previous.address, current.home};
 }
 
 void Recorder::instruction(CodeAddress at, unsigned size, const State &state,
@@ -58,6 +58,7 @@ void Recorder::instruction(CodeAddress at, unsigned size, const State &state,
     machine.touchedFrame = alternative != nullptr;
     const Value &top = state[abi.stackPointer];
     const std::int64_t offset = top.isEntryOf(abi.stackPointer) ? top.offset : 0;
+    auto &depths = frames[current.home].depths;
     depth = depths.size() < maxDepths || depths.contains(offset) ? &depths[offset] : nullptr;
   }
   // Arguments are seldom left on the stack across a join, so the start of a block counts for more.
@@ -95,7 +96,7 @@ void Recorder::donate(Donor::Kind kind, CodeAddress address, const State &state)
   const auto isAlike = [&](const Donor &other) {
     return other.kind == kind && other.origin.state[sp] == state[sp];
   };
-  if (kind != Donor::Kind::DeadEnd && llvm::any_of(body.donors, isAlike))
+  if (kind == Donor::Kind::Jump && llvm::any_of(body.donors, isAlike))
     return;
   if (llvm::count_if(body.donors, [&](const Donor &other) { return other.kind == kind; }) >=
       maxDonors)
@@ -115,19 +116,18 @@ void Recorder::offerFrame(const State &state, bool isHelper) {
   const auto saves = llvm::count_if(state.slots, [&](const Slot &slot) { return isSave(slot); });
   const std::int64_t top = state[machine.abi.stackPointer].offset;
   const std::tuple rank(!isHelper, saves, isHelper ? -top : top);
-  if (!frame || rank > frameRank) {
-    frame = state;
-    frameRank = rank;
+  if (Frame &frame = frames[current.home]; !frame.state || rank > frame.rank) {
+    frame.state = std::make_unique<State>(state);
+    frame.rank = rank;
   }
 }
 
 /// Where arguments are pushed, calls are deeper than the frame between them. That frame is the
 /// aligned depth, below the saved registers, at which the function spends most of its time.
-void Recorder::donateFrame() {
-  if (!frame)
-    return;
+void Recorder::donateFrame(Address home, Frame &frame) {
   const Architecture &abi = machine.abi;
-  State &state = *frame;
+  State &state = *frame.state;
+  const auto &depths = frame.depths;
   if (Value &top = state.registers[abi.stackPointer];
       top.isEntryOf(abi.stackPointer) && abi.firstArgument == noRegister) {
     std::int64_t lowestSave = 0;
@@ -143,11 +143,13 @@ void Recorder::donateFrame() {
   for (const Register reg : abi.calleeSaved - abi.framePointers - RegisterSet{abi.globalPointer})
     if (!state[reg].isEntryOf(reg))
       state.registers[reg] = {};
-  donate(Donor::Kind::Frame, body.start, state);
+  donate(Donor::Kind::Frame, {home == 0 ? body.start.address : home, body.start.mode}, state);
 }
 
 void Recorder::finish() {
-  donateFrame();
+  for (auto &[home, frame] : frames)
+    if (frame.state)
+      donateFrame(home, frame);
   std::vector<Span> spans = std::exchange(body.spans, {});
   const auto startOf = [](const Span &span) { return span.range.start; };
   if (!std::ranges::is_sorted(spans, {}, startOf))

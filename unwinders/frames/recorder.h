@@ -5,6 +5,8 @@
 
 #include <llvm/ADT/MapVector.h>
 
+#include <map>
+
 namespace clew {
 
 /// A rule and the instruction that brought it about.
@@ -13,6 +15,8 @@ struct Provenance {
 
   std::uint32_t rule = noRule;
   Address cause = 0;
+  /// Where the latest jump without a frame led: perhaps to another function, by a tail call.
+  Address home = 0;
 };
 
 class Recorder {
@@ -29,19 +33,29 @@ public:
   void call(const State &state);
   /// The same state, for landing pads. A helper may be called before the frame is complete.
   void offerFrame(const State &state, bool isHelper);
+  void jumpWithoutFrame(Address target) { current.home = target; }
   void donate(Donor::Kind kind, CodeAddress address, const State &state);
   void finish();
 
   Provenance provenance() const { return current; }
 
 private:
+  /// What is seen of the frame in the code with one Provenance::home.
+  struct Frame {
+    /// How much of the code runs with the stack pointer at each distance from its entry value.
+    llvm::SmallMapVector<std::int64_t, unsigned, 8> depths;
+    /// The state at the call with the most saved registers, and of those the least arguments.
+    std::unique_ptr<State> state;
+    std::tuple<bool, std::ptrdiff_t, std::int64_t> rank;
+  };
+
   bool isSave(const Slot &slot) const {
     return slot.value.is(Value::Kind::Entry) && !machine.isOnStack(slot.value);
   }
   void update(const Rule &rule);
   std::uint32_t intern(const Rule &rule);
   void append(const Span &span);
-  void donateFrame();
+  void donateFrame(Address home, Frame &frame);
 
   Machine &machine;
   const Habits habits;
@@ -49,13 +63,9 @@ private:
   Body &body;
   Provenance current;
   CodeAddress previous;
-  /// How much of the code runs with the stack pointer at each distance from its entry value.
-  llvm::SmallMapVector<std::int64_t, unsigned, 8> depths;
+  std::map<Address, Frame> frames;
   unsigned *depth = nullptr;
   bool isBlockStart = false;
-  /// The state at the call with the most saved registers, and of those the least arguments.
-  std::optional<State> frame;
-  std::tuple<bool, std::ptrdiff_t, std::int64_t> frameRank;
 };
 
 } // namespace clew

@@ -81,6 +81,11 @@ bool State::sharesPlaceOf(const Value &value, const State &other) const {
   return false;
 }
 
+void State::unsave(Register reg) {
+  registers[reg] = Value::entry(reg);
+  llvm::erase_if(slots, [&](const Slot &slot) { return slot.value == registers[reg]; });
+}
+
 bool State::join(const State &other, Register stackPointer, Address where) {
   bool changed = false;
   const auto update = [&](auto &field, const auto &value) {

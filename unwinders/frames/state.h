@@ -13,6 +13,11 @@ struct Slot {
   Value address;
   Value value;
   std::uint8_t size = 0;
+
+  bool overlaps(const Value &start, unsigned length) const {
+    const std::uint64_t distance = std::uint64_t(address.offset) - start.offset;
+    return (distance < length || -distance < size) && address.hasBaseOf(start);
+  }
 };
 
 /// What the condition flags are about.
@@ -42,6 +47,8 @@ struct State {
   bool holds(const Value &value) const;
   /// Whether some one register or slot holds `value` both here and in `other`.
   bool sharesPlaceOf(const Value &value, const State &other) const;
+  /// Puts the entry value of `reg` back in it, and in no slot.
+  void unsave(Register reg);
   /// Keeps what `other` agrees with, at the instruction `where`. Returns whether anything was lost.
   bool join(const State &other, Register stackPointer, Address where);
 

@@ -19,6 +19,17 @@ bool isPlausible(const Body &body) {
   return body.evidence.isConsistent() && breachesOf(body) == 0 && !body.spans.empty();
 }
 
+/// Neither data nor the middle of a function builds a frame, takes it down again and returns. So
+/// this excuses unusual instructions, breaches of the ABI, and clashes with earlier readings.
+bool balancesFrame(const Body &body) {
+  const Evidence &evidence = body.evidence;
+  const auto isDeeper = [&](const Rule &rule) {
+    return rule.isKnown() && rule.cfa != body.rules.front().cfa;
+  };
+  return evidence.returns && evidence.contradictions == evidence.clashes && evidence.invalid == 0 &&
+         !evidence.popsTooMuch && llvm::any_of(body.rules, isDeeper);
+}
+
 /// Only a function's own prologue saves the link register. One that never returns need not go on
 /// to save the others.
 bool savesLinkRegister(const Body &body, const Architecture &abi) {
@@ -35,6 +46,16 @@ Address endOfFirstRun(const Body &body) {
     if (span.range.contains(end))
       end = span.range.end;
   return end;
+}
+
+/// Of the frames of `body`, that of the function that starts nearest below `address`.
+const Donor *frameBefore(Address address, const Body &body) {
+  const auto distance = [&](const Donor &donor) { return address - donor.origin.address.address; };
+  const Donor *nearest = nullptr;
+  for (const Donor &donor : body.donors)
+    if (donor.kind == Donor::Kind::Frame && (!nearest || distance(donor) < distance(*nearest)))
+      nearest = &donor;
+  return nearest;
 }
 
 class GapReader {
@@ -115,13 +136,15 @@ std::vector<const Donor *> GapReader::donorsFor(CodeAddress at, BodyId function)
     for (const Donor &donor : map.claim(id).body.donors) {
       const Address from = donor.origin.address.address;
       if (donor.kind == Donor::Kind::DeadEnd ? from >= gap.start && from <= at.address
-                                             : id == function || donor.kind == Donor::Kind::Jump)
+                                             : donor.kind == Donor::Kind::Jump)
         donors.push_back(&donor);
     }
   };
   collect(function);
   for (const BodyId part : llvm::ArrayRef(map.claim(function).parts).take_back(maxDonorsTried))
     collect(part);
+  if (const Donor *frame = frameBefore(at.address, map.claim(function).body))
+    donors.push_back(frame);
   // A jump without a frame is usually a tail call, and explains nothing.
   std::ranges::stable_sort(donors, {}, [&](const Donor *donor) {
     if (donor->kind == Donor::Kind::Jump)
@@ -138,6 +161,11 @@ std::optional<Body> GapReader::attemptPart(CodeAddress at, BodyId function, bool
     Origin origin = donor->origin;
     origin.address = at;
     Body body = analyst.attempt(origin);
+    if (const RegisterSet unsaved = body.evidence.savesAgain; !unsaved.empty()) {
+      for (const Register reg : unsaved)
+        origin.state.unsave(reg);
+      body = analyst.attempt(origin);
+    }
     // Solve backwards: the way out says where the stack pointer must have been.
     if (const std::int64_t error = body.evidence.stackError.value_or(0); error != 0) {
       origin.state.registers[abi.stackPointer].offset -= error;
@@ -172,7 +200,7 @@ Reading GapReader::readAt(CodeAddress at) {
     return Reading{std::move(alone), isPart ? before : CodeMap::unclaimed};
   };
   const bool continuesNeighbour = isInterior || (isAtHome && rejoined == before);
-  if (isConfirmed(alone) && isPlausible(alone))
+  if ((isConfirmed(alone) && isPlausible(alone)) || balancesFrame(alone))
     return byItself(continuesNeighbour);
   if (alone.spans.empty())
     return {.next = next};
