@@ -7,10 +7,10 @@ import hashlib
 import re
 import shlex
 import shutil
-import subprocess
 from pathlib import Path
 
 import erase_unwind
+from debian import Archive, run
 from targets import TARGETS, Target
 
 DRIVERS = {path.stem: path for path in sorted(Path(__file__).resolve().parent.glob("drivers/*.c*"))}
@@ -31,32 +31,9 @@ def _setting(driver: Path, key: str) -> list[str]:
     return shlex.split(found[1]) if found else []
 
 
-def _run(*command: str | Path, cwd: Path | None = None) -> None:
-    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
-    if done.returncode:
-        raise SystemExit(f"{shlex.join(map(str, command))} failed:\n{done.stderr}")
-
-
 def exists_for(driver: Path, target: Target) -> bool:
     has_packages = target.debian or not _setting(driver, "packages")
     return bool(has_packages) and target.name in (_setting(driver, "targets") or [target.name])
-
-
-def unpack(package: str, architecture: str, store: Path) -> Path:
-    """Fetches a package of any architecture, with apt state of its own so that the system's is left alone."""
-    apt = store / "debian" / architecture
-    root = apt / package
-    if root.exists():
-        return root
-    apt_get = ["apt-get", f"-oDir::State::Lists={apt}/lists", f"-oDir::Cache={apt}/cache",
-               "-oDir::State::status=/dev/null", f"-oAPT::Architecture={architecture}",
-               f"-oAPT::Architectures={architecture}"]
-    for folder in ("lists/partial", "cache/archives/partial"):
-        (apt / folder).mkdir(parents=True, exist_ok=True)
-    _run(*apt_get, "update")
-    _run(*apt_get, "download", package, cwd=apt)
-    _run("dpkg-deb", "--extract", next(apt.glob(f"{package}_*.deb")), apt / "unpacking")
-    return (apt / "unpacking").rename(root)
 
 
 def build(driver: Path, target: Target, store: Path) -> Path:
@@ -68,15 +45,15 @@ def build(driver: Path, target: Target, store: Path) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     paths = []
     for package in _setting(driver, "packages"):
-        usr = unpack(package, target.debian, store) / "usr"
+        usr = Archive(target.debian, store).unpack(package) / "usr"
         paths += [f"-I{path}" for path in (usr / "include", *usr.glob("include/*-linux-*"))]
         paths += [f"-L{path}" for path in usr.glob("lib/*-linux-*")]
     compiler = [word.format(triple=target.triple) for word in _setting(driver, "compiler") or ["{triple}-gcc"]]
     linked = folder / "linked"
-    _run(*compiler, "-O2", "-fomit-frame-pointer", "-g", "-static", driver, *paths, *_setting(driver, "flags"),
-         "-o", linked)
+    run(*compiler, "-O2", "-fomit-frame-pointer", "-g", "-static", driver, *paths, *_setting(driver, "flags"),
+        "-o", linked)
     # With the rest of the debug information, debuggers would add inline and tail-call frames.
-    _run(f"{target.triple}-objcopy", "--remove-section=.debug_*", "--remove-section=!.debug_frame", linked)
+    run(f"{target.triple}-objcopy", "--remove-section=.debug_*", "--remove-section=!.debug_frame", linked)
     for form, derive in FORMS.items():
         derive(linked, folder / form)
     return folder

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import erase_unwind
-import programs
 from build_tree import BuildTree
+from debian import Archive
 from targets import TARGETS
 
 HERE = Path(__file__).resolve().parent
@@ -37,7 +37,7 @@ def print_compilers(build: BuildTree, work: Path, runs: int) -> None:
     subprocess.run(["cc", "-O2", HERE / "capstone_pass.c", "-lcapstone", "-o", work / "capstone"], check=True)
     print("| `cc1` for | Code | `clew recover` | Memory | One Capstone pass | Ratio |\n|---|--:|--:|--:|--:|--:|")
     for name in ("x86_64", "thumb", "mipsel"):
-        package = programs.unpack("cpp-12", TARGETS[name].debian, build.folder / "benchmarks")
+        package = Archive(TARGETS[name].debian, build.folder / "benchmarks").unpack("cpp-12")
         erase_unwind.erase(next(package.rglob("cc1")), work / "cc1", "all")
         subprocess.run(["llvm-objcopy", "-Obinary", "-j.text", work / "cc1", work / "text"], check=True)
         (clew, memory), (capstone, _) = medians(runs, [build.clew, "recover", work / "cc1", "-o", work / "out"],
