@@ -8,6 +8,39 @@ namespace {
 
 namespace endian = llvm::support::endian;
 
+Shape ofNarrowThumb(std::uint32_t half) {
+  const auto with = [&](std::uint32_t mask, std::int32_t number) {
+    return Shape{half & ~mask, 2, 1, {number}};
+  };
+  const auto byte = static_cast<std::int32_t>(half & 0xff);
+  const auto offset = static_cast<std::int32_t>(half >> 6 & 0x1f);
+  switch (half >> 11) {
+  case 0b00100: // movs
+  case 0b00101: // cmp
+  case 0b00110: // adds
+    return with(0xff, byte);
+  case 0b01001: // ldr from a literal pool
+  case 0b10010: // str and ldr from sp
+  case 0b10011:
+  case 0b10101: // add to sp
+    return with(0xff, 4 * byte);
+  case 0b01100: // str and ldr
+  case 0b01101:
+    return with(0x7c0, 4 * offset);
+  case 0b01110: // strb and ldrb
+  case 0b01111:
+    return with(0x7c0, offset);
+  case 0b11010: // conditional branches, but for udf, svc and lld's filler
+  case 0b11011:
+    return half >= 0xde00 || half == 0xd4d4 ? Shape::plain(half, 2)
+                                            : with(0xff, llvm::SignExtend32<9>(2 * byte) + 4);
+  case 0b11100:
+    return with(0x7ff, llvm::SignExtend32<12>(2 * half) + 4);
+  default:
+    return Shape::plain(half, 2);
+  }
+}
+
 /// `word` has the first halfword on top.
 Shape ofWideThumb(std::uint32_t word) {
   const auto bits = [&](unsigned lowest, unsigned count) {
@@ -36,6 +69,22 @@ Shape ofWideThumb(std::uint32_t word) {
   // A load or store with twelve bits of offset.
   if ((word & 0xfe800000) == 0xf8800000 && (word & 0x01100000) != 0x01000000)
     return Shape::with(word, 0xfff, static_cast<std::int32_t>(bits(0, 12)));
+  // ldrd and strd that leave their base register alone.
+  if ((word & 0xffe00000) == 0xe9c00000)
+    return Shape::with(word, 0xff, static_cast<std::int32_t>(4 * bits(0, 8)));
+  // addw.
+  const std::uint32_t twelve = bits(26, 1) << 11 | bits(12, 3) << 8 | bits(0, 8);
+  if ((word & 0xfbf08000) == 0xf2000000)
+    return Shape::with(word, 0x040070ff, static_cast<std::int32_t>(twelve));
+  // add, mov and cmp with a byte, which may be shifted.
+  const bool isAdd = bits(21, 4) == 0b1000;
+  const bool isMove = bits(21, 4) == 0b0010 && bits(16, 4) == 15;
+  const bool isCompare = bits(20, 5) == 0b11011 && bits(8, 4) == 15;
+  if ((word & 0xfa008000) == 0xf0000000 && (isAdd || isMove || isCompare) &&
+      (twelve < 0x100 || twelve >= 0x480))
+    return Shape::with(word, 0x040070ff,
+                       static_cast<std::int32_t>(
+                           twelve < 0x100 ? twelve : (0x80 | bits(0, 7)) << (32 - (twelve >> 7))));
   return Shape::plain(word, 4);
 }
 
@@ -57,7 +106,7 @@ Shape shapeOf(const Window &window, Mode mode) {
   if (mode == Mode::Standard)
     return ofArm(endian::read32le(window.data()));
   const std::uint32_t first = endian::read16le(window.data());
-  return first < 0xe800 ? Shape::plain(first, 2)
+  return first < 0xe800 ? ofNarrowThumb(first)
                         : ofWideThumb(first << 16 | endian::read16le(&window[2]));
 }
 

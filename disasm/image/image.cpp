@@ -68,10 +68,11 @@ Image::Image(const Architecture &architecture, bool isBigEndian)
 Image::~Image() = default;
 
 const Region *Image::regionAt(Address address) const {
-  const auto after = std::ranges::upper_bound(regions, address, {}, &Region::start);
-  if (after == regions.begin() || !std::prev(after)->range().contains(address))
+  // Most numbers in code are too small to be addresses.
+  if (regions.empty() || address < regions.front().start)
     return nullptr;
-  return &*std::prev(after);
+  const Region &region = *std::prev(std::ranges::upper_bound(regions, address, {}, &Region::start));
+  return region.range().contains(address) ? &region : nullptr;
 }
 
 std::uint64_t Image::sizeOfCode() const {

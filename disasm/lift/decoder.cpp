@@ -32,13 +32,15 @@ const Instruction *Decoder::decode(CodeAddress at, InstructionArena *scratch) {
   const llvm::ArrayRef<std::uint8_t> bytes = codeAt(at);
   if (bytes.empty())
     return nullptr;
+  // Code is mostly read in order, and for the first time.
+  __builtin_prefetch(bytes.data() + std::min<std::size_t>(bytes.size(), 128));
   Window window{};
   if (bytes.size() >= window.size())
     std::memcpy(window.data(), bytes.data(), window.size());
   else
     std::ranges::copy(bytes, window.begin());
 
-  const Shape shape = lifter->shapeOf(window, at.mode);
+  Shape shape = lifter->shapeOf(window, at.mode);
   const unsigned available = std::min<std::size_t>(bytes.size(), maxLength);
   Pattern *pattern =
       shape.size != 0 && shape.size <= available ? patternOf(shape, at.mode) : nullptr;
@@ -54,14 +56,16 @@ const Instruction *Decoder::decode(CodeAddress at, InstructionArena *scratch) {
   return instruction;
 }
 
-Pattern *Decoder::patternOf(const Shape &shape, Mode mode) {
-  std::uint64_t tag = shape.size << 1 | static_cast<unsigned>(mode);
-  for (unsigned i = 0; i < shape.numberCount; ++i) {
-    // Adding an instruction's length to the largest numbers overflows.
-    if (shape.numbers[i] == 0 || shape.numbers[i] > INT32_MAX - INT8_MAX)
-      return nullptr;
-    tag |= shape.numbers[i] < 0 ? 32U << i : 0;
-  }
+Pattern *Decoder::patternOf(Shape &shape, Mode mode) {
+  const auto [first, second] = shape.numbers;
+  // Adding an instruction's length to the largest numbers overflows.
+  if (std::max(first, second) > INT32_MAX - INT8_MAX || (shape.numberCount == 2 && first == 0))
+    return nullptr;
+  // Lifters treat zero apart, so it is part of the shape.
+  const bool endsInZero = shape.numberCount != (first != 0) + (second != 0);
+  shape.numberCount -= endsInZero;
+  const std::uint64_t tag = static_cast<unsigned>(mode) | shape.size << 1 | (first < 0) << 5 |
+                            (second < 0) << 6 | endsInZero << 7;
   return &patterns[shape.rest | tag << 56];
 }
 

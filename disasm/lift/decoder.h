@@ -25,8 +25,8 @@ private:
   using Encoding = std::pair<std::uint64_t, std::uint64_t>;
 
   llvm::ArrayRef<std::uint8_t> codeAt(CodeAddress at);
-  /// Null if the instruction must be lifted on its own.
-  Pattern *patternOf(const Shape &shape, Mode mode);
+  /// Null if the instruction must be lifted on its own. Takes a last number of zero out of `shape`.
+  Pattern *patternOf(Shape &shape, Mode mode);
   const Instruction *byEncoding(const Window &window, unsigned available, Mode mode,
                                 const Pattern *pattern, const Shape &shape);
   const Instruction *lift(llvm::ArrayRef<std::uint8_t> bytes, Mode mode);

@@ -13,13 +13,13 @@ using Window = std::array<std::uint8_t, 16>;
 struct Shape {
   using Numbers = std::array<std::int32_t, 2>;
 
-  /// The other bits, 56 at most.
-  std::uint64_t rest = 0;
+  /// The other bits. A shape is packed into two words, so that it travels in registers.
+  std::uint64_t rest : 56 = 0;
   /// Of the whole instruction. Zero if the shape is not known.
-  std::uint8_t size = 0;
-  std::uint8_t numberCount = 0;
+  std::uint8_t size : 6 = 0;
+  std::uint8_t numberCount : 2 = 0;
   /// Each must only be added to operands, in these units, whatever its value. Zero is exempt, and
-  /// negative numbers may be treated apart.
+  /// negative numbers may be treated apart. Those past `numberCount` are zero.
   Numbers numbers{};
 
   static Shape plain(std::uint64_t encoding, std::uint8_t size) { return {encoding, size}; }

@@ -11,7 +11,8 @@ namespace {
 // What follows each opcode, sixteen to a row:
 //   .  nothing           b  a byte           w  a word of the operand size, 32 bits at most
 //   m  a ModRM byte      B  that and a byte  W  that and a word
-//   t  as B, T  as W, but only for `test`, which shares its opcode with others
+//   I  as B, where the byte is a number like any word, and not a count or a selector
+//   t  as I, T  as W, but only for `test`, which shares its opcode with others
 //   j  a short jump      p  it is a prefix   ?  it is left to the decoder
 constexpr std::string_view firstMap = "mmmmbw??mmmmbw??"
                                       "mmmmbw??mmmmbw??"
@@ -21,11 +22,11 @@ constexpr std::string_view firstMap = "mmmmbw??mmmmbw??"
                                       "................"
                                       "???mppp?wWbB????"
                                       "jjjjjjjjjjjjjjjj"
-                                      "BW?Bmmmmmmmm?m??"
+                                      "IW?Immmmmmmm?m??"
                                       "..........??????"
                                       "????....bw......"
                                       "bbbbbbbbwwwwwwww"
-                                      "BB?.??BW?.??.???"
+                                      "BB?.??IW?.??.???"
                                       "mmmm????mmmmmmmm"
                                       "????????ww?j????"
                                       "p?pp??tT??????mm";
@@ -50,13 +51,33 @@ static_assert(firstMap.size() == 256 && secondMap.size() == 256);
 constexpr unsigned maxPrefixes = 3;
 constexpr unsigned maxRest = 7;
 
-/// Steps `at` past a ModRM byte and any SIB byte. Returns the size of the displacement.
-unsigned skipAddress(const Window &window, unsigned &at) {
-  const unsigned mode = window[at] >> 6;
-  unsigned base = window[at++] & 7;
-  if (mode != 3 && base == 4)
-    base = window[at++] & 7;
-  return mode == 2 || (mode == 0 && base == 5) ? 4 : unsigned{mode == 1};
+/// A letter of the maps, spelt out. Code mixes its forms too freely for branches to be predicted,
+/// so shapeOf only counts with these.
+struct Form {
+  bool isKnown = false;
+  bool hasModRm = false;
+  bool isSharedWithTest = false;
+  /// The sizes of an immediate that is part of the shape, and of one that is a number.
+  std::uint8_t selector = 0;
+  std::uint8_t number = 0;
+};
+
+constexpr auto forms = [] {
+  std::array<Form, 512> table{};
+  for (std::size_t opcode = 0; opcode < table.size(); ++opcode) {
+    const char letter = (opcode < 256 ? firstMap : secondMap)[opcode % 256];
+    const auto is = [&](std::string_view any) { return any.find(letter) != any.npos; };
+    table[opcode] = {!is("?p"), is("mBIWtT"), is("tT"), is("bB"),
+                     static_cast<std::uint8_t>(4 * is("wWT") + is("jIt"))};
+  }
+  return table;
+}();
+
+/// A signed number of `size` bytes, which may be none.
+std::int32_t numberAt(const Window &window, unsigned at, unsigned size) {
+  const std::uint64_t word = llvm::support::endian::read32le(&window[at]);
+  const unsigned spare = 32 - 8 * size;
+  return static_cast<std::int32_t>(std::int64_t{static_cast<std::int32_t>(word << spare)} >> spare);
 }
 
 } // namespace
@@ -66,40 +87,34 @@ Shape shapeOf(const Window &window, bool is64Bit) {
   bool isNarrow = false;
   for (; at < maxPrefixes && firstMap[window[at]] == 'p'; ++at)
     isNarrow |= window[at] == 0x66;
-  const bool hasRex = is64Bit && (window[at] & 0xf0) == 0x40;
-  const bool isWide = hasRex && (window[at] & 8) != 0;
-  at += hasRex;
-  const unsigned opcode = window[at++];
-  char form = opcode == 0x0f ? secondMap[window[at++]] : firstMap[opcode];
-  if (form == 't' || form == 'T') {
-    const char ofTest = form == 't' ? 'B' : 'W';
-    form = (window[at] & 0x30) == 0 ? ofTest : 'm';
-  }
-  const bool hasWord = form == 'w' || form == 'W';
-  if (form == '?' || form == 'p' || (hasWord && (isNarrow || (isWide && (opcode & 0xf8) == 0xb8))))
+  const unsigned rex = is64Bit && (window[at] & 0xf0) == 0x40 ? window[at] : 0;
+  at += rex != 0;
+  const unsigned escape = window[at] == 0x0f;
+  const unsigned opcode = 256 * escape + window[at + escape];
+  at += 1 + escape;
+  const Form form = forms[opcode];
+
+  const unsigned modRm = form.hasModRm ? window[at] : 0xc0;
+  const unsigned mode = modRm >> 6;
+  const unsigned sib = unsigned{mode != 3} & unsigned{(modRm & 7) == 4};
+  const unsigned base = window[at + sib] & 7;
+  const unsigned displacement =
+      (0x00040100U >> 8 * mode & 7) + 4 * (unsigned{mode == 0} & unsigned{base == 5});
+  at += form.hasModRm + sib;
+  const unsigned number = form.isSharedWithTest && (modRm & 0x30) != 0 ? 0 : form.number;
+  const bool isOtherWidth = isNarrow || ((rex & 8) != 0 && (opcode & ~7U) == 0xb8);
+  if (!form.isKnown || (isOtherWidth && number == 4) || at + form.selector > maxRest)
     return {};
 
-  const unsigned displacement =
-      form == 'm' || form == 'B' || form == 'W' ? skipAddress(window, at) : 0;
-  const bool hasByte = form == 'b' || form == 'B';
-  if (at + hasByte > maxRest)
-    return {};
-  Shape shape{.rest = llvm::support::endian::read64le(window.data()) &
-                      llvm::maskTrailingOnes<std::uint64_t>(8 * at)};
-  const unsigned head = at;
-  const auto take = [&](unsigned size) {
-    const auto word = static_cast<std::int32_t>(llvm::support::endian::read32le(&window[at]));
-    shape.numbers[shape.numberCount++] = size == 1 ? static_cast<std::int8_t>(word) : word;
-    at += size;
-  };
-  if (displacement != 0)
-    take(displacement);
-  if (hasWord || form == 'j')
-    take(hasWord ? 4 : 1);
-  else if (hasByte)
-    shape.rest |= std::uint64_t{window[at++]} << 8 * head;
-  shape.size = at;
-  return shape;
+  const std::uint64_t head =
+      llvm::support::endian::read64le(window.data()) & ((1ULL << 8 * at) - 1);
+  const std::uint64_t selector = form.selector * window[at + displacement];
+  const std::int32_t immediate = numberAt(window, at + displacement, number);
+  return {.rest = head | selector << 8 * at,
+          .size = static_cast<std::uint8_t>(at + displacement + form.selector + number),
+          .numberCount = static_cast<std::uint8_t>((displacement != 0) + (number != 0)),
+          .numbers = {displacement != 0 ? numberAt(window, at, displacement) : immediate,
+                      displacement != 0 ? immediate : 0}};
 }
 
 } // namespace clew::x86

@@ -8,6 +8,7 @@
 #include "unwinders/firmware/flat_image.h"
 #include "unwinders/output/companion.h"
 
+#include <llvm/Support/BuryPointer.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
 #include <llvm/Support/raw_ostream.h>
@@ -83,7 +84,10 @@ llvm::Error run() {
   }
   if (output.empty() && files->image().buildId.size() < 2)
     return inFile(binary, makeError("it has no build ID to be found by; use -o"));
-  auto companion = writeCompanion(*files, files->recoverPlans());
+  auto plans = std::make_unique<PlanTable>(files->recoverPlans());
+  auto companion = writeCompanion(*files, *plans);
+  // The process is about to end, which is quicker than freeing them.
+  llvm::BuryPointer(std::move(plans));
   if (companion && *path != binary)
     companion = withContents(*companion, files->elf());
   if (!companion)

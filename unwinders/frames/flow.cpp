@@ -6,6 +6,8 @@ namespace clew {
 namespace {
 
 constexpr unsigned maxAttempts = 24;
+/// The target of a far jump is probed as a callee, and no correction will make it one.
+constexpr unsigned maxProbeAttempts = 6;
 /// Bounds the time spent on one function, over all attempts.
 constexpr std::uint64_t maxSteps = 20ULL * Flow::maxInstructions;
 
@@ -134,7 +136,7 @@ RegisterSet Flow::spared() {
 
 void Flow::solve() {
   for (unsigned attempts = 1;; ++attempts) {
-    if (attempts == maxAttempts)
+    if (attempts == (purpose == Purpose::Probe ? maxProbeAttempts : maxAttempts))
       corrections.giveUp();
     if (solvePops())
       solveOnce();
@@ -285,8 +287,7 @@ bool Flow::step(NodeId id, Condition condition, State &state) {
     return resume(id, state);
   }
   if (instruction.control == Control::Stop) {
-    if (recorder)
-      recorder->donate(Donor::Kind::DeadEnd, graph.nodes[id].following(), state);
+    noteDeadEnd(graph.nodes[id].following(), state);
     return false;
   }
 

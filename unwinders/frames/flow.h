@@ -75,6 +75,7 @@ private:
   bool call(NodeId id, const Value &target, State &state);
   bool callInline(NodeId id, CodeAddress callee, State &state);
   bool resume(NodeId id, const State &state);
+  void noteDeadEnd(CodeAddress next, const State &state);
   bool systemCall(State &state);
   Summary summaryOfImport(const Value &import);
   RegisterSet scratchCopiesOfLink(const State &state) const;

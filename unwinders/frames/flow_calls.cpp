@@ -168,9 +168,14 @@ bool Flow::resume(NodeId id, const State &state) {
                       dropsArguments(*next, abi) &&
                       !corrections.neverReturns(graph.nodes[id].at.address);
   }
-  if (recorder && !site.comesBack && !surroundings.isBoundary(site.resumesAt))
-    recorder->donate(Donor::Kind::DeadEnd, {site.resumesAt, following.mode}, state);
+  if (!site.comesBack)
+    noteDeadEnd({site.resumesAt, following.mode}, state);
   return site.comesBack;
+}
+
+void Flow::noteDeadEnd(CodeAddress next, const State &state) {
+  if (recorder && graph.find(next.address) == noNode && !surroundings.isBoundary(next.address))
+    recorder->donate(Donor::Kind::DeadEnd, next, state);
 }
 
 bool Flow::systemCall(State &state) {

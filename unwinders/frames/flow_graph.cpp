@@ -18,19 +18,21 @@ void FlowGraph::clear() {
   pages.clear();
   recentPage = {};
   arena.Reset();
-  thisSweep = nextSweep = {};
+  for (Sweep *sweep : {&thisSweep, &nextSweep})
+    sweep->clear();
   cursor = 0;
 }
 
 NodeId FlowGraph::add(CodeAddress at, NodeId parent) {
   if (const NodeId known = find(at.address); known != noNode)
     return nodes[known].at.mode == at.mode ? known : noNode;
-  Node node{.at = at, .instruction = decode(at), .parent = parent};
-  if (!node.instruction)
+  const Instruction *instruction = decode(at);
+  if (!instruction)
     return noNode;
-  if (node.instruction->delaySlot != DelaySlot::None) {
-    node.delaySlot = decode(node.following());
-    if (!node.delaySlot)
+  const Instruction *delaySlot = nullptr;
+  if (instruction->delaySlot != DelaySlot::None) {
+    delaySlot = decode({at.address + instruction->size, at.mode});
+    if (!delaySlot)
       return noNode;
   }
   Page *page = findPage(at.address);
@@ -38,7 +40,7 @@ NodeId FlowGraph::add(CodeAddress at, NodeId parent) {
     page = pages[at.address / pageSize] = new (arena) Page;
     page->fill(noNode);
   }
-  nodes.push_back(node);
+  nodes.emplace_back(at, instruction, delaySlot, parent);
   return (*page)[at.address % pageSize] = nodes.size() - 1;
 }
 

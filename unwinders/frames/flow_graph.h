@@ -6,8 +6,7 @@
 #include "unwinders/frames/surroundings.h"
 
 #include <llvm/ADT/DenseMap.h>
-
-#include <queue>
+#include <llvm/ADT/PriorityQueue.h>
 
 namespace clew {
 
@@ -104,7 +103,7 @@ public:
 
 private:
   using Queued = std::pair<Address, std::uint32_t>;
-  using Sweep = std::priority_queue<Queued, std::vector<Queued>, std::greater<>>;
+  using Sweep = llvm::PriorityQueue<Queued, llvm::SmallVector<Queued, 32>, std::greater<>>;
 
   /// Code is dense, so a page of ids costs far less than hashing each address.
   static constexpr unsigned pageSize = 256;

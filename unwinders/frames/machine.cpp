@@ -133,6 +133,13 @@ void Machine::apply(const Effect &effect, State &state) {
   set(effect.target, result, state);
 }
 
+/// A pointer to a local is of no use to a rule while the stack pointer leads to the frame.
+bool Machine::bearsOnRule(Register reg, const Value &value, const State &state) const {
+  const Register sp = abi.stackPointer;
+  return bearsOnFrame(value) && !(value.isEntryOf(sp) && state[sp].isEntryOf(sp) && reg != sp &&
+                                  !abi.calleeSaved.contains(reg));
+}
+
 void Machine::set(Register reg, Value value, State &state) {
   if (reg >= temporary) {
     if (reg != noRegister)
@@ -146,7 +153,7 @@ void Machine::set(Register reg, Value value, State &state) {
     moveStackPointer(value, state);
   }
   Value &held = state.registers[reg];
-  touchedFrame |= bearsOnFrame(held) || bearsOnFrame(value);
+  touchedFrame |= bearsOnRule(reg, held, state) || bearsOnRule(reg, value, state);
   held = value;
   habits.written.insert(reg);
   Comparison &comparison = state.comparison;
@@ -371,7 +378,7 @@ void Machine::link(const Value &returnAddress, State &state) {
 
 void Machine::clobberForCall(RegisterSet clobbered, State &state) {
   for (const Register reg : clobbered) {
-    touchedFrame |= bearsOnFrame(state[reg]);
+    touchedFrame |= bearsOnRule(reg, state[reg], state);
     state.registers[reg] = {};
   }
   const Value &top = state[abi.stackPointer];

@@ -78,6 +78,8 @@ private:
     return value.is(Value::Kind::Entry) || value.is(Value::Kind::Fresh);
   }
 
+  bool bearsOnRule(Register reg, const Value &value, const State &state) const;
+
   Address pc = 0;
   std::array<Value, 2> temporaries;
 };

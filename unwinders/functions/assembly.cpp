@@ -2,8 +2,6 @@
 
 #include "disasm/lift/decoder.h"
 
-#include <llvm/ADT/Hashing.h>
-
 #include <unordered_map>
 
 namespace clew {
@@ -11,8 +9,8 @@ namespace {
 
 struct RuleHash {
   std::size_t operator()(const Rule &rule) const {
-    std::size_t hash =
-        llvm::hash_combine(rule.unknown, rule.cfa.base, rule.cfa.offset, rule.returnAddress.offset);
+    std::size_t hash = (std::size_t(rule.cfa.offset) << 8 | rule.cfa.base) * 31 +
+                       std::size_t(rule.returnAddress.offset);
     for (const SavedRegister &saved : rule.saved)
       hash = hash * 31 + (std::size_t(saved.location.offset) << 8 | saved.reg);
     return hash;
@@ -91,8 +89,11 @@ bool Assembly::startsFunction(const Piece &piece) const {
 
 void Assembly::append(const Piece &piece) {
   const Span &span = piece.span;
-  if (startsFunction(piece))
+  if (startsFunction(piece)) {
     table.functions.push_back({.range = {span.range.start, span.range.start}, .mode = span.mode});
+    if (const Body &body = map.claim(piece.function).body; body.start.address == span.range.start)
+      table.functions.back().rows.reserve(body.spans.size());
+  }
   previous = piece.function;
   Function &function = table.functions.back();
   if (function.range.end != span.range.start)

@@ -1,8 +1,30 @@
 #include "unwinders/functions/code_map.h"
 
-#include <numeric>
+#include <functional>
 
 namespace clew {
+
+namespace {
+
+/// How many items at the front of `items` have none of the bits that `select` picks. Blocks of a
+/// fixed size are what a compiler vectorises.
+template <class Item, class Select>
+std::size_t countClear(llvm::ArrayRef<Item> items, Select select) {
+  constexpr std::size_t blockSize = 16;
+  std::size_t count = 0;
+  for (; count + blockSize <= items.size(); count += blockSize) {
+    Item bits = 0;
+    for (std::size_t i = 0; i < blockSize; ++i)
+      bits |= select(items.data()[count + i]);
+    if (bits != 0)
+      break;
+  }
+  while (count < items.size() && select(items[count]) == 0)
+    ++count;
+  return count;
+}
+
+} // namespace
 
 CodeMap::CodeMap(const Image &image) : claims(compiler + 1) {
   using llvm::sys::Memory;
@@ -58,7 +80,7 @@ Address CodeMap::endOfRun(Address address, Address limit) const {
     return limit;
   const auto owners =
       cells->owners.drop_front(address - cells->range.start).take_front(limit - address);
-  return address + owners.take_while([&](BodyId id) { return id == owners.front(); }).size();
+  return address + countClear<BodyId>(owners, [&](BodyId id) { return id ^ owners.front(); });
 }
 
 Address CodeMap::findMark(AddressRange range, unsigned marks) const {
@@ -67,8 +89,9 @@ Address CodeMap::findMark(AddressRange range, unsigned marks) const {
     return range.end;
   const auto all =
       cells->marks.drop_front(range.start - cells->range.start).take_front(range.size());
-  const auto *found = llvm::find_if(all, [&](std::uint8_t each) { return (each & marks) != 0; });
-  return found == all.end() ? range.end : range.start + (found - all.begin());
+  const std::size_t clear =
+      countClear<std::uint8_t>(all, [=](std::uint8_t each) { return each & marks; });
+  return clear == all.size() ? range.end : range.start + clear;
 }
 
 const Rule *CodeMap::ruleAt(Address address) const {
@@ -82,18 +105,16 @@ const Rule *CodeMap::ruleAt(Address address) const {
 
 std::vector<AddressRange> CodeMap::gapsIn(AddressRange range) const {
   std::vector<AddressRange> result;
-  if (!covers(range.start))
+  if (!cellsAt(range.start))
     return result;
   const Cells &cells = *cellsAt(range.start);
   const auto isOpen = [&](Address at) {
     return cells.owners[at - cells.range.start] == unclaimed &&
            (cells.marks[at - cells.range.start] & Data) == 0;
   };
-  const BodyId *owners = cells.owners.data();
-  const BodyId *end = owners + (range.end - cells.range.start);
   for (Address at = range.start; at < range.end; ++at) {
-    at =
-        cells.range.start + (std::find(owners + (at - cells.range.start), end, unclaimed) - owners);
+    at += countClear<BodyId>(cells.owners.slice(at - cells.range.start, range.end - at),
+                             [](BodyId id) { return BodyId{id == unclaimed}; });
     const Address first = at;
     while (at < range.end && isOpen(at))
       ++at;
@@ -131,7 +152,7 @@ BodyId CodeMap::add(Body body, BodyId function) {
   const Claim &added = claims.emplace_back(std::move(body), function == unclaimed ? id : function);
   for (const Span &span : added.body.spans) {
     const llvm::MutableArrayRef<BodyId> owners = ownersOf(span.range);
-    if (std::reduce(owners.begin(), owners.end(), unclaimed, std::bit_or()) == unclaimed) {
+    if (countClear<BodyId>(owners, std::identity()) == owners.size()) {
       std::ranges::fill(owners, id);
       continue;
     }
@@ -157,6 +178,7 @@ BodyId CodeMap::add(Body body, BodyId function) {
 }
 
 void CodeMap::retract(BodyId id) {
+  ++retracted;
   for (const Span &span : claims[id].body.spans)
     std::ranges::replace(ownersOf(span.range), id, unclaimed);
   claims[id].body.spans.clear();

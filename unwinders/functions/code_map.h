@@ -41,7 +41,11 @@ public:
 
   explicit CodeMap(const Image &image);
 
-  bool covers(Address address) const { return cellsAt(address) != nullptr; }
+  /// From the first byte of code to the last.
+  AddressRange bounds() const {
+    return regions.empty() ? AddressRange{}
+                           : AddressRange{regions.front().range.start, regions.back().range.end};
+  }
   bool has(Address address, unsigned marks) const {
     const Cells *cells = cellsAt(address);
     return cells && (cells->marks[address - cells->range.start] & marks) != 0;
@@ -72,6 +76,8 @@ public:
   /// The unclaimed stretches that are not data.
   std::vector<AddressRange> gapsIn(AddressRange range) const;
 
+  std::size_t retractions() const { return retracted; }
+
   void leaveToCompiler(AddressRange range);
   /// Where another body has the same code, the one that starts nearest below it wins.
   BodyId add(Body body, BodyId function = unclaimed);
@@ -98,6 +104,7 @@ private:
   llvm::sys::OwningMemoryBlock memory;
   std::vector<Cells> regions;
   const Cells *largest = nullptr;
+  std::size_t retracted = 0;
   std::set<Address> starts;
   std::set<Address> tables;
   std::deque<Claim> claims;

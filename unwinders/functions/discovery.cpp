@@ -2,7 +2,7 @@
 
 #include "unwinders/functions/naming.h"
 
-#include <llvm/Support/DataExtractor.h>
+#include <llvm/Support/Endian.h>
 
 #include <atomic>
 
@@ -11,6 +11,7 @@ namespace {
 
 /// Less work than this is not worth waking a thread for.
 constexpr std::size_t minParallelItems = 8;
+constexpr std::size_t batchesPerThread = 512;
 
 /// Compilers name the split-off part of `f` `f.cold` or `f.cold.N`. It is not entered by a call.
 bool isColdPart(llvm::StringRef name) { return name.ends_with(".cold") || name.contains(".cold."); }
@@ -50,12 +51,17 @@ std::optional<CodeAddress> Discovery::run() {
 
 void Discovery::forEach(std::size_t count, llvm::function_ref<void(Analyst &, std::size_t)> work) {
   std::atomic<std::size_t> next = 0;
+  // Neighbours share callees and memory, and threads that take turns at small items wait on `next`.
+  const std::size_t batch = count / (batchesPerThread * analysts.size()) + 1;
   const auto drain = [&](Analyst &analyst) {
-    for (std::size_t item = next++; item < count && !progress.isInterrupted(); item = next++) {
-      work(analyst, item);
-      if (&analyst == &analysts[0])
-        progress.report();
-    }
+    for (std::size_t first = 0; (first = next.fetch_add(batch)) < count;)
+      for (std::size_t item = first; item < std::min(first + batch, count); ++item) {
+        if (progress.isInterrupted())
+          return;
+        work(analyst, item);
+        if (&analyst == &analysts[0])
+          progress.report();
+      }
   };
   const std::size_t threads = std::min(analysts.size(), count / minParallelItems + 1);
   for (std::size_t helper = 1; helper < threads; ++helper)
@@ -108,16 +114,18 @@ void Discovery::markPointersInData() {
   for (const auto &[address, slot] : image.pointerSlots)
     if (slot.target)
       note(*slot.target);
+  const AddressRange code = map.bounds();
   for (const Region &region : image.regions) {
     // MIPS has no relocations for the local part of its GOT.
     if (!region.isData || (image.isPositionIndependent && region.name != ".got"))
       continue;
-    const llvm::DataExtractor words(region.bytes, !image.isBigEndian, abi.pointerSize);
-    for (std::uint64_t offset = llvm::alignTo(region.start, abi.pointerSize) - region.start;
-         words.isValidOffsetForAddress(offset);) {
-      const Address at = region.start + offset;
-      if (const Address word = words.getAddress(&offset);
-          map.covers(abi.codeAddress(word).address) && !image.pointerSlots.contains(at))
+    const auto order = image.isBigEndian ? llvm::endianness::big : llvm::endianness::little;
+    for (std::uint64_t offset = -region.start % abi.pointerSize;
+         offset + abi.pointerSize <= region.bytes.size(); offset += abi.pointerSize) {
+      const std::uint8_t *bytes = &region.bytes[offset];
+      const Address word = abi.pointerSize == 8 ? llvm::support::endian::read64(bytes, order)
+                                                : llvm::support::endian::read32(bytes, order);
+      if (code.contains(word) && !image.pointerSlots.contains(region.start + offset))
         note(word);
     }
   }
@@ -156,7 +164,8 @@ void Discovery::addTailCallee(CodeAddress callee) {
 void Discovery::add(Body body, BodyId function) {
   const Body &added = map.claim(map.add(std::move(body), function)).body;
   llvm::append_range(pointers, added.pointers);
-  llvm::append_range(callees, added.callees);
+  llvm::copy_if(added.callees, std::back_inserter(callees),
+                [&](CodeAddress callee) { return !map.has(callee.address, CodeMap::Start); });
   llvm::append_range(tailCallees, added.tailCallees);
 }
 
@@ -241,7 +250,7 @@ bool Discovery::reviseGuessedTables() {
   return hasRetracted;
 }
 
-std::vector<AddressRange> Discovery::findGaps() {
+std::vector<AddressRange> Discovery::sliceCode() const {
   constexpr Address sliceSize = 1 << 18;
   std::vector<AddressRange> slices;
   for (const Region &region : image.regions)
@@ -253,15 +262,22 @@ std::vector<AddressRange> Discovery::findGaps() {
         end = map.endOfRun(end - 1, region.range().end);
       slices.push_back({start, end});
     }
+  return slices;
+}
+
+std::vector<AddressRange> Discovery::findGaps() {
+  // Gaps only shrink, until something is taken back.
+  const bool mayHaveGrown = std::exchange(retractionsSeen, map.retractions()) != map.retractions();
+  const std::vector<AddressRange> slices = mayHaveGrown ? sliceCode() : std::move(latestGaps);
   std::vector<std::vector<AddressRange>> found(slices.size());
   forEach(slices.size(), [&](Analyst &analyst, std::size_t i) {
     llvm::copy_if(map.gapsIn(slices[i]), std::back_inserter(found[i]),
                   [&](AddressRange gap) { return !isPadding(analyst, gap); });
   });
-  std::vector<AddressRange> gaps;
+  latestGaps.clear();
   for (const std::vector<AddressRange> &some : found)
-    llvm::append_range(gaps, some);
-  return gaps;
+    llvm::append_range(latestGaps, some);
+  return latestGaps;
 }
 
 /// Looking through all of a long gap after each function would take quadratic time. So once a gap

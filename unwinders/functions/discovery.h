@@ -27,6 +27,7 @@ private:
   void add(Body body, BodyId function = CodeMap::unclaimed);
   void followCalls();
   void followPointers();
+  std::vector<AddressRange> sliceCode() const;
   /// Those that hold more than padding.
   std::vector<AddressRange> findGaps();
   void appendGaps(AddressRange range, std::vector<AddressRange> &gaps) const;
@@ -48,6 +49,8 @@ private:
   std::vector<CodeAddress> callees;
   std::vector<CodeAddress> tailCallees;
   std::vector<CodeAddress> pointers;
+  std::vector<AddressRange> latestGaps;
+  std::optional<std::size_t> retractionsSeen;
   Summaries summaries;
   llvm::DefaultThreadPool pool;
   std::deque<Analyst> analysts;

@@ -127,6 +127,8 @@ std::vector<FrameDescription> describeFrames(llvm::ArrayRef<CodePiece> pieces,
       continue;
     FrameDescription &frame = frames.emplace_back();
     frame.range = {symbol.front().range.start, symbol.back().range.end};
+    if (const Function *first = symbol.front().function)
+      frame.steps.reserve(first->rows.size() + 1);
     for (const CodePiece &piece : symbol) {
       if (!piece.function) {
         frame.steps.push_back({piece.range.start, &unreached});
