@@ -40,13 +40,15 @@ public:
       while (pushNext(wanted)) {
       }
     moveCfa(wanted);
-    for (std::uint32_t column = 0; column < format.columnCount; ++column) {
+    for (std::uint32_t column = format.columnCount; column-- > 0;) {
       const ClewLocation &location = wanted.columns[column];
       if (isSameLocation(machine.rule.columns[column], location))
         continue;
       if (location.kind == ClewAtCfa && location.offset <= 0 &&
           location.offset % format.wordSize == 0)
         emit(ClewOpSave + column, {inWords(-std::int64_t{location.offset})});
+      else if (const std::int32_t run = runEndingAt(column, wanted); run > 1)
+        emit(ClewOpExtended, {ClewExtendedLocate, column, ClewLost, location.base, zigzag(run)});
       else
         emit(ClewOpExtended,
              {ClewExtendedLocate, column, location.kind, location.base, zigzag(location.offset)});
@@ -61,6 +63,16 @@ private:
 
   bool isDirectFromSameBase(const ClewRule &wanted) const {
     return machine.rule.base == wanted.base && !machine.rule.isIndirect && !wanted.isIndirect;
+  }
+
+  /// How many columns, down from `column`, have moved to consecutive registers.
+  std::int32_t runEndingAt(std::uint32_t column, const ClewRule &wanted) const {
+    std::uint32_t run = 0;
+    while (run < column && wanted.columns[column - run].kind == ClewInRegister &&
+           wanted.columns[column - run].base + run == wanted.columns[column].base &&
+           wanted.columns[column - run].base != format.columns[column - run])
+      ++run;
+    return static_cast<std::int32_t>(run);
   }
 
   bool pushNext(const ClewRule &wanted) {

@@ -1,6 +1,8 @@
 #include "plugin/embed/table_rows.h"
 
 #include "disasm/lift/decoder.h"
+#include "unwinders/frames/state.h"
+#include "unwinders/recover.h"
 
 namespace clew {
 namespace {
@@ -38,6 +40,16 @@ bool conflict(const Rule &ours, const Rule &theirs) {
           ours.returnAddress != theirs.returnAddress);
 }
 
+/// Whether they differ only in registers that `after` has taken back from other registers.
+bool onlyMovesBack(const Rule &before, const Rule &after) {
+  Rule moved = before;
+  llvm::erase_if(moved.saved, [&](const SavedRegister &saved) {
+    return saved.location.kind == Location::Kind::InRegister &&
+           after.locationOf(saved.reg) == Location{Location::Kind::InRegister, saved.reg};
+  });
+  return moved == after && before != after;
+}
+
 class RowChooser {
 public:
   RowChooser(const Image &image, const PlanTable &recovered, const PlanTable &compiler)
@@ -49,13 +61,19 @@ public:
     addChanges(compiler, changes);
     for (const AddressRange &data : recovered.data)
       changes.insert(changes.end(), {data.start, data.end});
+    if (changes.empty())
+      return {};
     std::ranges::sort(changes);
     changes.erase(std::ranges::unique(changes).begin(), changes.end());
 
     std::vector<TableRow> rows;
-    for (const auto [start, end] : llvm::zip(changes, llvm::drop_begin(changes)))
-      if (!neverRuns({start, end}))
-        rows.push_back({start, choose({start, end})});
+    for (const auto [start, end] : llvm::zip(changes, llvm::drop_begin(changes))) {
+      if (neverRuns({start, end}))
+        continue;
+      const Rule *rule = choose({start, end});
+      if (rows.empty() || !stillHolds(rows.back(), rule, {start, end}))
+        rows.push_back({start, rule});
+    }
     if (!rows.empty())
       rows.push_back({changes.back(), nullptr});
     return rows;
@@ -75,6 +93,21 @@ private:
     return ours->isKnown() && conflict(*ours, *theirs) && hasCall(range) ? theirs : ours;
   }
 
+  /// Thumb-1 pops its high registers into low ones, and moves them up one by one. The copies stay
+  /// good meanwhile, so one row does for the whole run.
+  bool stillHolds(const TableRow &earlier, const Rule *rule, AddressRange range) {
+    const Row *first = recovered.rowAt(earlier.start);
+    const Row *last = recovered.rowAt(range.start - 1);
+    if (!first || !last || !rule || rule != ruleAt(recovered, range.start) ||
+        earlier.rule != ruleAt(recovered, earlier.start) || !earlier.rule ||
+        recovered.rowAt(range.start)->note != first->note || !onlyMovesBack(*earlier.rule, *rule) ||
+        !onlyMovesBack(recovered.rules[last->rule], *rule))
+      return false;
+    const Instruction *only =
+        decoder.decode({range.start, recovered.functionAt(range.start)->mode});
+    return only && only->size == range.size();
+  }
+
   bool hasCall(AddressRange range) {
     CodeAddress at{range.start, recovered.functionAt(range.start)->mode};
     while (const Instruction *instruction = at.address < range.end ? decoder.decode(at) : nullptr) {
@@ -89,6 +122,10 @@ private:
   bool neverRuns(AddressRange range) {
     if (ruleAt(recovered, range.start))
       return false;
+    // A stub has a rule for each instruction that it runs.
+    if (const Thunk *thunk = recovered.thunkAt(range.start);
+        thunk && range.end <= thunk->range.end && ruleAt(recovered, thunk->range.start))
+      return true;
     const auto data = std::ranges::upper_bound(recovered.data, range.start, {}, &AddressRange::end);
     if (data != recovered.data.end() && data->contains(range.start))
       return true;
@@ -121,6 +158,16 @@ private:
 };
 
 } // namespace
+
+PlanTable recoverForTable(const Image &image) {
+  const auto countCopies = [](Address, const State &state, const Rule &) {
+    std::uint8_t copies = 0;
+    for (const auto [reg, value] : llvm::enumerate(state.registers))
+      copies += value == Value::entry(value.tag) && !value.isEntryOf(reg);
+    return copies;
+  };
+  return recoverPlans(image, {.inspector = countCopies});
+}
 
 std::vector<TableRow> chooseRows(const Image &image, const PlanTable &recovered,
                                  const PlanTable &compiler) {

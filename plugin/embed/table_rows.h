@@ -13,7 +13,11 @@ struct TableRow {
   const Rule *rule = nullptr;
 };
 
-/// `recovered` must have been made as if there were no CFI. Its rules come first, because many
+/// Analyses the image as if it had no CFI. A row's note counts the registers that hold what another
+/// had on entry.
+PlanTable recoverForTable(const Image &image);
+
+/// `recovered` must be from recoverForTable. Its rules come first, because many
 /// compilers describe a frame only as it is during calls. The compiler's fill its gaps, and win
 /// where the two disagree about a call. The result is sorted, ends with a row that has no rule, and
 /// points into both tables.

@@ -4,7 +4,6 @@
 #include "disasm/text.h"
 #include "plugin/embed/operations.h"
 #include "unwinders/plans/compiler_tables.h"
-#include "unwinders/recover.h"
 
 namespace clew {
 namespace {
@@ -13,8 +12,8 @@ using namespace llvm::ELF;
 
 /// A lookup reads half a block, and each block costs an index entry and a whole rule. A block ends
 /// once it has the first size if the next rule is a short one, and at the second in any case.
-constexpr std::size_t usualBlockSize = 128;
-constexpr std::size_t largeBlockSize = 256;
+constexpr std::size_t usualBlockSize = 256;
+constexpr std::size_t largeBlockSize = 384;
 
 /// Turns rules into the reader's form.
 class Translator {
@@ -185,7 +184,7 @@ llvm::Expected<Bytes> writeTable(const ModuleFiles &files) {
   if (extent.end <= extent.start || !llvm::isUInt<32>(extent.size()))
     return makeError("a table needs loadable segments that span less than 4 GiB");
 
-  const PlanTable recovered = recoverPlans(image, {});
+  const PlanTable recovered = recoverForTable(image);
   const PlanTable compiler = readCompilerPlans(image);
   std::vector<TableRow> rows = chooseRows(image, recovered, compiler);
   std::erase_if(rows, [&](const TableRow &row) { return !extent.contains(row.start); });

@@ -147,6 +147,20 @@ static void shrink(const struct ClewTable *table, struct ClewRule *rule, uint32_
       rule->columns[i] = onEntry(table, i);
 }
 
+static void locate(const struct ClewTable *table, struct Cursor *cursor, struct ClewRule *rule) {
+  const uint8_t column = readBelow(cursor, table->columnCount);
+  struct ClewLocation *location = &rule->columns[column];
+  location->kind = readBelow(cursor, ClewAtRegister + 1);
+  location->base = readBelow(cursor, ClewMaxRegisters);
+  location->offset = readSigned(cursor);
+  const uint8_t last = location->base;
+  const int32_t run = location->kind == ClewLost ? location->offset : 0;
+  if (run > column + 1 || run > last + 1)
+    cursor->isGood = false;
+  for (int32_t i = 0; i < run && cursor->isGood; ++i)
+    rule->columns[column - i] = (struct ClewLocation){ClewInRegister, (uint8_t)(last - i), 0};
+}
+
 /// Returns how many bytes it skips.
 static uint32_t runExtended(const struct ClewTable *table, struct Cursor *cursor,
                             struct ClewRule *rule) {
@@ -160,13 +174,9 @@ static uint32_t runExtended(const struct ClewTable *table, struct Cursor *cursor
     rule->isIndirect = true;
     rule->addend = readSigned(cursor);
     break;
-  case ClewExtendedLocate: {
-    struct ClewLocation *location = &rule->columns[readBelow(cursor, table->columnCount)];
-    location->kind = readBelow(cursor, ClewAtRegister + 1);
-    location->base = readBelow(cursor, ClewMaxRegisters);
-    location->offset = readSigned(cursor);
+  case ClewExtendedLocate:
+    locate(table, cursor, rule);
     break;
-  }
   default:
     cursor->isGood = false;
   }

@@ -96,11 +96,17 @@ private:
     }
     if (pick(4) == 0)
       rule.returnAddress = anyLocation(rule);
-    if (const Register reg = anyRegister(); abi.calleeSaved.contains(reg)) {
+    const auto place = [&](Register reg, Location location) {
+      if (!abi.calleeSaved.contains(reg) || reg >= abi.coreRegisters.general.size())
+        return;
       llvm::erase_if(rule.saved, [&](const SavedRegister &saved) { return saved.reg == reg; });
-      rule.saved.push_back({reg, anyLocation(rule)});
+      rule.saved.push_back({reg, location});
       std::ranges::sort(rule.saved);
-    }
+    };
+    const Register first = anyRegister();
+    place(first, anyLocation(rule));
+    for (Register i = 0; pick(4) == 0 && i < 4; ++i)
+      place(first + i, {Kind::InRegister, i});
     return rule;
   }
 
@@ -125,6 +131,34 @@ TEST(TraceTable, GivesBackEveryRule) {
       }
     }
   }
+}
+
+/// Whether each of the last three instructions of a Thumb-1 epilogue starts a row.
+std::vector<bool> rowsInEpilogue(std::uint16_t second) {
+  const std::array<std::uint16_t, 11> code{
+      0xb5f0, second,         // push {r4-r7, lr}
+      0x465f, 0x4656, 0xb4c0, // mov r7, r11; mov r6, r10; push {r6, r7}
+      0x4682, 0x4683,         // mov r10, r0; mov r11, r0
+      0xbcc0, 0x46bb, 0x46b2, // pop {r6, r7}; mov r11, r7; mov r10, r6
+      0xbdf0};                // pop {r4-r7, pc}
+  constexpr Address start = 0x10000;
+  Image image(*findArchitecture(llvm::Triple("arm")), /*isBigEndian=*/false);
+  const auto bytes = std::bit_cast<std::array<std::uint8_t, sizeof code>>(code);
+  image.regions.push_back({".text", start, bytes, /*isCode=*/true, /*isConstant=*/true});
+  image.loaderCallees.push_back({start, Mode::Compressed});
+  const PlanTable recovered = recoverForTable(image);
+  const std::vector<TableRow> rows = chooseRows(image, recovered, {});
+  std::vector<bool> found;
+  for (const Address offset : {16, 18, 20})
+    found.push_back(std::ranges::count(rows, start + offset, &TableRow::start) != 0);
+  return found;
+}
+
+TEST(TraceTable, KeepsHighRegistersInTheirCopiesOnlyWhileThoseAreGood) {
+  constexpr std::uint16_t compare = 0x2800;
+  constexpr std::uint16_t branchToLastPop = 0xd007;
+  EXPECT_EQ(rowsInEpilogue(compare), std::vector({true, false, false}));
+  EXPECT_EQ(rowsInEpilogue(branchToLastPop), std::vector({true, false, true}));
 }
 
 TEST(TraceTable, TakesAPoppedRegisterForRestored) {
