@@ -10,6 +10,7 @@
 #include <llvm/BinaryFormat/Magic.h>
 #include <llvm/Object/Minidump.h>
 #include <llvm/Object/ObjectFile.h>
+#include <llvm/Support/DataExtractor.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
 
@@ -69,6 +70,7 @@ public:
 private:
   llvm::Error readThreads();
   llvm::Error readException();
+  llvm::Error addAllMemory(ByteRange list);
   llvm::Error readMemory();
   llvm::Error readModules();
   llvm::Expected<RegisterValues> readContext(format::LocationDescriptor location) const;
@@ -120,13 +122,17 @@ llvm::Error Minidump::readThreads() {
 
 /// That thread's own registers are those of the code that wrote the dump, or that waited for it.
 llvm::Error Minidump::readException() {
-  if (dump->getExceptionStreams().empty())
+  const auto typeOf = [](const format::Directory &stream) -> format::StreamType {
+    return stream.Type;
+  };
+  if (!llvm::is_contained(llvm::map_range(dump->streams(), typeOf), format::StreamType::Exception))
     return llvm::Error::success();
   auto exception = dump->getExceptionStream();
   if (!exception)
     return exception.takeError();
   // Some writers are given no context, and leave the thread's own to stand for it.
-  const auto own = std::ranges::find(threads, exception->ThreadId.value(), &StoppedThread::id);
+  const auto own =
+      std::ranges::find(threads, std::uint32_t{exception->ThreadId}, &StoppedThread::id);
   auto registers = exception->ThreadContext.DataSize == 0 && own != threads.end()
                        ? own->registers
                        : readContext(exception->ThreadContext);
@@ -171,15 +177,31 @@ llvm::Error Minidump::readMemory() {
   if (const auto infos = llvm::expectedToOptional(dump->getMemoryInfoList())) {
     constexpr std::uint32_t anyExecute = 0xf0;
     for (const format::MemoryInfo &info : *infos)
-      if ((static_cast<std::uint32_t>(info.Protect.value()) & anyExecute) != 0)
+      if ((static_cast<std::uint32_t>(format::MemoryProtection{info.Protect}) & anyExecute) != 0)
         executable.push_back(
             {wrapped(info.BaseAddress), wrapped(info.BaseAddress) + info.RegionSize});
   }
-  llvm::Error failure = llvm::Error::success();
-  if (dump->getRawStream(format::StreamType::Memory64List))
-    for (const auto &[range, bytes] : dump->getMemory64List(failure))
-      addMemory(wrapped(range.StartOfMemoryRange), bytes);
-  return failure;
+  const auto all = dump->getRawStream(format::StreamType::Memory64List);
+  return all ? addAllMemory(*all) : llvm::Error::success();
+}
+
+/// LLVM 19 has no reader for this list. Its ranges lie one after another in the file.
+llvm::Error Minidump::addAllMemory(ByteRange list) {
+  const llvm::DataExtractor fields(list, /*IsLittleEndian=*/true, 8);
+  const ByteRange file = llvm::arrayRefFromStringRef(dump->getMemoryBufferRef().getBuffer());
+  llvm::DataExtractor::Cursor cursor(0);
+  std::uint64_t count = fields.getU64(cursor);
+  for (ByteRange rest =
+           file.drop_front(std::min<std::uint64_t>(fields.getU64(cursor), file.size()));
+       count != 0 && cursor; --count) {
+    const Address start = wrapped(fields.getU64(cursor));
+    const std::uint64_t size = fields.getU64(cursor);
+    if (size > rest.size())
+      return llvm::joinErrors(cursor.takeError(), makeError("its memory runs past its end"));
+    addMemory(start, rest.take_front(size));
+    rest = rest.drop_front(size);
+  }
+  return cursor.takeError();
 }
 
 llvm::Error Minidump::readModules() {
