@@ -2,8 +2,7 @@
 
 #include "unwinders/plans/fde_index.h"
 #include "unwinders/plans/function_table.h"
-
-#include <llvm/DebugInfo/DWARF/DWARFDebugFrame.h>
+#include "unwinders/plans/llvm_frames.h"
 
 namespace clew {
 namespace {
@@ -69,7 +68,7 @@ std::optional<Location> RowReader::readLocation(const dwarf::UnwindRow &row, uns
   case dwarf::UnwindLocation::Undefined:
     return Location{};
   case dwarf::UnwindLocation::CFAPlusOffset:
-    if (location->getDereference())
+    if (isInMemory(*location))
       return Location{Kind::AtCfa, noRegister, location->getOffset()};
     return std::nullopt;
   case dwarf::UnwindLocation::RegPlusOffset:
@@ -78,7 +77,7 @@ std::optional<Location> RowReader::readLocation(const dwarf::UnwindRow &row, uns
     return std::nullopt;
   default:
     if (const auto address = readExpression(*location);
-        address && !address->isIndirect && location->getDereference())
+        address && !address->isIndirect && isInMemory(*location))
       return Location{Kind::AtRegister, address->base, address->offset};
     return std::nullopt;
   }
@@ -150,7 +149,7 @@ PlanTable readCompilerPlans(const Image &image) {
       function.rows.push_back({range.start + offset, 0, std::uint32_t(table.rules.size())});
       table.rules.push_back(std::move(rule));
     };
-    const auto rows = llvm::expectedToOptional(dwarf::createUnwindTable(&fde));
+    const auto rows = rowsOf(fde);
     if (!rows || rows->size() == 0 || (*rows)[0].getAddress() != fde.getInitialLocation())
       return addRow(0, Rule::unknownBecause(Reason::Inexpressible));
     for (const dwarf::UnwindRow &row : *rows)

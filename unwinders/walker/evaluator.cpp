@@ -1,6 +1,7 @@
 #include "unwinders/walker/evaluator.h"
 
-#include <llvm/DebugInfo/DWARF/LowLevel/DWARFExpression.h>
+#include "unwinders/plans/llvm_frames.h"
+
 #include <llvm/Support/MathExtras.h>
 
 namespace clew {

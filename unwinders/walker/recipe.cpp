@@ -1,6 +1,6 @@
 #include "unwinders/walker/recipe.h"
 
-#include <llvm/DebugInfo/DWARF/DWARFDebugFrame.h>
+#include "unwinders/plans/llvm_frames.h"
 
 namespace clew {
 namespace {
@@ -27,14 +27,14 @@ Source sourceOf(const UnwindLocation &location, Register own, const Architecture
   case UnwindLocation::Same:
     return {Base::Register, own};
   case UnwindLocation::CFAPlusOffset:
-    return {Base::Cfa, noRegister, location.getOffset(), location.getDereference()};
+    return {Base::Cfa, noRegister, location.getOffset(), isInMemory(location)};
   case UnwindLocation::RegPlusOffset:
     return {Base::Register, architecture.fromDwarf(location.getRegister()).value_or(noRegister),
-            location.getOffset(), location.getDereference()};
+            location.getOffset(), isInMemory(location)};
   default:
     if (const auto expression = location.getDWARFExpressionBytes())
       return {.base = Base::Expression,
-              .isLoaded = location.getDereference(),
+              .isLoaded = isInMemory(location),
               .expression = expression->getData()};
     return {};
   }
@@ -59,7 +59,7 @@ Recipe Recipe::of(const Rule &rule) {
 
 Recipe Recipe::of(const FdeIndex::Entry &entry, Address address, const Architecture &architecture) {
   const llvm::dwarf::FDE &fde = *entry.fde;
-  const auto rows = llvm::expectedToOptional(llvm::dwarf::createUnwindTable(&fde));
+  const auto rows = rowsOf(fde);
   const llvm::dwarf::UnwindRow *row = nullptr;
   if (rows)
     for (const llvm::dwarf::UnwindRow &each : *rows)
