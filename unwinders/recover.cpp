@@ -23,6 +23,8 @@ std::uint64_t bytesToAnalyse(const Image &image, const RecoveryOptions &options)
 
 PlanTable recoverPlans(const Image &image, const RecoveryOptions &options) {
   auto map = std::make_unique<CodeMap>(image);
+  if (map->bounds().size() == 0 && image.sizeOfCode() != 0)
+    return {.isInterrupted = true};
   Progress progress(bytesToAnalyse(image, options));
   const std::optional<CodeAddress> main = Discovery(image, options, *map, progress).run();
   if (progress.isInterrupted())

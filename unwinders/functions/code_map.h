@@ -41,7 +41,7 @@ public:
 
   explicit CodeMap(const Image &image);
 
-  /// From the first byte of code to the last.
+  /// From the first byte of code to the last. Empty if there was no memory for the map.
   AddressRange bounds() const {
     return regions.empty() ? AddressRange{}
                            : AddressRange{regions.front().range.start, regions.back().range.end};

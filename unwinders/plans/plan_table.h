@@ -51,7 +51,8 @@ struct PlanTable {
   /// Sorted and disjoint. A Function starts wherever one of them does, and has its name.
   std::vector<Thunk> thunks;
   Coverage coverage;
-  /// Whether a ProgressWatch called the analysis off, which leaves the table empty.
+  /// Whether a ProgressWatch, or a lack of memory, called the analysis off. The table is then
+  /// empty.
   bool isInterrupted = false;
 
   const Function *functionAt(Address address) const;

@@ -1,0 +1,72 @@
+// A run of predicated instructions is followed twice: where the condition holds, and where not.
+#pragma once
+
+#include "unwinders/frames/machine.h"
+
+namespace clew {
+
+class Predication {
+public:
+  Predication(Machine &machine, State &state) : machine(machine), state(state) {}
+
+  /// Arranges for `state` to be the one in which `instruction` runs. Returns the condition that
+  /// is left for its transfer of control.
+  Condition prepare(const Instruction &instruction, Address address) {
+    const bool isGoverned = !governed.empty();
+    Condition predicate = isGoverned ? governed.front() : instruction.predicate;
+    governed = governed.drop_front(isGoverned ? 1 : 0);
+    Condition condition = instruction.condition;
+    if (instruction.governedCount != 0)
+      governed = llvm::ArrayRef(instruction.governed).take_front(instruction.governedCount);
+    if (!skipped && predicate == Condition::Always)
+      return condition;
+
+    if (predicate == Condition::Always && matches(condition))
+      std::swap(predicate, condition);
+    if (haveFlagsChanged || !matches(predicate))
+      merge(address);
+    if (skipped && predicate != split) {
+      std::swap(state, *skipped);
+    } else if (!skipped && predicate != Condition::Always) {
+      skipped = state;
+      machine.assume(predicate, state);
+      machine.assume(opposite(predicate), *skipped);
+    }
+    split = predicate;
+    // In an `it` block the short encodings set no flags, though they are lifted as if they did.
+    haveFlagsChanged = llvm::any_of(instruction.effects, [&](const Effect &effect) {
+      return effect.kind == Effect::Kind::Compare && (!isGoverned || effect.source != noRegister);
+    });
+    return condition;
+  }
+
+  const State *alternative() const { return skipped ? &*skipped : nullptr; }
+
+  /// Control left where the condition held. Returns whether it goes on where it did not.
+  bool abandon() {
+    if (!skipped)
+      return false;
+    state = *std::exchange(skipped, std::nullopt);
+    machine.touchedFrame = true;
+    return true;
+  }
+
+  void merge(Address address) {
+    if (skipped)
+      state.join(*std::exchange(skipped, std::nullopt), machine.abi.stackPointer, address);
+  }
+
+private:
+  bool matches(Condition condition) const {
+    return skipped && (condition == split || condition == opposite(split));
+  }
+
+  Machine &machine;
+  State &state;
+  std::optional<State> skipped;
+  Condition split = Condition::Always;
+  bool haveFlagsChanged = false;
+  llvm::ArrayRef<Condition> governed;
+};
+
+} // namespace clew
