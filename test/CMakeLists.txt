@@ -11,5 +11,14 @@ if(GTest_FOUND)
     RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/unit")
 endif()
 
+# Replays what fuzzing has found. `./dev fuzz` builds it with libFuzzer and sanitizers instead.
+add_executable(clew-fuzz fuzz/Inputs/fuzz_targets.cpp)
+target_link_libraries(clew-fuzz PRIVATE clew-embed clew-remote clew-unwinders)
+set_target_properties(clew-fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
+  target_compile_definitions(clew-fuzz PRIVATE CLEW_LIBFUZZER)
+  target_link_options(clew-fuzz PRIVATE -fsanitize=fuzzer)
+endif()
+
 add_test(NAME lit COMMAND "${LLVM_TOOLS_BINARY_DIR}/lit" --verbose
   "--param=build=${PROJECT_BINARY_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}")
