@@ -218,7 +218,9 @@ void Translation::liftOther() {
   unsigned results = 1;
   switch (decoded.id) {
   case ARM_INS_NOP:
-    out.isPadding = true;
+  case ARM_INS_HINT:
+    // Capstone 5 calls a `nop` a hint.
+    out.isPadding = llvm::StringRef(decoded.mnemonic).starts_with("nop");
     return;
   case ARM_INS_TST:
   case ARM_INS_TEQ:
