@@ -49,7 +49,8 @@ std::optional<std::string> TrapBreakpoints::rewind(std::string &stop) const {
   const std::string number = valueIn(stop, "00").size() == wideDigits ? "10" : "08";
   const llvm::StringRef digits = valueIn(stop, number);
   std::uint64_t pc = 0;
-  if (!llvm::to_integer(inOtherByteOrder(digits), pc, 16) || !traps.contains(pc - 1))
+  if (digits.size() > wideDigits || !llvm::to_integer(inOtherByteOrder(digits), pc, 16) ||
+      !traps.contains(pc - 1))
     return std::nullopt;
   const std::string earlier = inOtherByteOrder(llvm::utohexstr(pc - 1, true, digits.size()));
   stop.replace(digits.begin() - stop.data(), digits.size(), earlier);

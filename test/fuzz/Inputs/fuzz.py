@@ -12,7 +12,7 @@ from pathlib import Path
 from build_tree import BuildTree
 from seeds import Seeds
 
-MAX_SIZES = {"image": 24 << 10, "code": 1 << 10, "dump": 2 << 20, "log": 4 << 10, "packets": 256, "relay": 512,
+MAX_SIZES = {"image": 8 << 10, "code": 1 << 10, "dump": 2 << 20, "log": 4 << 10, "packets": 256, "relay": 512,
              "table": 4 << 10}
 
 

@@ -61,7 +61,9 @@ class Seeds:
             self.run(f"{cpu}-w64-mingw32-gcc", "-O2", "-s", "-shared", "-nostdlib", "-Dimported=abs", "-w", SOURCE,
                      "-Wl,-e0", "-lmsvcrt", "-lgcc", "-o", "seed.dll")
             yield (self.work / "seed.dll").read_bytes()
-        yield from map(Path.read_bytes, self.left_by("firmware/logs.test", "*.tmp"))
+        self.run("arm-linux-gnueabi-gcc", "-mcpu=cortex-m3", "-mthumb", "-O2", "-nostdlib", "-static", COMPACT, SOURCE,
+                 "-Wl,-eexported,-Ttext=0,--unresolved-symbols=ignore-all", "-o", "firmware")
+        yield (self.work / "firmware").read_bytes()
 
     def code(self) -> Iterator[bytes]:
         for byte, library in self.libraries:
