@@ -29,7 +29,7 @@ PlanTable recoverPlans(const Image &image, const RecoveryOptions &options) {
   const std::optional<CodeAddress> main = Discovery(image, options, *map, progress).run();
   if (progress.isInterrupted())
     return {.isInterrupted = true};
-  PlanTable table = assemble(image, *map, options.compilerCovered);
+  PlanTable table = assemble(image, *map, options);
   nameFunctions(image, main, table);
   auto trampolines = std::async(options.threads == 1 ? std::launch::deferred
                                                      : std::launch::async | std::launch::deferred,

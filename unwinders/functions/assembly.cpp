@@ -2,6 +2,9 @@
 
 #include "disasm/lift/decoder.h"
 
+#include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/Support/ThreadPool.h>
+
 #include <unordered_map>
 
 namespace clew {
@@ -23,42 +26,58 @@ struct Piece {
   BodyId function;
 };
 
-class Assembly {
+/// A table in the making, which has each rule once.
+struct Draft {
+  std::uint32_t intern(const Rule &rule);
+  void append(PlanTable part);
+
+  PlanTable table;
+  std::unordered_map<Rule, std::uint32_t, RuleHash> ruleIds;
+};
+
+/// Puts together the plans of one slice of the code.
+class Assembly : Draft {
 public:
   Assembly(const Image &image, const CodeMap &map) : image(image), map(map), decoder(image) {}
 
-  PlanTable run(llvm::ArrayRef<AddressRange> compilerCovered);
+  PlanTable run(AddressRange slice);
 
 private:
-  std::uint32_t intern(const Rule &rule);
   void appendRun(AddressRange run, BodyId owner);
   bool startsFunction(const Piece &piece) const;
   void append(const Piece &piece);
   std::uint64_t bytesOfCodeIn(AddressRange gap);
-  void collectData();
-
   const Image &image;
   const CodeMap &map;
   Decoder decoder;
-  PlanTable table;
-  std::unordered_map<Rule, std::uint32_t, RuleHash> ruleIds;
   /// For each body, where its rules are in the table.
-  std::vector<std::vector<std::uint32_t>> rulesOf{map.endOfIds()};
+  llvm::DenseMap<BodyId, llvm::SmallVector<std::uint32_t>> rulesOf;
   BodyId previous = CodeMap::unclaimed;
 };
 
-std::uint32_t Assembly::intern(const Rule &rule) {
+std::uint32_t Draft::intern(const Rule &rule) {
   const auto [entry, isNew] = ruleIds.try_emplace(rule, table.rules.size());
   if (isNew)
     table.rules.push_back(rule);
   return entry->second;
 }
 
+void Draft::append(PlanTable part) {
+  const auto ids = llvm::map_to_vector(part.rules, [&](const Rule &rule) { return intern(rule); });
+  for (Function &function : part.functions) {
+    for (Row &row : function.rows)
+      row.rule = ids[row.rule];
+    table.functions.push_back(std::move(function));
+  }
+  table.coverage.recovered += part.coverage.recovered;
+  table.coverage.unknown += part.coverage.unknown;
+}
+
 /// Adds a stretch of code that one body won.
 void Assembly::appendRun(AddressRange run, BodyId owner) {
   constexpr std::uint32_t notInterned = UINT32_MAX;
   const Claim &claim = map.claim(owner);
-  std::vector<std::uint32_t> &rules = rulesOf[owner];
+  llvm::SmallVector<std::uint32_t> &rules = rulesOf[owner];
   rules.resize(claim.body.rules.size(), notInterned);
   for (const Span *span = claim.body.spanAt(run.start); run.start < run.end;) {
     if (rules[span->rule] == notInterned)
@@ -125,40 +144,52 @@ std::uint64_t Assembly::bytesOfCodeIn(AddressRange gap) {
   return least;
 }
 
-void Assembly::collectData() {
+std::vector<AddressRange> collectData(const CodeMap &map) {
   std::vector<AddressRange> ranges;
   for (BodyId id = CodeMap::compiler + 1; id < map.endOfIds(); ++id)
     if (!map.claim(id).body.spans.empty())
       llvm::copy_if(map.claim(id).body.data, std::back_inserter(ranges), [&](AddressRange range) {
         return map.ownerOf(range.start) == CodeMap::unclaimed;
       });
-  table.data = merged(std::move(ranges));
+  return merged(std::move(ranges));
 }
 
-PlanTable Assembly::run(llvm::ArrayRef<AddressRange> compilerCovered) {
-  for (const Region &region : image.regions)
-    for (AddressRange run{region.start, region.start};
-         region.isCode && run.end < region.range().end;) {
-      run = {run.end, map.endOfRun(run.end, region.range().end)};
-      if (const BodyId owner = map.ownerOf(run.start); owner > CodeMap::compiler)
-        appendRun(run, owner);
-      else if (owner == CodeMap::unclaimed)
-        for (const AddressRange &gap : map.gapsIn(run))
-          table.coverage.unknown += bytesOfCodeIn(gap);
-    }
-  for (const AddressRange &range : compilerCovered)
-    table.compilerCovered.push_back({.range = range});
-  for (const AddressRange &range : merged(compilerCovered.vec()))
-    table.coverage.compiler += range.size();
-  collectData();
+PlanTable Assembly::run(AddressRange slice) {
+  for (AddressRange run{slice.start, slice.start}; run.end < slice.end;) {
+    run = {run.end, map.endOfRun(run.end, slice.end)};
+    if (const BodyId owner = map.ownerOf(run.start); owner > CodeMap::compiler)
+      appendRun(run, owner);
+    else if (owner == CodeMap::unclaimed)
+      for (const AddressRange &gap : map.gapsIn(run))
+        table.coverage.unknown += bytesOfCodeIn(gap);
+  }
   return std::move(table);
 }
 
 } // namespace
 
-PlanTable assemble(const Image &image, const CodeMap &map,
-                   llvm::ArrayRef<AddressRange> compilerCovered) {
-  return Assembly(image, map).run(compilerCovered);
+PlanTable assemble(const Image &image, const CodeMap &map, const RecoveryOptions &options) {
+  const std::vector<AddressRange> slices = map.sliceAtStarts();
+  std::vector<PlanTable> parts(slices.size());
+  Draft whole;
+  PlanTable &table = whole.table;
+  llvm::DefaultThreadPool pool(llvm::hardware_concurrency(options.threads));
+  for (std::size_t i = 0; i < slices.size(); ++i) {
+    const auto work = [&, i] { parts[i] = Assembly(image, map).run(slices[i]); };
+    if (options.threads == 1 || slices[i].size() < CodeMap::sliceSize)
+      work();
+    else
+      pool.async(work);
+  }
+  table.data = collectData(map);
+  pool.wait();
+  for (PlanTable &part : parts)
+    whole.append(std::move(part));
+  for (const AddressRange &range : options.compilerCovered)
+    table.compilerCovered.push_back({.range = range});
+  for (const AddressRange &range : merged(options.compilerCovered))
+    table.coverage.compiler += range.size();
+  return std::move(table);
 }
 
 } // namespace clew

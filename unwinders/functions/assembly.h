@@ -2,11 +2,10 @@
 #pragma once
 
 #include "unwinders/functions/code_map.h"
-#include "unwinders/plans/plan_table.h"
+#include "unwinders/recover.h"
 
 namespace clew {
 
-PlanTable assemble(const Image &image, const CodeMap &map,
-                   llvm::ArrayRef<AddressRange> compilerCovered);
+PlanTable assemble(const Image &image, const CodeMap &map, const RecoveryOptions &options);
 
 } // namespace clew

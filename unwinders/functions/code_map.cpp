@@ -1,6 +1,7 @@
 #include "unwinders/functions/code_map.h"
 
 #include <functional>
+#include <sys/mman.h>
 
 namespace clew {
 
@@ -124,11 +125,28 @@ std::vector<AddressRange> CodeMap::gapsIn(AddressRange range) const {
   return result;
 }
 
+std::vector<AddressRange> CodeMap::sliceAtStarts() const {
+  std::vector<AddressRange> slices;
+  for (const Cells &cells : regions)
+    for (AddressRange rest = cells.range; rest.start < rest.end; rest.start = slices.back().end) {
+      Address end = rest.start + std::min(sliceSize, rest.size()) - 1;
+      do
+        end = neighbourhoodOf(end).end;
+      while (end < rest.end && ownerOf(end) == unclaimed);
+      slices.push_back({rest.start, end});
+    }
+  return slices;
+}
+
 llvm::MutableArrayRef<BodyId> CodeMap::ownersOf(AddressRange range) {
   const Cells *cells = cellsAt(range.start);
   if (!cells)
     return {};
   return cells->owners.drop_front(range.start - cells->range.start).take_front(range.size());
+}
+
+void CodeMap::faultIn() const {
+  madvise(memory.base(), memory.allocatedSize(), MADV_POPULATE_WRITE);
 }
 
 void CodeMap::leaveToCompiler(AddressRange range) { std::ranges::fill(ownersOf(range), compiler); }

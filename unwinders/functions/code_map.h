@@ -28,6 +28,8 @@ public:
   /// Stands for all the code that the compiler's CFI covers.
   static constexpr BodyId compiler = 1;
 
+  static constexpr Address sliceSize = 1 << 18;
+
   enum Mark : std::uint8_t {
     /// Something calls it, or the file says that it is a function.
     Start = 1,
@@ -76,8 +78,12 @@ public:
   /// The unclaimed stretches that are not data.
   std::vector<AddressRange> gapsIn(AddressRange range) const;
 
+  /// All the code, in pieces of about `sliceSize` that cut no function and no gap.
+  std::vector<AddressRange> sliceAtStarts() const;
   std::size_t retractions() const { return retracted; }
 
+  /// Has the system provide all the map's pages now. Any thread may call it at any time.
+  void faultIn() const;
   void leaveToCompiler(AddressRange range);
   /// Where another body has the same code, the one that starts nearest below it wins.
   BodyId add(Body body, BodyId function = unclaimed);

@@ -34,6 +34,9 @@ Discovery::Discovery(const Image &image, const RecoveryOptions &options, CodeMap
 }
 
 std::optional<CodeAddress> Discovery::run() {
+  // The other cores have nothing to do yet.
+  if (analysts.size() > 1 && image.sizeOfCode() > CodeMap::sliceSize)
+    pool.async([&] { map.faultIn(); });
   markPointersInData();
   const std::optional<CodeAddress> main = findMain(analysts[0]);
   if (main)
@@ -215,11 +218,11 @@ void Discovery::addReadings(std::vector<Reading> &readings) {
 
 void Discovery::followPointers() {
   while (!pointers.empty()) {
-    std::vector<CodeAddress> wave = takeSorted(pointers);
-    std::erase_if(wave, [&](CodeAddress pointer) {
+    std::erase_if(pointers, [&](CodeAddress pointer) {
       return map.ownerOf(pointer.address) != CodeMap::unclaimed ||
              map.has(pointer.address, CodeMap::Data);
     });
+    const std::vector<CodeAddress> wave = takeSorted(pointers);
     std::vector<Reading> readings(wave.size());
     forEach(wave.size(),
             [&](Analyst &analyst, std::size_t i) { readings[i] = readPointer(analyst, wave[i]); });
@@ -250,25 +253,11 @@ bool Discovery::reviseGuessedTables() {
   return hasRetracted;
 }
 
-std::vector<AddressRange> Discovery::sliceCode() const {
-  constexpr Address sliceSize = 1 << 18;
-  std::vector<AddressRange> slices;
-  for (const Region &region : image.regions)
-    for (Address start = region.start; region.isCode && start < region.range().end;
-         start = slices.back().end) {
-      // A slice ends in claimed code, so that it cuts no gap.
-      Address end = start + std::min(sliceSize, region.range().end - start);
-      if (map.ownerOf(end - 1) == CodeMap::unclaimed)
-        end = map.endOfRun(end - 1, region.range().end);
-      slices.push_back({start, end});
-    }
-  return slices;
-}
-
 std::vector<AddressRange> Discovery::findGaps() {
   // Gaps only shrink, until something is taken back.
   const bool mayHaveGrown = std::exchange(retractionsSeen, map.retractions()) != map.retractions();
-  const std::vector<AddressRange> slices = mayHaveGrown ? sliceCode() : std::move(latestGaps);
+  const std::vector<AddressRange> slices =
+      mayHaveGrown ? map.sliceAtStarts() : std::move(latestGaps);
   std::vector<std::vector<AddressRange>> found(slices.size());
   forEach(slices.size(), [&](Analyst &analyst, std::size_t i) {
     llvm::copy_if(map.gapsIn(slices[i]), std::back_inserter(found[i]),

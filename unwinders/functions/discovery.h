@@ -27,7 +27,6 @@ private:
   void add(Body body, BodyId function = CodeMap::unclaimed);
   void followCalls();
   void followPointers();
-  std::vector<AddressRange> sliceCode() const;
   /// Those that hold more than padding.
   std::vector<AddressRange> findGaps();
   void appendGaps(AddressRange range, std::vector<AddressRange> &gaps) const;
