@@ -36,6 +36,7 @@
         .globl _start
 _start: call points_at_local
         call joins_in_the_middle
+        call unaligned
         hlt
 
 # ebp looks like a frame pointer, which would let the two paths differ in depth.
@@ -59,3 +60,13 @@ _start: call points_at_local
         jne 2b
         jmp 1b
 4:      end
+
+# Kernels and firmware do not align their calls. That the second is a word deeper than the first is chance.
+        function unaligned
+        call eax
+        .irp bytes, 4, 8, 4
+        grow \bytes
+        call eax
+        .endr
+        grow -16
+        end

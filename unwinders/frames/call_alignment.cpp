@@ -6,7 +6,7 @@ namespace clew {
 namespace {
 
 constexpr unsigned maxInstructions = 256;
-/// So many that agree are no chance, even in code that does not align its stack.
+/// A second path guards against a first that strays.
 constexpr unsigned enoughWitnesses = 2;
 
 /// Follows only the stack pointer, from zero at the call, as if the callee had popped nothing.

@@ -147,6 +147,24 @@ bool Corrections::blameStray(NodeId last) {
   return calls.empty() ? blameTable(last) : suspect(Confidence::Sure, calls[0]);
 }
 
+void Corrections::checkAlignment() {
+  const auto reliesOnIt = [](const CallSite &call) {
+    return call.popsByAlignment.value_or(0) != 0;
+  };
+  if (hasGivenUp || isUnaligned || llvm::none_of(graph.calls, reliesOnIt))
+    return;
+  // A missed pop or a stray path leaves calls one word out, but not two or three.
+  const auto isFarOut = [&](const CallSite &call) {
+    const Value popped = Arithmetic(abi.pointerSize).add(call.top, abi.maxCalleePop);
+    return !call.summary.isProved && call.top.isEntryOf(abi.stackPointer) &&
+           !isAlignedForCall(call.top, abi) && !isAlignedForCall(popped, abi);
+  };
+  const auto unproved = std::ranges::count(
+      graph.calls, false, [](const CallSite &call) { return call.summary.isProved; });
+  if (4 * llvm::count_if(graph.calls, isFarOut) >= unproved)
+    suspicions = {{Confidence::Sure, Fault::Unaligned}};
+}
+
 bool Corrections::apply() {
   if (suspicions.empty())
     return false;
@@ -164,6 +182,9 @@ bool Corrections::apply() {
       break;
     case Fault::SparesLink:
       sparing.insert(suspicion.culprit);
+      break;
+    case Fault::Unaligned:
+      isUnaligned = true;
       break;
     case Fault::PastTable:
       foreignEntries.insert(suspicion.culprit);

@@ -17,6 +17,7 @@ public:
   bool neverReturns(Address call) const { return dead.contains(call); }
   /// Whether the caller relies on the callee to leave the return address in a scratch register.
   bool sparesLink(Address call) const { return sparing.contains(call) && !neverReturns(call); }
+  bool alignsCalls() const { return !isUnaligned; }
   unsigned extraPop(Address call) const { return pops.lookup(call); }
   void assumePops(llvm::DenseMap<Address, unsigned> solved) { pops = std::move(solved); }
 
@@ -32,6 +33,9 @@ public:
   /// What follows `last` is not code.
   bool blameStray(NodeId last);
 
+  /// Checks that the function aligns its calls, if what a callee pops was inferred from that.
+  void checkAlignment();
+
   /// Acts on the best-founded suspicions. Returns whether anything changed.
   bool apply();
   bool hasSuspicions() const { return !suspicions.empty(); }
@@ -41,11 +45,11 @@ public:
 private:
   using Calls = llvm::SmallVector<NodeId, 8>;
   enum class Confidence : std::uint8_t { Sure, Likely, Guess };
-  enum class Fault : std::uint8_t { NeverReturns, Pops, SparesLink, PastTable };
+  enum class Fault : std::uint8_t { NeverReturns, Pops, SparesLink, PastTable, Unaligned };
   struct Suspicion {
     Confidence confidence;
     Fault fault;
-    Address culprit;
+    Address culprit = 0;
     unsigned pops = 0;
   };
 
@@ -66,6 +70,7 @@ private:
   llvm::DenseMap<Address, unsigned> pops;
   llvm::DenseSet<Address> foreignEntries;
   std::vector<Suspicion> suspicions;
+  bool isUnaligned = false;
   bool hasGivenUp = false;
 };
 

@@ -114,6 +114,7 @@ void Flow::solveOnce() {
         walk(*block);
   } while (!isDone() && extendOpenTables());
 
+  corrections.checkAlignment();
   // A literal pool may be run into before the load that shows it to be one.
   absorbLiterals();
   for (const AddressRange &range : body.data)

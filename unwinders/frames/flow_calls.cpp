@@ -50,7 +50,8 @@ bool Flow::call(NodeId id, const Value &target, State &state) {
     const Address slot =
         target.is(Value::Kind::Import) ? machine.arithmetic.toAddress(target.offset) : 0;
     graph.callAt(id) = {.callee = callee, .slot = slot, .summary = summary};
-    if (!summary.isProved && summary.kind == Summary::Kind::Returns && abi.maxCalleePop != 0)
+    if (!summary.isProved && summary.kind == Summary::Kind::Returns && abi.maxCalleePop != 0 &&
+        corrections.alignsCalls())
       graph.callAt(id).popsByAlignment = popsByAlignment(following, graph, surroundings, abi);
   }
   graph.callAt(id).top = state[abi.stackPointer];
