@@ -189,7 +189,8 @@ bool Translation::liftControl() {
     return true;
   case X86_INS_SYSCALL:
     out.clobber(cx);
-    out.clobber(r11);
+    if (word == 8)
+      out.clobber(r11);
     [[fallthrough]];
   case X86_INS_SYSENTER:
     out.control = Control::SystemCall;

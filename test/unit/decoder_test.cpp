@@ -48,6 +48,10 @@ TEST_P(Shortcuts, AgreeWithTheLifter) {
     expected.effects = expected.pending;
     const Instruction *found = decoder.decode({base + at, mode}, &scratch);
     ASSERT_EQ(found != nullptr, isValid) << llvm::toHex(bytes);
+    for (const Effect &effect : expected.pending)
+      for (const Register reg :
+           {effect.target, effect.source, effect.operand.base, effect.operand.index})
+        ASSERT_TRUE(reg < cpu.registers.size() || reg >= temporary) << llvm::toHex(bytes);
     ASSERT_TRUE(!found || *found == expected)
         << llvm::toHex(bytes) << " " << decoder.print({base + at, mode});
   }

@@ -166,6 +166,7 @@ void relayPackets(StringRef input) {
       bytes = (isRequest ? stub : debugger).receive();
   }
   llvm::consumeError(canceller.send("!"));
+  relay.wait();
 }
 
 void readTable(StringRef input) {
