@@ -59,7 +59,11 @@ llvm::Expected<std::string> explain(const Image &image, const PlanTable &plans, 
     return heading + "No rule: this is data that the code near it reads.\n";
   const Row *row = plans.rowAt(address);
   const Rule rule = row ? plans.rules[row->rule] : Rule::unknownBecause(Reason::Unreached);
-  if (!rule.sharedCfa.empty())
+  if (rule.givesCaller() && rule.unknown == Reason::StackPointerLost)
+    return heading +
+           "A loop moves the stack pointer here. The rule finds the frame from a register "
+           "that counts the rounds.\n";
+  if (!rule.computedCfa.empty())
     return heading + "Bound and unbound calls share this code. The rule picks a frame by the "
                      "call's destination.\n";
   std::string text = heading + (rule.isKnown() ? "Rule: " + describe(rule, image.architecture)

@@ -89,6 +89,8 @@ void Translation::addOrSubtract(Register target, Register source, Operand amount
   const bool isSubtraction = bit(30);
   if (bit(29))
     out.compare(isSubtraction ? source : noRegister, amount);
+  if (bit(29) && !isSubtraction && bit(31))
+    out.flagsOf = target;
   if (amount.index == noRegister) {
     out.assign(target, Operand::of(source, isSubtraction ? -amount.offset : amount.offset),
                resultSize());
@@ -210,8 +212,8 @@ bool Translation::liftControl() {
   } else if (is(".011010")) { // cbz, cbnz
     out.compare(orZero(0), Operand::constant(0));
     branch(Control::Jump, signedField(23, 5), bit(24) ? Condition::NotEqual : Condition::Equal);
-  } else if (is(".011011")) { // tbz, tbnz: the analysis draws nothing from this condition.
-    branch(Control::Jump, signedField(18, 5), Condition::Negative);
+  } else if (is(".011011")) { // tbz, tbnz
+    branch(Control::Jump, signedField(18, 5), Condition::Overflow);
   } else if (is("11010100 000")) {
     out.control = field(4, 0) == 1 ? Control::SystemCall : Control::Next;
   } else if (is("11010100")) {

@@ -1,6 +1,7 @@
 #include "disasm/arm/translation.h"
 
 #include <llvm/Support/Endian.h>
+#include <llvm/Support/MathExtras.h>
 
 namespace clew::arm {
 
@@ -12,7 +13,7 @@ void Translation::run() {
   const bool isLoadOrStore = liftSingleTransfer() || liftMultipleTransfer();
   if (!isLoadOrStore && !liftArithmetic())
     liftOther();
-  if (detail.update_flags && decoded.id != ARM_INS_CMP)
+  if ((detail.update_flags && decoded.id != ARM_INS_CMP) || out.flagsOf != noRegister)
     out.clobberFlags();
   if (writesProgramCounter)
     out.transfer(isReturn ? Control::Return : Control::Jump, Operand::of(newProgramCounter),
@@ -142,6 +143,20 @@ bool Translation::liftArithmetic() {
     out.compute(kind, written(plain[0]), inRegister(left()), operand);
   };
 
+  const auto result = [&] {
+    const Register target = written(plain[0]);
+    out.flagsOf = detail.update_flags ? target : noRegister;
+    return target;
+  };
+  const auto test = [&](Kind kind, Carry carry) {
+    out.flagsOf = temporary;
+    // An operand that is shifted, or spelt with a rotation, sets the carry as that does.
+    const bool isPlain = !isRotated && last.shift.type == ARM_SFT_INVALID &&
+                         (last.type != ARM_OP_IMM || llvm::isUInt<8>(last.imm));
+    out.carry = isPlain ? carry : Carry::Changed;
+    out.compute(kind, temporary, inRegister(left()), right());
+  };
+
   switch (decoded.id) {
   case ARM_INS_MOV:
   case ARM_INS_MOVW:
@@ -160,11 +175,11 @@ bool Translation::liftArithmetic() {
     return true;
   case ARM_INS_ADD:
   case ARM_INS_ADDW:
-    add(written(plain[0]), left(), right());
+    add(result(), left(), right());
     return true;
   case ARM_INS_SUB:
   case ARM_INS_SUBW:
-    combine(Kind::Subtract, right());
+    out.compute(Kind::Subtract, result(), inRegister(left()), right());
     return true;
   case ARM_INS_RSB:
     out.assign(secondTemporary, right());
@@ -180,6 +195,17 @@ bool Translation::liftArithmetic() {
     return true;
   case ARM_INS_CMP:
     out.compare(registerOf(first.reg), right());
+    return true;
+  case ARM_INS_TST:
+    test(Kind::And, Carry::Kept);
+    return true;
+  case ARM_INS_TEQ:
+    test(Kind::Subtract, Carry::Kept);
+    return true;
+  case ARM_INS_CMN:
+    out.flagsOf = temporary;
+    out.carry = last.type == ARM_OP_IMM && right().offset == 0 ? Carry::Cleared : Carry::Changed;
+    add(temporary, left(), right());
     return true;
   case ARM_INS_UXTB:
   case ARM_INS_UXTH:
@@ -222,11 +248,10 @@ void Translation::liftOther() {
     // Capstone 5 calls a `nop` a hint.
     out.isPadding = llvm::StringRef(decoded.mnemonic).starts_with("nop");
     return;
-  case ARM_INS_TST:
-  case ARM_INS_TEQ:
-  case ARM_INS_CMN:
+  case ARM_INS_VMRS:
+  case ARM_INS_MSR:
     out.clobberFlags();
-    return;
+    break;
   case ARM_INS_VCMP:
   case ARM_INS_VCMPE:
   case ARM_INS_VST1:

@@ -70,7 +70,8 @@ struct Effect {
   bool operator==(const Effect &) const = default;
 };
 
-/// Opposite conditions differ in the lowest bit. The order is that of ARM's encoding.
+/// Opposite conditions differ in the lowest bit. The order is that of ARM's encoding. A lifter may
+/// give Overflow for any test that is not of the flags, as nothing is ever drawn from it.
 enum class Condition : std::uint8_t {
   Equal,
   NotEqual,
@@ -111,6 +112,8 @@ enum class ModeSwitch : std::uint8_t { Keep, Toggle, ByAddress };
 
 enum class DelaySlot : std::uint8_t { None, Always, IfTaken };
 
+enum class Carry : std::uint8_t { Changed, Kept, Cleared };
+
 struct Instruction {
   llvm::ArrayRef<Effect> effects;
   /// Where control goes, read after the effects.
@@ -126,6 +129,10 @@ struct Instruction {
   /// Predicates that it lays on the instructions after it, as Thumb's `it` does.
   std::uint8_t governedCount = 0;
   std::array<Condition, 4> governed{};
+  /// Says more of a Compare effect with no source: the flags, but for the carry, are those of
+  /// comparing this register with zero after the effects. It lets a loop's rounds be counted.
+  Register flagsOf = noRegister;
+  Carry carry = Carry::Changed;
   /// What assemblers and linkers fill gaps with.
   bool isPadding = false;
   /// Valid, but compilers do not emit it: a sign that the bytes are data.

@@ -52,8 +52,21 @@ Condition conditionOf(unsigned id) {
     return Condition::Below;
   case X86_INS_JBE:
     return Condition::BelowOrEqual;
+  case X86_INS_JS:
+    return Condition::Negative;
+  case X86_INS_JNS:
+    return Condition::NotNegative;
+  case X86_INS_JG:
+    return Condition::Greater;
+  case X86_INS_JGE:
+    return Condition::GreaterOrEqual;
+  case X86_INS_JL:
+    return Condition::Less;
+  case X86_INS_JLE:
+    return Condition::LessOrEqual;
+  case X86_INS_LOOP:
+    return Condition::NotEqual;
   default:
-    // The analysis draws nothing from the others, so any of them stands for all.
     return Condition::Overflow;
   }
 }
@@ -82,6 +95,7 @@ private:
   bool liftControl();
   bool liftStack();
   bool liftMove();
+  bool liftStep();
   bool liftArithmetic();
   void liftOther();
 
@@ -216,6 +230,9 @@ bool Translation::liftControl() {
     out.control = Control::Stop;
     return true;
   case X86_INS_LOOP:
+    out.adjust(cx, -1);
+    out.compare(cx, Operand::constant(0));
+    break;
   case X86_INS_LOOPE:
   case X86_INS_LOOPNE:
     out.clobber(cx);
@@ -328,15 +345,26 @@ bool Translation::liftMove() {
   }
 }
 
+bool Translation::liftStep() {
+  if ((decoded.id != X86_INS_INC && decoded.id != X86_INS_DEC) || reg(operands[0]) == noRegister ||
+      operands[0].size < 4)
+    return false;
+  out.clobberFlags();
+  out.flagsOf = reg(operands[0]);
+  write(operands[0], Operand::of(out.flagsOf, decoded.id == X86_INS_INC ? 1 : -1));
+  return true;
+}
+
 bool Translation::liftArithmetic() {
   if (operands.size() != 2)
-    return false;
+    return liftStep();
   const cs_x86_op &left = operands[0];
   const cs_x86_op &right = operands[1];
   const bool isSelf = reg(left) != noRegister && right.type == X86_OP_REG && left.reg == right.reg;
   if (decoded.id == X86_INS_CMP || (decoded.id == X86_INS_TEST && isSelf)) {
     const Operand other = isSelf ? Operand::constant(0) : read(right);
     out.compare(left.type == X86_OP_MEM ? temporary : reg(left), other);
+    out.pending.back().size = left.size;
     return true;
   }
   if (!llvm::is_contained({X86_INS_ADD, X86_INS_SUB, X86_INS_AND, X86_INS_OR, X86_INS_XOR,
@@ -354,7 +382,7 @@ bool Translation::liftArithmetic() {
     out.isPadding = out.isUnusual = decoded.size == 2 && decoded.bytes[0] + decoded.bytes[1] == 0;
     return true;
   }
-  const Register target = reg(left);
+  const Register target = out.flagsOf = reg(left);
   const Operand other = read(right);
   const auto combine = [&](Kind kind) {
     if (left.size == word)

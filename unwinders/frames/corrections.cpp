@@ -21,14 +21,6 @@ Corrections::Calls Corrections::callsBefore(NodeId last, NodeId stop, unsigned m
   return calls;
 }
 
-NodeId Corrections::commonAncestor(NodeId left, NodeId right) const {
-  while (left != right && left != noNode && right != noNode) {
-    NodeId &later = left > right ? left : right;
-    later = graph.nodes[later].parent;
-  }
-  return left == right ? left : noNode;
-}
-
 /// The call that `last` is, or that only padding separates it from.
 NodeId Corrections::callFallingInto(NodeId last) const {
   while (last != noNode && !graph.findCall(last) && graph.nodes[last].instruction->isPadding)
@@ -102,7 +94,7 @@ bool Corrections::blameJoin(NodeId from, const State &arriving, const Block &joi
     if (!mayBePop && suspect(Confidence::Sure, callFallingInto(last)))
       return true;
 
-  const NodeId fork = commonAncestor(from, join.source);
+  const NodeId fork = graph.commonAncestor(from, join.source);
   Calls deeper = callsBefore(from, fork);
   Calls other = callsBefore(join.source, fork);
   if (excess < 0)
@@ -113,7 +105,7 @@ bool Corrections::blameJoin(NodeId from, const State &arriving, const Block &joi
     if (suspect(Confidence::Likely, callFallingInto(last)))
       return true;
   deeper.append(other);
-  const bool isLoop = commonAncestor(from, join.leader) == join.leader;
+  const bool isLoop = graph.commonAncestor(from, join.leader) == join.leader;
   return blameTable(from, fork) ||
          (!isLoop && blameTable(join.leader, graph.nodes[join.leader].parent)) ||
          blameTable(join.source, fork) || blameLikeliest(deeper);

@@ -39,6 +39,7 @@ public:
   /// Acts on the best-founded suspicions. Returns whether anything changed.
   bool apply();
   bool hasSuspicions() const { return !suspicions.empty(); }
+  void forgetSuspicions() { suspicions.clear(); }
   /// From now on nothing is blamed.
   void giveUp() { hasGivenUp = true; }
 
@@ -55,7 +56,6 @@ private:
 
   /// The calls on the path that first reached `last`, latest first, back to but without `stop`.
   Calls callsBefore(NodeId last, NodeId stop = noNode, unsigned maxSteps = UINT_MAX) const;
-  NodeId commonAncestor(NodeId left, NodeId right) const;
   NodeId callFallingInto(NodeId last) const;
   bool blamePop(const Calls &calls, std::int64_t missing);
   bool blameTable(NodeId last, NodeId stop = noNode);

@@ -79,7 +79,7 @@ void Flow::solve() {
     const auto isWorthLooking = [&] {
       return hasLostStack && purpose <= Purpose::Attempt && !std::exchange(looksForFrameSize, true);
     };
-    if (isTooLarge || isAbandoned || !(corrections.apply() || isWorthLooking()))
+    if (isTooLarge || isAbandoned || !(unrollLoops() || corrections.apply() || isWorthLooking()))
       return;
   }
 }
@@ -173,6 +173,8 @@ void Flow::walk(Block &block) {
     graph.nodes[id].leader = block.leader;
     const CodeAddress at = graph.nodes[id].at;
     const Instruction &instruction = *graph.nodes[id].instruction;
+    if (!depths.empty())
+      applyDepth(at.address, state);
     const Condition condition = predication.prepare(instruction, at.address);
     if (recorder) {
       recorder->instruction(at, instruction.size, state, predication.alternative());
@@ -181,9 +183,10 @@ void Flow::walk(Block &block) {
       isTooLarge = true;
       return;
     }
-    const bool goesOn =
-        (popSolver ? stepForPops(id, condition, state) : step(id, condition, state)) ||
-        predication.abandon();
+    const bool goesOn = (unroller    ? stepUnrolled(id, condition, state, predication)
+                         : popSolver ? stepForPops(id, condition, state)
+                                     : step(id, condition, state)) ||
+                        predication.abandon();
     if (instruction.control != Control::Next && !recorder)
       isAbandoned |= isHasty ? corrections.hasSuspicions() || body.evidence.contradictions != 0
                              : purpose == Purpose::Survey && body.evidence.openJumps != 0;
@@ -303,6 +306,8 @@ void Flow::branch(NodeId from, CodeAddress target, const State &state) {
 
 void Flow::propagate(NodeId from, NodeId to, const State &state) {
   const Node &node = graph.nodes[to];
+  if (unroller)
+    return unroller->arrive(to, node.at.address, state);
   if (node.block == noNode) {
     if (recorder)
       return;
@@ -338,8 +343,11 @@ void Flow::propagate(NodeId from, NodeId to, const State &state) {
                   [](const Slot &slot) { return slot.value.is(Value::Kind::Entry); });
     return propagate(from, to, agreeing);
   }
-  if (areIncompatible(state, block.state) && corrections.blameJoin(from, state, block))
-    return;
+  if (areIncompatible(state, block.state) && !depths.contains(node.at.address)) {
+    hasCountedLoop = hasCountedLoop || isCountedLoop(from, state, block);
+    if (corrections.blameJoin(from, state, block))
+      return;
+  }
   if (block.state.join(state, abi.stackPointer, node.at.address))
     graph.enqueue(block);
 }

@@ -4,12 +4,14 @@
 #pragma once
 
 #include "unwinders/frames/corrections.h"
+#include "unwinders/frames/unroller.h"
 
 #include <map>
 
 namespace clew {
 
 class PopSolver;
+class Predication;
 
 /// What a quick look at a callee found.
 struct Probe {
@@ -107,6 +109,12 @@ private:
                     const State &state);
   bool equateWithRule(const Rule &rule, const State &state);
 
+  // flow_loops.cpp: the pass that counts the rounds of loops that move the stack pointer.
+  bool isCountedLoop(NodeId from, const State &arriving, const Block &head) const;
+  bool unrollLoops();
+  bool stepUnrolled(NodeId id, Condition condition, State &state, Predication &predication);
+  void applyDepth(Address address, State &state);
+
   const Architecture &abi;
   Decoder &decoder;
   Surroundings &surroundings;
@@ -128,6 +136,10 @@ private:
   /// Whether a return found the stack pointer lost, and whether that is being looked into.
   bool hasLostStack = false;
   bool looksForFrameSize = false;
+  /// Whether a loop is worth unrolling, whether that was tried, and what it found.
+  bool hasCountedLoop = false;
+  bool hasUnrolled = false;
+  Depths depths;
 
   /// The first proper return, and what all ways out say of the function.
   NodeId firstReturn = noNode;
@@ -139,6 +151,7 @@ private:
   Recorder *recorder = nullptr;
   /// Set for a first pass in which unknown callees leave the stack pointer open.
   PopSolver *popSolver = nullptr;
+  Unroller *unroller = nullptr;
 };
 
 } // namespace clew

@@ -52,6 +52,14 @@ bool FlowGraph::splitsInstruction(Address address) const {
   return false;
 }
 
+NodeId FlowGraph::commonAncestor(NodeId left, NodeId right) const {
+  while (left != right && left != noNode && right != noNode) {
+    NodeId &later = left > right ? left : right;
+    later = nodes[later].parent;
+  }
+  return left == right ? left : noNode;
+}
+
 void FlowGraph::addBlock(NodeId id, NodeId source, const State &state) {
   nodes[id].block = blocks.size();
   enqueue(*blocks.emplace_back(new (arena) Block{id, source, state}));

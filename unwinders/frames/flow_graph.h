@@ -84,6 +84,8 @@ public:
   NodeId add(CodeAddress at, NodeId parent);
   /// Whether `address` is in the middle of an instruction that was found.
   bool splitsInstruction(Address address) const;
+  /// Where the paths that first reached the two part.
+  NodeId commonAncestor(NodeId left, NodeId right) const;
 
   /// Makes `id` the start of a block. The walk that ran through it, if any, is done again.
   void addBlock(NodeId id, NodeId source, const State &state);

@@ -42,6 +42,13 @@ public:
 
   const State *alternative() const { return skipped ? &*skipped : nullptr; }
 
+  /// Drops the other side if the flags rule it out. False if they rule out this one.
+  bool decide() {
+    if (skipped && (state.holding & only(split)) != 0)
+      skipped.reset();
+    return !skipped || (state.holding & only(opposite(split))) == 0;
+  }
+
   /// Control left where the condition held. Returns whether it goes on where it did not.
   bool abandon() {
     if (!skipped)

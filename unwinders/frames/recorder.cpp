@@ -37,6 +37,13 @@ std::uint32_t Recorder::intern(const Rule &rule) {
   return count;
 }
 
+Rule Recorder::read(const State &state) const {
+  Rule rule = readRule(state, machine.abi, habits);
+  if (counted && rule.unknown == Reason::StackPointerLost)
+    rule = counted->ruleFor(state, machine.abi, habits);
+  return rule;
+}
+
 void Recorder::update(const Rule &rule) {
   if (current.rule == Provenance::noRule || body.rules[current.rule] != rule)
     current = {intern(rule), previous.address, current.home};
@@ -46,12 +53,12 @@ void Recorder::instruction(CodeAddress at, unsigned size, const State &state,
                            const State *alternative) {
   const Architecture &abi = machine.abi;
   if (machine.touchedFrame) {
-    Rule rule = readRule(state, abi, habits);
-    if (alternative && rule != readRule(*alternative, abi, habits)) {
+    Rule rule = read(state);
+    if (alternative && rule != read(*alternative)) {
       State either = state;
       either.join(*alternative, abi.stackPointer, at.address);
-      rule = readRule(either, abi, habits);
-      if (!rule.isKnown())
+      rule = read(either);
+      if (!rule.givesCaller())
         rule.unknown = Reason::DependsOnFlags;
     }
     update(rule);
@@ -81,7 +88,7 @@ void Recorder::append(const Span &span) {
 void Recorder::call(const State &state) {
   if (!machine.touchedFrame)
     return;
-  update(readRule(state, machine.abi, habits));
+  update(read(state));
   Span during = body.spans.back();
   if (during.rule == current.rule)
     return;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "unwinders/frames/body.h"
+#include "unwinders/frames/depth.h"
 
 #include <llvm/ADT/MapVector.h>
 
@@ -26,6 +27,11 @@ public:
 
   /// Starts on a block that is entered from the instruction at `from`.
   void enter(Provenance entered, Address from);
+  /// Says how the next instruction's depth follows from a counter, if it does.
+  void countBy(const Depth *varying) {
+    counted = varying;
+    machine.touchedFrame = true;
+  }
   /// `alternative` is the other state that the instruction may be in, depending on the flags.
   void instruction(CodeAddress at, unsigned size, const State &state,
                    const State *alternative = nullptr);
@@ -52,6 +58,7 @@ private:
   bool isSave(const Slot &slot) const {
     return slot.value.is(Value::Kind::Entry) && !machine.isOnStack(slot.value);
   }
+  Rule read(const State &state) const;
   void update(const Rule &rule);
   std::uint32_t intern(const Rule &rule);
   void append(const Span &span);
@@ -64,6 +71,7 @@ private:
   Provenance current;
   CodeAddress previous;
   std::map<Address, Frame> frames;
+  const Depth *counted = nullptr;
   unsigned *depth = nullptr;
   bool isBlockStart = false;
 };

@@ -116,6 +116,7 @@ bool State::join(const State &other, Register stackPointer, Address where) {
     update(comparison, Comparison{});
   if (guard != other.guard)
     guard = 0;
+  update(holding, static_cast<Conditions>(holding & other.holding));
   update(isOutermost, isOutermost && other.isOutermost);
   return changed || slots.size() != before;
 }

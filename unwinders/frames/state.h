@@ -35,6 +35,11 @@ struct Comparison {
   bool operator==(const Comparison &) const = default;
 };
 
+/// A set of conditions.
+using Conditions = std::uint16_t;
+
+inline Conditions only(Condition condition) { return 1U << static_cast<unsigned>(condition); }
+
 struct State {
   /// As at the first instruction of the function at `start`.
   static State atEntry(const Architecture &architecture, CodeAddress start);
@@ -59,6 +64,8 @@ struct State {
   /// The bound that the latest range check on this path set on something: a hint of the length of
   /// a jump table whose index could not be followed. Zero if there is none.
   std::uint16_t guard = 0;
+  /// What the flags are known to say. Only an Unroller works that out.
+  Conditions holding = 0;
   bool isOutermost = false;
 };
 

@@ -120,8 +120,8 @@ void Assembly::append(const Piece &piece) {
         {function.range.end, 0, intern(Rule::unknownBecause(Reason::Unreached))});
   function.rows.push_back({span.range.start, span.cause, span.rule, span.note});
   function.range.end = span.range.end;
-  const Reason reason = table.rules[span.rule].unknown;
-  const bool isSettled = reason == Reason::None || reason == Reason::Outermost;
+  const Rule &rule = table.rules[span.rule];
+  const bool isSettled = rule.givesCaller() || rule.unknown == Reason::Outermost;
   (isSettled ? table.coverage.recovered : table.coverage.unknown) += span.range.size();
 }
 

@@ -39,8 +39,7 @@ public:
     current = &entry;
     isCfaExpression = false;
     for (const FrameDescription::Step &step : frame.steps)
-      writeRow(step.start,
-               step.rule->isKnown() || !step.rule->sharedCfa.empty() ? *step.rule : last,
+      writeRow(step.start, step.rule->givesCaller() ? *step.rule : last,
                step.start == frame.range.start);
     // On x86, LLDB adds its own guesses to a plan unless its last row is like its first.
     if (!architecture.hasLinkRegister() && !isSignalFrame) {
@@ -89,9 +88,9 @@ private:
     if (&rule == current || rule == *current)
       return;
     advanceTo(start);
-    if (!rule.sharedCfa.empty()) {
+    if (!rule.computedCfa.empty()) {
       out.u8(DW_CFA_def_cfa_expression);
-      writeBlock({rule.sharedCfa.begin(), rule.sharedCfa.end()});
+      writeBlock({rule.computedCfa.begin(), rule.computedCfa.end()});
       isCfaExpression = true;
     } else if (rule.cfa != current->cfa) {
       // LLDB discards a plan that opens like its own frame pointer plan, by the offset alone. It

@@ -79,15 +79,17 @@ struct Rule {
   /// Sorted by register. A callee-saved register that is not listed still has its caller's value.
   llvm::SmallVector<SavedRegister, 10> saved;
 
-  /// For code that two frames share: a DWARF expression that works out which CFA holds. The rule
-  /// counts as unknown, but `returnAddress` and `saved` are set for readers that can evaluate this.
-  std::string sharedCfa;
+  /// For code that runs in more frames than one: a DWARF expression that works out the CFA. The
+  /// rule counts as unknown, but `returnAddress` and `saved` are set for readers that can evaluate
+  /// this.
+  std::string computedCfa;
 
   static Rule unknownBecause(Reason reason) { return {.unknown = reason}; }
   /// The rule at the first instruction of any function.
   static Rule atEntry(const Architecture &architecture);
 
   bool isKnown() const { return unknown == Reason::None; }
+  bool givesCaller() const { return isKnown() || !computedCfa.empty(); }
   Location locationOf(Register reg) const;
   bool operator==(const Rule &) const = default;
 };

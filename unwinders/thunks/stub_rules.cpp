@@ -58,7 +58,7 @@ Rule sharedRule(Address at, const Visit &bound, const Visit &lazy, const Archite
   out.append({DW_OP_mul, DW_OP_plus});
   rule.unknown = Reason::Contradictory;
   rule.cfa = {};
-  rule.sharedCfa = llvm::toStringRef(out.take());
+  rule.computedCfa = llvm::toStringRef(out.take());
   return rule;
 }
 

@@ -48,9 +48,9 @@ Recipe Recipe::of(const Rule &rule) {
       rule.isSignalFrame,
       {Base::Register, rule.cfa.base, rule.cfa.offset, rule.cfa.isIndirect, rule.cfa.addend},
       sourceOf(rule.returnAddress)};
-  if (!rule.sharedCfa.empty()) {
+  if (!rule.computedCfa.empty()) {
     recipe.unknown = Reason::None;
-    recipe.cfa = {.base = Base::Expression, .expression = rule.sharedCfa};
+    recipe.cfa = {.base = Base::Expression, .expression = rule.computedCfa};
   }
   for (const SavedRegister &saved : rule.saved)
     recipe.registers.emplace_back(saved.reg, sourceOf(saved.location));

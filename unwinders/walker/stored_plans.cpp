@@ -49,8 +49,8 @@ template <class Archive, class Value> void transferOne(Archive &archive, Value &
     auto &[range, mode, name, isNamedByFile, rows] = value;
     transfer(archive, range, mode, name, isNamedByFile, rows);
   } else if constexpr (std::is_same_v<Value, Rule>) {
-    auto &[unknown, isSignalFrame, isSigned, cfa, returnAddress, saved, sharedCfa] = value;
-    transfer(archive, unknown, isSignalFrame, isSigned, cfa, returnAddress, saved, sharedCfa);
+    auto &[unknown, isSignalFrame, isSigned, cfa, returnAddress, saved, computedCfa] = value;
+    transfer(archive, unknown, isSignalFrame, isSigned, cfa, returnAddress, saved, computedCfa);
   } else {
     archive.count(value);
     for (auto &element : value)
