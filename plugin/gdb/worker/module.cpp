@@ -73,9 +73,11 @@ llvm::Expected<Address> Module::biasOf(const ElfFile &elf) const {
     const Address distance = theirs.range.start - ours->address;
     if (ours->size != theirs.range.size())
       return makeError("the file has changed since GDB loaded it");
-    if (bias.value_or(distance) != distance)
+    // Told by QEMU where a program of more than two segments is, GDB moves no code but .text.
+    if (bias.value_or(0) == 0)
+      bias = distance;
+    else if (distance != 0 && distance != bias)
       return makeError("its sections were moved apart");
-    bias = distance;
   }
   if (!bias)
     return makeError("it has no code");
