@@ -1,8 +1,14 @@
 #include "disasm/address.h"
 
+#include <llvm/Support/MathExtras.h>
+
 #include <algorithm>
 
 namespace clew {
+
+AddressRange rangeAround(Address address, std::uint64_t before, std::uint64_t after) {
+  return {address - std::min(address, before), llvm::SaturatingAdd(address, after)};
+}
 
 std::vector<AddressRange> merged(std::vector<AddressRange> ranges) {
   std::ranges::sort(ranges);

@@ -18,6 +18,9 @@ struct AddressRange {
   auto operator<=>(const AddressRange &) const = default;
 };
 
+/// From `before` bytes below `address` to `after` bytes above it, without wrapping round.
+AddressRange rangeAround(Address address, std::uint64_t before, std::uint64_t after);
+
 /// Sorts the ranges, and makes one of those that touch or overlap.
 std::vector<AddressRange> merged(std::vector<AddressRange> ranges);
 

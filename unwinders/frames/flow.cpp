@@ -17,7 +17,8 @@ constexpr std::uint64_t maxSteps = 20ULL * Flow::maxInstructions;
 Flow::Flow(const Image &image, Decoder &decoder, Surroundings &surroundings, Origin origin)
     : abi(image.architecture), decoder(decoder), surroundings(surroundings),
       origin(std::move(origin)),
-      neighbourhood(surroundings.neighbourhoodOf(this->origin.address.address)), machine(image),
+      neighbourhood(surroundings.neighbourhoodOf(this->origin.address.address)),
+      keepsRegisters(surroundings.keepsRegisters(this->origin.address.address)), machine(image),
       graph(decoder), corrections(graph, abi) {}
 
 Body Flow::analyse(const Inspector &inspector) {
@@ -150,6 +151,7 @@ void Flow::record(const Inspector &inspector) {
   }
   active.finish();
   body.evidence.savesAgain = machine.savedAgain & abi.calleeSaved;
+  body.evidence.losesRegisters &= keepsRegisters;
   recorder = nullptr;
   machine.references = nullptr;
 
@@ -408,7 +410,7 @@ bool Flow::meetsSettledCode(NodeId from, CodeAddress target, const State &state)
            proves(state, saved.reg, saved.location, abi);
   };
   if (proves(state, rule->cfa, abi) && holds({abi.returnAddress, rule->returnAddress}) &&
-      llvm::all_of(rule->saved, holds)) {
+      (!keepsRegisters || llvm::all_of(rule->saved, holds))) {
     ++body.evidence.confirmations;
     return true;
   }

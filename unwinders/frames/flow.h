@@ -120,6 +120,7 @@ private:
   Surroundings &surroundings;
   const Origin origin;
   const AddressRange neighbourhood;
+  const bool keepsRegisters;
   Purpose purpose = Purpose::Analyse;
 
   Machine machine;

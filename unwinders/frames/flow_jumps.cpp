@@ -101,7 +101,8 @@ void Flow::jumpDirectly(NodeId id, CodeAddress target, const State &state, bool 
 }
 
 bool Flow::restoresRegisters(const State &state) const {
-  return !abi.calleeSaved.any([&](Register reg) { return state[reg] != Value::entry(reg); });
+  return !keepsRegisters ||
+         !abi.calleeSaved.any([&](Register reg) { return state[reg] != Value::entry(reg); });
 }
 
 void Flow::tailCall(NodeId /*id*/, CodeAddress callee, const State &state) {
@@ -181,7 +182,8 @@ void Flow::jumpAnywhere(NodeId id, bool isReturn, const State &state) {
   if (!outcome && state.holds(Value::entry(abi.returnAddress)) &&
       (isMeasurable || abi.framePointers.any(anchors)))
     outcome = Summary{};
-  if (recorder)
+  // A jump that has left this frame for another, as a `raise` does, leads to no code near it.
+  if (recorder && readRule(state, abi, machine.habits).unknown != Reason::StackPointerLost)
     recorder->donate(Donor::Kind::Jump, graph.nodes[id].following(), state);
 }
 

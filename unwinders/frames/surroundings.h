@@ -41,6 +41,8 @@ public:
   /// Whether code that precedes `address` cannot be meant to run on into it.
   virtual bool isBoundary(Address address) const { return isFunctionStart(address); }
   virtual bool isAddressTaken(CodeAddress /*address*/) const { return false; }
+  /// Whether the code at `address` can be expected to give callee-saved registers back.
+  virtual bool keepsRegisters(Address /*address*/) const { return true; }
   virtual bool isData(Address /*address*/) const { return false; }
   /// Whether some function's jump table is known to start at `address`.
   virtual bool startsTable(Address /*address*/) const { return false; }

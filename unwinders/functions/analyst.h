@@ -33,6 +33,9 @@ private:
   bool isAddressTaken(CodeAddress at) const override {
     return map.has(at.address, CodeMap::pointerMark(at.mode));
   }
+  bool keepsRegisters(Address address) const override {
+    return !map.has(address, CodeMap::Collected);
+  }
   bool isData(Address address) const override { return map.has(address, CodeMap::Data); }
   bool startsTable(Address address) const override {
     return map.hasTableIn({address, address + 1});

@@ -58,10 +58,10 @@ void CodeMap::mark(Address address, Mark mark) {
     starts.insert(address);
 }
 
-void CodeMap::markData(AddressRange range) {
+void CodeMap::markAll(AddressRange range, Mark each) {
   for (Address address = range.start; address < range.end; ++address)
-    if (!has(address, Start))
-      mark(address, Data);
+    if (each != Data || !has(address, Start))
+      mark(address, each);
 }
 
 AddressRange CodeMap::neighbourhoodOf(Address address) const {
@@ -188,7 +188,7 @@ BodyId CodeMap::add(Body body, BodyId function) {
     }
   }
   for (const AddressRange &range : added.body.data)
-    markData(range);
+    markAll(range, Data);
   tables.insert(added.body.tables.begin(), added.body.tables.end());
   for (const CodeAddress &pointer : added.body.pointers)
     mark(pointer.address, pointerMark(pointer.mode));

@@ -39,6 +39,8 @@ public:
     PointedTo = 8,
     PointedToAsCompressed = 16,
     TailCalled = 32,
+    /// Code that works with a garbage collector, and so has no callee-saved registers.
+    Collected = 64,
   };
 
   explicit CodeMap(const Image &image);
@@ -56,7 +58,8 @@ public:
     return mode == Mode::Compressed ? PointedToAsCompressed : PointedTo;
   }
   void mark(Address address, Mark mark);
-  void markData(AddressRange range);
+  /// No function's start is marked as data.
+  void markAll(AddressRange range, Mark each);
   AddressRange neighbourhoodOf(Address address) const;
   /// Whether a jump table starts in `range`.
   bool hasTableIn(AddressRange range) const {

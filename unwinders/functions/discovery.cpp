@@ -1,8 +1,7 @@
 #include "unwinders/functions/discovery.h"
 
+#include "unwinders/functions/data_pointers.h"
 #include "unwinders/functions/naming.h"
-
-#include <llvm/Support/Endian.h>
 
 #include <atomic>
 
@@ -37,7 +36,12 @@ std::optional<CodeAddress> Discovery::run() {
   // The other cores have nothing to do yet.
   if (analysts.size() > 1 && image.sizeOfCode() > CodeMap::sliceSize)
     pool.async([&] { map.faultIn(); });
-  markPointersInData();
+  DataPointers inData = findPointersInData(image, map.bounds(), analysts[0].decoder);
+  for (const AddressRange &range : inData.mappedCode)
+    map.markAll(range, CodeMap::Collected);
+  pointers = std::move(inData.targets);
+  for (const CodeAddress &pointer : pointers)
+    map.mark(pointer.address, CodeMap::pointerMark(pointer.mode));
   const std::optional<CodeAddress> main = findMain(analysts[0]);
   if (main)
     addStart(*main);
@@ -103,35 +107,6 @@ std::vector<Address> Discovery::markWhatTheFileSays() {
   for (const CodeAddress &start : pending)
     starts.push_back(start.address);
   return takeSorted(starts);
-}
-
-void Discovery::markPointersInData() {
-  const Architecture &abi = image.architecture;
-  const auto note = [&](Address value) {
-    const CodeAddress pointer = abi.codeAddress(value);
-    if (pointer.address % abi.alignmentOf(pointer.mode) != 0 || !image.isCode(pointer.address))
-      return;
-    map.mark(pointer.address, CodeMap::pointerMark(pointer.mode));
-    pointers.push_back(pointer);
-  };
-  for (const auto &[address, slot] : image.pointerSlots)
-    if (slot.target)
-      note(*slot.target);
-  const AddressRange code = map.bounds();
-  for (const Region &region : image.regions) {
-    // MIPS has no relocations for the local part of its GOT.
-    if (!region.isData || (image.isPositionIndependent && region.name != ".got"))
-      continue;
-    const auto order = image.isBigEndian ? llvm::endianness::big : llvm::endianness::little;
-    for (std::uint64_t offset = -region.start % abi.pointerSize;
-         offset + abi.pointerSize <= region.bytes.size(); offset += abi.pointerSize) {
-      const std::uint8_t *bytes = &region.bytes[offset];
-      const Address word = abi.pointerSize == 8 ? llvm::support::endian::read64(bytes, order)
-                                                : llvm::support::endian::read32(bytes, order);
-      if (code.contains(word) && !image.pointerSlots.contains(region.start + offset))
-        note(word);
-    }
-  }
 }
 
 void Discovery::addStart(CodeAddress start) {

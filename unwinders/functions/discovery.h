@@ -21,7 +21,6 @@ public:
 
 private:
   std::vector<Address> markWhatTheFileSays();
-  void markPointersInData();
   void addStart(CodeAddress start);
   void addTailCallee(CodeAddress callee);
   void add(Body body, BodyId function = CodeMap::unclaimed);

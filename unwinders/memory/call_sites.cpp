@@ -1,13 +1,10 @@
 #include "unwinders/memory/call_sites.h"
 
-#include "disasm/lift/decoder.h"
+#include "disasm/lift/calls.h"
 #include "unwinders/frames/machine.h"
 
 namespace clew {
 namespace {
-
-/// With its prefixes or its delay slot.
-constexpr unsigned maxCallSize = 10;
 
 /// The ways to read the bytes before a return address as a call.
 class CallsBefore {
@@ -15,10 +12,7 @@ public:
   CallsBefore(const TargetMemory &memory, CodeAddress end)
       : memory(memory),
         image(memory.imageAround(end.address - 1, rangeAround(end.address, maxCallSize, 0))),
-        decoder(*image) {
-    for (unsigned distance = 1; distance <= maxCallSize; ++distance)
-      consider({end.address - distance, end.mode}, end.address);
-  }
+        decoder(*image), calls(callsEndingAt(end, decoder, memory.architecture)) {}
 
   bool empty() const { return calls.empty(); }
 
@@ -32,33 +26,6 @@ public:
   }
 
 private:
-  struct Call {
-    Address address;
-    const Instruction *instruction;
-  };
-
-  void consider(CodeAddress at, Address end) {
-    const Instruction *instruction = decoder.decode(at);
-    if (!instruction)
-      return;
-    Address after = at.address + instruction->size;
-    if (instruction->delaySlot != DelaySlot::None)
-      if (const Instruction *slot = decoder.decode({after, at.mode}))
-        after += slot->size;
-    if (after == end && (instruction->control == Control::Call || isLinkedByHand(at, *instruction)))
-      calls.push_back({at.address, instruction});
-  }
-
-  /// Before `blx`, ARM called by copying the pc to the link register and jumping.
-  bool isLinkedByHand(CodeAddress at, const Instruction &jump) {
-    const Instruction *before = decoder.decode({at.address - jump.size, at.mode});
-    return jump.control == Control::Jump && before &&
-           llvm::any_of(before->effects, [&](const Effect &effect) {
-             return effect.kind == Effect::Kind::Assign && effect.operand.base >= programCounter &&
-                    effect.target == memory.architecture.returnAddress;
-           });
-  }
-
   std::optional<Address> targetOf(const Call &call, const FrameSite &site) const {
     const Architecture &abi = memory.architecture;
     Machine machine(*image);
@@ -92,7 +59,7 @@ private:
   const TargetMemory &memory;
   std::unique_ptr<Image> image;
   Decoder decoder;
-  llvm::SmallVector<Call, 2> calls;
+  const llvm::SmallVector<Call, 2> calls;
 };
 
 } // namespace

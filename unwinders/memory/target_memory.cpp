@@ -11,10 +11,6 @@ constexpr Address pageSize = 4096;
 
 } // namespace
 
-AddressRange rangeAround(Address address, std::uint64_t before, std::uint64_t after) {
-  return {address - std::min(address, before), llvm::SaturatingAdd(address, after)};
-}
-
 std::optional<Address> TargetMemory::readPointer(Address address) const {
   llvm::SmallVector<std::uint8_t, sizeof(Address)> bytes(architecture.pointerSize);
   if (read(address, bytes) != bytes.size())

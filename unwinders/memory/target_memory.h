@@ -22,9 +22,6 @@ struct TargetMemory {
   std::unique_ptr<Image> imageAround(Address address, AddressRange wanted) const;
 };
 
-/// From `before` bytes below `address` to `after` bytes above it, without wrapping round.
-AddressRange rangeAround(Address address, std::uint64_t before, std::uint64_t after);
-
 /// A frame whose caller is wanted.
 struct FrameSite {
   /// Without a mode bit.
