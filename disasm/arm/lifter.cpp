@@ -25,9 +25,7 @@ public:
     return true;
   }
 
-  Shape shapeOf(const Window &window, Mode mode) const override {
-    return arm::shapeOf(window, mode);
-  }
+  Shape shapeOf(Window window, Mode mode) const override { return arm::shapeOf(window, mode); }
 
   std::string print(llvm::ArrayRef<std::uint8_t> bytes, CodeAddress at) override {
     // A fresh handle, since one that has seen `it` makes the next instructions conditional.

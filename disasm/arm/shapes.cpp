@@ -102,7 +102,7 @@ Shape ofArm(std::uint32_t word) {
 
 } // namespace
 
-Shape shapeOf(const Window &window, Mode mode) {
+Shape shapeOf(Window window, Mode mode) {
   if (mode == Mode::Standard)
     return ofArm(endian::read32le(window.data()));
   const std::uint32_t first = endian::read16le(window.data());

@@ -6,6 +6,6 @@
 
 namespace clew::arm {
 
-Shape shapeOf(const Window &window, Mode mode);
+Shape shapeOf(Window window, Mode mode);
 
 } // namespace clew::arm

@@ -4,6 +4,7 @@
 #include "disasm/architecture.h"
 
 #include <llvm/ADT/ArrayRef.h>
+#include <llvm/Support/Endian.h>
 #include <llvm/Support/Error.h>
 #include <llvm/Support/MemoryBuffer.h>
 
@@ -67,6 +68,13 @@ public:
   llvm::ArrayRef<std::uint8_t> bytesFrom(Address address) const;
   /// An unsigned integer of 1, 2, 4 or 8 bytes, as it is in the file.
   std::optional<std::uint64_t> readInteger(Address address, unsigned size) const;
+  /// The same for a word that is known to lie in `region`, as a scan of one needs.
+  std::uint64_t wordIn(const Region &region, Address address) const {
+    const std::uint8_t *bytes = &region.bytes[address - region.start];
+    const auto order = isBigEndian ? llvm::endianness::big : llvm::endianness::little;
+    return architecture.pointerSize == 8 ? llvm::support::endian::read64(bytes, order)
+                                         : llvm::support::endian::read32(bytes, order);
+  }
   /// A pointer as it will be once the image is loaded with no bias.
   std::optional<Address> readPointer(Address address) const;
 

@@ -8,9 +8,25 @@ namespace {
 
 constexpr unsigned maxLength = 15;
 constexpr unsigned prefixLength = 3;
+/// Most decoders see a few instructions, and would not repay a table of favourites.
+constexpr unsigned manyPatterns = 200;
 /// Where instructions have few lengths, a small table tells them as well and stays in the cache.
 unsigned prefixHashBitsFor(const Architecture &architecture) {
   return architecture.instructionAlignment == 1 ? 14 : 6;
+}
+
+/// Zero if the instruction must be lifted on its own.
+std::uint64_t keyOf(Shape shape, Mode mode) {
+  const auto [first, second] = shape.numbers;
+  // Adding an instruction's length to the largest numbers overflows.
+  if (shape.size == 0 || std::max(first, second) > INT32_MAX - INT8_MAX ||
+      (shape.numberCount == 2 && first == 0))
+    return 0;
+  // Lifters treat zero apart, so it is part of the shape.
+  const bool endsInZero = shape.numberCount != (first != 0) + (second != 0);
+  const std::uint64_t tag = static_cast<unsigned>(mode) | shape.size << 1 | (first < 0) << 5 |
+                            (second < 0) << 6 | endsInZero << 7;
+  return shape.rest | tag << 56;
 }
 
 } // namespace
@@ -20,56 +36,66 @@ Decoder::Decoder(const Image &image)
       prefixHashBits(prefixHashBitsFor(image.architecture)), longLengths(1U << prefixHashBits) {}
 
 llvm::ArrayRef<std::uint8_t> Decoder::codeAt(CodeAddress at) {
-  if (!recentRegion || !recentRegion->range().contains(at.address))
-    recentRegion = image.regionAt(at.address);
-  if (!recentRegion || !recentRegion->isCode ||
-      (at.address & (image.architecture.alignmentOf(at.mode) - 1)) != 0)
+  if (!recentCode.contains(at.address)) {
+    const Region *region = image.regionAt(at.address);
+    if (!region || !region->isCode)
+      return {};
+    recentCode = region->range();
+    recentBytes = region->bytes.data();
+  }
+  if ((at.address & (image.architecture.alignmentOf(at.mode) - 1)) != 0)
     return {};
-  return recentRegion->bytes.drop_front(at.address - recentRegion->start);
+  return {recentBytes + (at.address - recentCode.start), recentCode.end - at.address};
 }
 
 const Instruction *Decoder::decode(CodeAddress at, InstructionArena *scratch) {
-  const llvm::ArrayRef<std::uint8_t> bytes = codeAt(at);
+  const bool isAligned = (at.address & (image.architecture.alignmentOf(at.mode) - 1)) == 0;
+  if (favourites.empty() || !isAligned || !recentCode.contains(at.address) ||
+      recentCode.end - at.address < Window::extent)
+    return decodeSlowly(at, scratch);
+  const Shape shape = lifter->shapeOf(
+      Window(recentBytes + (at.address - recentCode.start), Window::extent), at.mode);
+  const std::uint64_t key = keyOf(shape, at.mode);
+  if (const Favourite &favourite = favouriteFor(key); favourite.key == key && key != 0) {
+    if (const Instruction *constant = favourite.pattern.constant())
+      return constant;
+    if (scratch)
+      return favourite.pattern.apply(*scratch, shape.numbers);
+  }
+  return decodeSlowly(at, scratch);
+}
+
+const Instruction *Decoder::decodeSlowly(CodeAddress at, InstructionArena *scratch) {
+  const llvm::ArrayRef<std::uint8_t> bytes = codeAt(at).take_front(Window::extent);
   if (bytes.empty())
     return nullptr;
-  // Code is mostly read in order, and for the first time.
-  __builtin_prefetch(bytes.data() + std::min<std::size_t>(bytes.size(), 128));
-  Window window{};
-  if (bytes.size() >= window.size())
-    std::memcpy(window.data(), bytes.data(), window.size());
-  else
-    std::ranges::copy(bytes, window.begin());
+  std::array<std::uint8_t, Window::extent> window{};
+  std::ranges::copy(bytes, window.begin());
 
   Shape shape = lifter->shapeOf(window, at.mode);
   const unsigned available = std::min<std::size_t>(bytes.size(), maxLength);
-  Pattern *pattern =
-      shape.size != 0 && shape.size <= available ? patternOf(shape, at.mode) : nullptr;
-  if (pattern && pattern->isReady()) {
-    if (const Instruction *constant = pattern->constant())
-      return constant;
-    return scratch ? pattern->apply(*scratch, shape.numbers)
-                   : byEncoding(window, available, at.mode, pattern, shape);
+  const std::uint64_t key = shape.size <= available ? keyOf(shape, at.mode) : 0;
+  if (key == 0)
+    return byEncoding(window, available, at.mode, nullptr, shape);
+  Pattern &pattern = patterns[key];
+  if (!pattern.isReady()) {
+    const Instruction *instruction = byEncoding(window, available, at.mode, nullptr, shape);
+    shape.numberCount = shape.numbers.size() - std::ranges::count(shape.numbers, 0);
+    if (instruction)
+      pattern.learn(*instruction, shape);
+    return instruction;
   }
-  const Instruction *instruction = byEncoding(window, available, at.mode, nullptr, shape);
-  if (pattern && instruction)
-    pattern->learn(*instruction, shape);
-  return instruction;
+  if (patterns.size() > manyPatterns) {
+    favourites.resize(1U << favouriteBits);
+    favouriteFor(key) = {key, pattern};
+  }
+  if (const Instruction *constant = pattern.constant())
+    return constant;
+  return scratch ? pattern.apply(*scratch, shape.numbers)
+                 : byEncoding(window, available, at.mode, &pattern, shape);
 }
 
-Pattern *Decoder::patternOf(Shape &shape, Mode mode) {
-  const auto [first, second] = shape.numbers;
-  // Adding an instruction's length to the largest numbers overflows.
-  if (std::max(first, second) > INT32_MAX - INT8_MAX || (shape.numberCount == 2 && first == 0))
-    return nullptr;
-  // Lifters treat zero apart, so it is part of the shape.
-  const bool endsInZero = shape.numberCount != (first != 0) + (second != 0);
-  shape.numberCount -= endsInZero;
-  const std::uint64_t tag = static_cast<unsigned>(mode) | shape.size << 1 | (first < 0) << 5 |
-                            (second < 0) << 6 | endsInZero << 7;
-  return &patterns[shape.rest | tag << 56];
-}
-
-const Instruction *Decoder::byEncoding(const Window &window, unsigned available, Mode mode,
+const Instruction *Decoder::byEncoding(Window window, unsigned available, Mode mode,
                                        const Pattern *pattern, const Shape &shape) {
   const std::uint64_t low = llvm::support::endian::read64le(window.data());
   const std::uint64_t high = llvm::support::endian::read64le(&window[8]);
@@ -91,9 +117,8 @@ const Instruction *Decoder::byEncoding(const Window &window, unsigned available,
       return known;
   }
 
-  const Instruction *instruction = pattern
-                                       ? pattern->apply(arena, shape.numbers)
-                                       : lift(llvm::ArrayRef(window).take_front(available), mode);
+  const Instruction *instruction =
+      pattern ? pattern->apply(arena, shape.numbers) : lift({window.data(), available}, mode);
   if (instruction) {
     (instruction->size < prefixLength ? shortSeen : longSeen) |= 1U << instruction->size;
     lifted[encoding(instruction->size)] = instruction;

@@ -19,23 +19,38 @@ public:
   /// Faster. The result lives only as long as `scratch`, if that is given.
   const Instruction *decode(CodeAddress at, InstructionArena *scratch);
   std::string print(CodeAddress at, Address bias = 0);
+  /// As Image::isCode, and quicker near the latest instruction.
+  bool isCode(Address address) const {
+    return recentCode.contains(address) || image.isCode(address);
+  }
 
 private:
   /// Up to 15 bytes, then the length and the mode.
   using Encoding = std::pair<std::uint64_t, std::uint64_t>;
+  struct Favourite {
+    std::uint64_t key = 0;
+    Pattern pattern;
+  };
+  static constexpr unsigned favouriteBits = 12;
 
   llvm::ArrayRef<std::uint8_t> codeAt(CodeAddress at);
-  /// Null if the instruction must be lifted on its own. Takes a last number of zero out of `shape`.
-  Pattern *patternOf(Shape &shape, Mode mode);
-  const Instruction *byEncoding(const Window &window, unsigned available, Mode mode,
+  Favourite &favouriteFor(std::uint64_t key) {
+    return favourites[key * 0x9e3779b97f4a7c15 >> (64 - favouriteBits)];
+  }
+  const Instruction *decodeSlowly(CodeAddress at, InstructionArena *scratch);
+  const Instruction *byEncoding(Window window, unsigned available, Mode mode,
                                 const Pattern *pattern, const Shape &shape);
   const Instruction *lift(llvm::ArrayRef<std::uint8_t> bytes, Mode mode);
 
   const Image &image;
   std::unique_ptr<Lifter> lifter;
-  const Region *recentRegion = nullptr;
+  AddressRange recentCode;
+  const std::uint8_t *recentBytes = nullptr;
   InstructionArena arena;
   llvm::DenseMap<std::uint64_t, Pattern> patterns;
+  /// The patterns that were used last, close enough together to stay in the CPU's cache. It is
+  /// empty until there are many.
+  std::vector<Favourite> favourites;
   llvm::DenseMap<Encoding, const Instruction *> lifted;
   /// An instruction's length is not known until it is decoded. These are the lengths, as bit sets,
   /// seen so far: for short instructions by first byte, and for the rest by a hash of three bytes.

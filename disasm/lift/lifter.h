@@ -55,7 +55,7 @@ public:
   /// Lifts the instruction that `bytes` starts with. False if there is none.
   virtual bool lift(llvm::ArrayRef<std::uint8_t> bytes, Mode mode, Lifting &out) = 0;
   /// Only for speed.
-  virtual Shape shapeOf(const Window & /*window*/, Mode /*mode*/) const { return {}; }
+  virtual Shape shapeOf(Window /*window*/, Mode /*mode*/) const { return {}; }
   /// The same instruction in assembly language.
   virtual std::string print(llvm::ArrayRef<std::uint8_t> bytes, CodeAddress at) = 0;
 };

@@ -34,20 +34,23 @@ void Pattern::learn(const Instruction &sample, const Shape &shape) {
 }
 
 const Instruction *Pattern::apply(InstructionArena &arena, const Shape::Numbers &numbers) const {
-  auto *instruction = new (arena) Instruction(*model);
-  Effect *effects = nullptr;
-  if ((uses[0] | uses[1]) > 1) {
-    effects = arena.Allocate<Effect>(model->effects.size());
-    for (std::size_t i = 0; i < model->effects.size(); ++i)
-      std::construct_at(effects + i, model->effects[i]);
-    instruction->effects = {effects, model->effects.size()};
-  }
-  for (unsigned i = 0; i < uses.size(); ++i) {
-    const std::int64_t distance = std::int64_t{numbers[i]} - modelNumbers[i];
-    instruction->target.offset += (uses[i] & 1) != 0 ? distance : 0;
-    for (unsigned left = uses[i] >> 1; effects && left != 0; left &= left - 1)
-      effects[std::countr_zero(left)].operand.offset += distance;
-  }
+  const std::int64_t first = std::int64_t{numbers[0]} - modelNumbers[0];
+  const std::int64_t second = std::int64_t{numbers[1]} - modelNumbers[1];
+  const auto distance = [&](unsigned operand) {
+    return (first & -std::int64_t{uses[0] >> operand & 1}) +
+           (second & -std::int64_t{uses[1] >> operand & 1});
+  };
+  const std::size_t count = (uses[0] | uses[1]) > 1 ? model->effects.size() : 0;
+  auto *instruction =
+      new (arena.Allocate(sizeof(Instruction) + count * sizeof(Effect), alignof(Instruction)))
+          Instruction(*model);
+  instruction->target.offset += distance(0);
+  if (count == 0)
+    return instruction;
+  auto *effects = reinterpret_cast<Effect *>(instruction + 1);
+  for (std::size_t i = 0; i < count; ++i)
+    std::construct_at(effects + i, model->effects[i])->operand.offset += distance(i + 1);
+  instruction->effects = {effects, count};
   return instruction;
 }
 

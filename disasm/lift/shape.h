@@ -4,11 +4,12 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 
 namespace clew {
 
 /// The bytes at an instruction, filled up with zeros past the end of the code.
-using Window = std::array<std::uint8_t, 16>;
+using Window = std::span<const std::uint8_t, 16>;
 
 struct Shape {
   using Numbers = std::array<std::int32_t, 2>;

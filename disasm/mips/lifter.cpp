@@ -363,7 +363,7 @@ public:
     return opcode == cop1 || opcode == cop1x;
   }
 
-  Shape shapeOf(const Window &window, Mode mode) const override {
+  Shape shapeOf(Window window, Mode mode) const override {
     const auto order = image.isBigEndian ? llvm::endianness::big : llvm::endianness::little;
     return mode == Mode::Standard
                ? mips::shapeOf(llvm::support::endian::read32(window.data(), order))

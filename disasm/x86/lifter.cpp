@@ -94,6 +94,7 @@ public:
 private:
   bool liftControl();
   bool liftStack();
+  bool liftLoad();
   bool liftMove();
   bool liftStep();
   bool liftArithmetic();
@@ -293,6 +294,14 @@ bool Translation::liftStack() {
   }
 }
 
+/// The commonest instruction of all needs no temporary.
+bool Translation::liftLoad() {
+  if (operands[1].type != X86_OP_MEM || operands[0].size < 4)
+    return false;
+  out.load(reg(operands[0]), address(operands[1]), operands[1].size);
+  return true;
+}
+
 bool Translation::liftMove() {
   switch (decoded.id) {
   case X86_INS_NOP:
@@ -300,7 +309,8 @@ bool Translation::liftMove() {
     return true;
   case X86_INS_MOV:
   case X86_INS_MOVABS:
-    write(operands[0], read(operands[1]));
+    if (!liftLoad())
+      write(operands[0], read(operands[1]));
     // `mov edi, edi` opens a hot-patchable function; the others fill gaps.
     out.isPadding =
         word == 4 && operands[0].size == word && reg(operands[0]) == si && reg(operands[1]) == si;
@@ -316,6 +326,8 @@ bool Translation::liftMove() {
   case X86_INS_MOVSX:
   case X86_INS_MOVSXD: {
     const bool isSigned = decoded.id != X86_INS_MOVZX;
+    if (!isSigned && liftLoad())
+      return true;
     out.assign(temporary, read(operands[1], isSigned), operands[1].size, isSigned);
     write(operands[0], Operand::of(temporary));
     return true;
@@ -463,7 +475,7 @@ public:
     return newer->lift(bytes, out);
   }
 
-  Shape shapeOf(const Window &window, Mode /*mode*/) const override {
+  Shape shapeOf(Window window, Mode /*mode*/) const override {
     return x86::shapeOf(window, architecture.pointerSize == 8);
   }
 

@@ -51,9 +51,8 @@ static_assert(firstMap.size() == 256 && secondMap.size() == 256);
 constexpr unsigned maxPrefixes = 3;
 constexpr unsigned maxRest = 7;
 
-/// A letter of the maps, spelt out. Code mixes its forms too freely for branches to be predicted,
-/// so shapeOf only counts with these.
-struct Form {
+/// A letter of the maps, spelt out.
+struct alignas(8) Form {
   bool isKnown = false;
   bool hasModRm = false;
   bool isSharedWithTest = false;
@@ -73,16 +72,34 @@ constexpr auto forms = [] {
   return table;
 }();
 
-/// A signed number of `size` bytes, which may be none.
-std::int32_t numberAt(const Window &window, unsigned at, unsigned size) {
-  const std::uint64_t word = llvm::support::endian::read32le(&window[at]);
-  const unsigned spare = 32 - 8 * size;
-  return static_cast<std::int32_t>(std::int64_t{static_cast<std::int32_t>(word << spare)} >> spare);
+/// The sizes of a ModRM byte with its SIB byte, and of the displacement after them.
+struct Addressing {
+  std::uint8_t head = 0;
+  std::uint8_t displacement = 0;
+};
+
+/// By the ModRM byte and, above it, the base of what may be a SIB byte.
+constexpr auto addressings = [] {
+  std::array<Addressing, 256 * 8> table{};
+  for (std::size_t bits = 0; bits < table.size(); ++bits) {
+    const unsigned mode = bits >> 6 & 3;
+    const bool hasSib = mode != 3 && (bits & 7) == 4;
+    const bool isAbsolute = mode == 0 && (hasSib ? bits >> 8 : bits & 7) == 5;
+    table[bits] = {static_cast<std::uint8_t>(1 + hasSib),
+                   static_cast<std::uint8_t>(mode == 2 || isAbsolute ? 4 : mode == 1)};
+  }
+  return table;
+}();
+
+/// A signed number of one byte or four.
+std::int32_t numberAt(Window window, unsigned at, unsigned size) {
+  const auto word = static_cast<std::int32_t>(llvm::support::endian::read32le(&window[at]));
+  return size == 1 ? static_cast<std::int8_t>(word) : word;
 }
 
 } // namespace
 
-Shape shapeOf(const Window &window, bool is64Bit) {
+Shape shapeOf(Window window, bool is64Bit) {
   unsigned at = 0;
   bool isNarrow = false;
   for (; at < maxPrefixes && firstMap[window[at]] == 'p'; ++at)
@@ -92,29 +109,32 @@ Shape shapeOf(const Window &window, bool is64Bit) {
   const unsigned escape = window[at] == 0x0f;
   const unsigned opcode = 256 * escape + window[at + escape];
   at += 1 + escape;
-  const Form form = forms[opcode];
+  const Form &form = forms[opcode];
 
-  const unsigned modRm = form.hasModRm ? window[at] : 0xc0;
-  const unsigned mode = modRm >> 6;
-  const unsigned sib = unsigned{mode != 3} & unsigned{(modRm & 7) == 4};
-  const unsigned base = window[at + sib] & 7;
-  const unsigned displacement =
-      (0x00040100U >> 8 * mode & 7) + 4 * (unsigned{mode == 0} & unsigned{base == 5});
-  at += form.hasModRm + sib;
-  const unsigned number = form.isSharedWithTest && (modRm & 0x30) != 0 ? 0 : form.number;
-  const bool isOtherWidth = isNarrow || ((rex & 8) != 0 && (opcode & ~7U) == 0xb8);
-  if (!form.isKnown || (isOtherWidth && number == 4) || at + form.selector > maxRest)
+  unsigned displacement = 0;
+  unsigned number = form.number;
+  if (form.hasModRm) {
+    const unsigned bits = llvm::support::endian::read16le(&window[at]) % addressings.size();
+    at += addressings[bits].head;
+    displacement = addressings[bits].displacement;
+    if (form.isSharedWithTest && (bits & 0x30) != 0)
+      number = 0;
+  }
+  if (!form.isKnown || at + form.selector > maxRest ||
+      (number == 4 && (isNarrow || ((rex & 8) != 0 && (opcode & ~7U) == 0xb8))))
     return {};
 
-  const std::uint64_t head =
-      llvm::support::endian::read64le(window.data()) & ((1ULL << 8 * at) - 1);
-  const std::uint64_t selector = form.selector * window[at + displacement];
-  const std::int32_t immediate = numberAt(window, at + displacement, number);
-  return {.rest = head | selector << 8 * at,
-          .size = static_cast<std::uint8_t>(at + displacement + form.selector + number),
-          .numberCount = static_cast<std::uint8_t>((displacement != 0) + (number != 0)),
-          .numbers = {displacement != 0 ? numberAt(window, at, displacement) : immediate,
-                      displacement != 0 ? immediate : 0}};
+  std::uint64_t rest = llvm::support::endian::read64le(window.data()) & ((1ULL << 8 * at) - 1);
+  if (form.selector != 0)
+    rest |= std::uint64_t{window[at + displacement]} << 8 * at;
+  const auto size = static_cast<std::uint8_t>(at + displacement + form.selector + number);
+  if (displacement != 0 && number != 0)
+    return {rest,
+            size,
+            2,
+            {numberAt(window, at, displacement), numberAt(window, at + displacement, number)}};
+  const unsigned only = displacement + number;
+  return {rest, size, only != 0, {only != 0 ? numberAt(window, at, only) : 0}};
 }
 
 } // namespace clew::x86

@@ -7,6 +7,6 @@
 namespace clew::x86 {
 
 /// Only the one-byte and `0f` opcode maps are known, with the prefixes that compilers use.
-Shape shapeOf(const Window &window, bool is64Bit);
+Shape shapeOf(Window window, bool is64Bit);
 
 } // namespace clew::x86

@@ -19,7 +19,7 @@ std::vector<std::uint8_t> families(unsigned count, unsigned length) {
   std::mt19937 random(1); // NOLINT(cert-msc51-cpp,bugprone-random-generator-seed)
   std::vector<std::uint8_t> code;
   for (unsigned family = 0; family < count; ++family) {
-    Window window{};
+    std::array<std::uint8_t, stride> window{};
     std::ranges::generate(window, std::ref(random));
     for (unsigned member = 0; member < 24; ++member) {
       llvm::append_range(code, window);

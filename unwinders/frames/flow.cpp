@@ -171,29 +171,24 @@ void Flow::record(const Inspector &inspector) {
 void Flow::walk(Block &block) {
   State state = block.state;
   Predication predication(machine, state);
+  const bool isPlainPass = !popSolver && !unroller && depths.empty();
   for (NodeId id = block.leader;;) {
-    graph.nodes[id].leader = block.leader;
-    const CodeAddress at = graph.nodes[id].at;
-    const Instruction &instruction = *graph.nodes[id].instruction;
-    if (!depths.empty())
-      applyDepth(at.address, state);
-    const Condition condition = predication.prepare(instruction, at.address);
+    Node &node = graph.nodes[id];
+    const Instruction &instruction = *node.instruction;
+    node.leader = block.leader;
     if (recorder) {
-      recorder->instruction(at, instruction.size, state, predication.alternative());
       body.evidence.unusual += instruction.isUnusual && purpose == Purpose::Attempt;
-    } else if (++steps > maxSteps || graph.nodes.size() > maxInstructions) {
+    } else if (++steps > maxSteps || id >= maxInstructions) {
       isTooLarge = true;
       return;
     }
-    const bool goesOn = (unroller    ? stepUnrolled(id, condition, state, predication)
-                         : popSolver ? stepForPops(id, condition, state)
-                                     : step(id, condition, state)) ||
-                        predication.abandon();
-    if (instruction.control != Control::Next && !recorder)
-      isAbandoned |= isHasty ? corrections.hasSuspicions() || body.evidence.contradictions != 0
-                             : purpose == Purpose::Survey && body.evidence.openJumps != 0;
-    if (!goesOn || isAbandoned)
+    if (instruction.control == Control::Next && isPlainPass && predication.isIdleFor(instruction)) {
+      if (recorder)
+        recorder->instruction(node.at, instruction.size, state);
+      machine.execute(instruction, node.at.address, state);
+    } else if (!visit(id, state, predication)) {
       return;
+    }
 
     NodeId next = graph.nodes[id].next;
     if (next == noNode) {
@@ -214,6 +209,27 @@ void Flow::walk(Block &block) {
     }
     id = next;
   }
+}
+
+/// Returns whether the walk goes on.
+bool Flow::visit(NodeId id, State &state, Predication &predication) {
+  const CodeAddress at = graph.nodes[id].at;
+  const Instruction &instruction = *graph.nodes[id].instruction;
+  if (!depths.empty())
+    applyDepth(at.address, state);
+  const Condition condition = predication.isIdleFor(instruction)
+                                  ? instruction.condition
+                                  : predication.prepare(instruction, at.address);
+  if (recorder)
+    recorder->instruction(at, instruction.size, state, predication.alternative());
+  const bool goesOn = (unroller    ? stepUnrolled(id, condition, state, predication)
+                       : popSolver ? stepForPops(id, condition, state)
+                                   : step(id, condition, state)) ||
+                      predication.abandon();
+  if (instruction.control != Control::Next && !recorder)
+    isAbandoned |= isHasty ? corrections.hasSuspicions() || body.evidence.contradictions != 0
+                           : purpose == Purpose::Survey && body.evidence.openJumps != 0;
+  return goesOn && !isAbandoned;
 }
 
 /// Returns whether control falls through.
@@ -324,7 +340,7 @@ void Flow::propagate(NodeId from, NodeId to, const State &state) {
   Block &block = *graph.blocks[node.block];
   if (recorder) {
     if (node.parent == from)
-      block.provenance = recorder->provenance();
+      block.provenance = recorder->provenanceOf(block.state, state);
     return;
   }
   if (popSolver && equateAtJoin(state, block))
@@ -442,7 +458,8 @@ void Flow::absorbLiterals() {
 }
 
 bool Flow::isData(Address address) {
-  absorbLiterals();
+  if (!machine.literals.empty())
+    absorbLiterals();
   return data.contains(address) || surroundings.isData(address);
 }
 

@@ -60,6 +60,7 @@ private:
   void record(const Inspector &inspector);
   bool isDone() const;
   void walk(Block &block);
+  bool visit(NodeId id, State &state, Predication &predication);
   bool step(NodeId id, Condition condition, State &state);
   void runDelaySlot(NodeId id, State &state, bool isRecorded);
   NodeId reach(NodeId from, CodeAddress target, const State &state);

@@ -41,28 +41,28 @@ bool Flow::call(NodeId id, const Value &target, State &state) {
     return true;
   }
 
-  if (const CallSite *known = graph.findCall(id); !known || !callee || known->callee != callee) {
-    Summary summary;
+  const Address slot =
+      target.is(Value::Kind::Import) ? machine.arithmetic.toAddress(target.offset) : 0;
+  const bool isNew = !graph.findCall(id);
+  CallSite &site = graph.callAt(id);
+  if (isNew || site.callee != callee || site.slot != slot) {
+    site = {.callee = callee, .slot = slot};
     if (callee)
-      summary = surroundings.summaryOf(*callee);
+      site.summary = surroundings.summaryOf(*callee);
     else if (target.is(Value::Kind::Import))
-      summary = summaryOfImport(target);
-    const Address slot =
-        target.is(Value::Kind::Import) ? machine.arithmetic.toAddress(target.offset) : 0;
-    graph.callAt(id) = {.callee = callee, .slot = slot, .summary = summary};
-    if (!summary.isProved && summary.kind == Summary::Kind::Returns && abi.maxCalleePop != 0 &&
-        corrections.alignsCalls())
-      graph.callAt(id).popsByAlignment = popsByAlignment(following, graph, surroundings, abi);
+      site.summary = summaryOfImport(target);
+    if (!site.summary.isProved && site.summary.kind == Summary::Kind::Returns &&
+        abi.maxCalleePop != 0 && corrections.alignsCalls())
+      site.popsByAlignment = popsByAlignment(following, graph, surroundings, abi);
   }
-  graph.callAt(id).top = state[abi.stackPointer];
-  Summary summary = graph.callAt(id).summary;
+  site.top = state[abi.stackPointer];
+  Summary summary = site.summary;
   if (callee && summary.kind == Summary::Kind::Returns &&
       (purpose == Purpose::Survey || keepsFrameInScratch(state)))
-    graph.callAt(id).summary.spares = summary.spares =
-        summary.spares | surroundings.sparedBy(*callee);
+    site.summary.spares = summary.spares = summary.spares | surroundings.sparedBy(*callee);
 
   const RegisterSet links = scratchCopiesOfLink(state);
-  graph.callAt(id).endangersLink = !links.empty() && (links & summary.spares).empty();
+  site.endangersLink = !links.empty() && (links & summary.spares).empty();
   if (!links.empty() && corrections.sparesLink(graph.nodes[id].at.address))
     summary.spares = summary.spares | links;
 
@@ -110,7 +110,6 @@ bool Flow::call(NodeId id, const Value &target, State &state) {
   }
   if (allocated)
     machine.set(abi.stackPointer, *allocated, state);
-  const CallSite &site = graph.callAt(id);
   const unsigned inferred =
       site.popsByAlignment && isAlignedForCall(site.top, abi) ? *site.popsByAlignment : 0;
   if (const unsigned pops =

@@ -17,6 +17,7 @@ void FlowGraph::clear() {
   calls.clear();
   pages.clear();
   recentPage = {};
+  recentDecoded = {};
   arena.Reset();
   for (Sweep *sweep : {&thisSweep, &nextSweep})
     sweep->clear();
@@ -24,7 +25,8 @@ void FlowGraph::clear() {
 }
 
 NodeId FlowGraph::add(CodeAddress at, NodeId parent) {
-  if (const NodeId known = find(at.address); known != noNode)
+  Page *page = findPage(at.address);
+  if (const NodeId known = page ? (*page)[at.address % pageSize] : noNode; known != noNode)
     return nodes[known].at.mode == at.mode ? known : noNode;
   const Instruction *instruction = decode(at);
   if (!instruction)
@@ -35,7 +37,6 @@ NodeId FlowGraph::add(CodeAddress at, NodeId parent) {
     if (!delaySlot)
       return noNode;
   }
-  Page *page = findPage(at.address);
   if (!page) {
     page = pages[at.address / pageSize] = new (arena) Page;
     page->fill(noNode);

@@ -79,7 +79,12 @@ public:
     return page ? (*page)[address % pageSize] : noNode;
   }
   /// The result lasts until the graph is cleared.
-  const Instruction *decode(CodeAddress at) { return decoder.decode(at, &arena); }
+  const Instruction *decode(CodeAddress at) {
+    // What follows a call is looked at just before it is added.
+    if (!recentDecoded.second || recentDecoded.first != at)
+      recentDecoded = {at, decoder.decode(at, &arena)};
+    return recentDecoded.second;
+  }
   /// noNode if there is no instruction at `at`.
   NodeId add(CodeAddress at, NodeId parent);
   /// Whether `address` is in the middle of an instruction that was found.
@@ -121,6 +126,7 @@ private:
   InstructionArena arena;
   llvm::SmallDenseMap<Address, Page *, 16> pages;
   mutable std::pair<Address, Page *> recentPage;
+  std::pair<CodeAddress, const Instruction *> recentDecoded;
   Sweep thisSweep;
   Sweep nextSweep;
   Address cursor = 0;

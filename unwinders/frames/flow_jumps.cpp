@@ -25,7 +25,7 @@ std::optional<CodeAddress> Flow::destination(const Node &node, ModeSwitch modeSw
         (node.at.mode == Mode::Compressed) != (modeSwitch == ModeSwitch::Toggle);
     result.mode = isCompressed ? Mode::Compressed : Mode::Standard;
   }
-  return machine.image.isCode(result.address) ? std::optional(result) : std::nullopt;
+  return decoder.isCode(result.address) ? std::optional(result) : std::nullopt;
 }
 
 void Flow::jump(NodeId id, const Instruction &instruction, const Value &target,

@@ -21,45 +21,27 @@ RegisterSet scratchOf(const Architecture &abi) {
 } // namespace
 
 Machine::Machine(const Image &image)
-    : image(image), abi(image.architecture), arithmetic(abi.pointerSize), scratch(scratchOf(abi)) {}
+    : image(image), abi(image.architecture), arithmetic(abi.pointerSize), scratch(scratchOf(abi)),
+      stackPointer(abi.stackPointer) {}
 
-void Machine::execute(const Instruction &instruction, Address address, State &state) {
-  pc = address;
-  temporaries = {};
-  for (const Effect &effect : instruction.effects)
-    apply(effect, state);
-}
-
-Value Machine::read(Register reg, const State &state) const {
-  if (reg < temporary)
-    return state[reg];
-  switch (reg) {
-  case noRegister:
-    return Value::constant(0);
-  case programCounter:
+Value Machine::readProgramCounter(Register form) const {
+  if (form == programCounter)
     return arithmetic.constant(pc);
-  case alignedProgramCounter:
-    return arithmetic.constant(pc & ~Address{3});
-  case programCounterRegion:
-    return arithmetic.constant((pc + 4) & ~Address{0x0fffffff});
-  default:
-    return temporaries[reg - temporary];
-  }
+  return arithmetic.constant(form == alignedProgramCounter ? pc & ~Address{3}
+                                                           : (pc + 4) & ~Address{0x0fffffff});
 }
 
-Value Machine::evaluate(const Operand &operand, const State &state) const {
+Value Machine::evaluateIndexed(const Operand &operand, const State &state) const {
   Value value = read(operand.base, state);
-  if (operand.index != noRegister) {
-    const Value index = read(operand.index, state);
-    // Doubling by addition is how an index is often scaled.
-    if (operand.index == operand.base && operand.shift == 0)
-      value = arithmetic.shiftLeft(value, 1);
-    else if (index.is(Kind::Entry) && index.tag == abi.globalPointer && image.globalPointer &&
-             value.is(Kind::TableEntry))
-      value = arithmetic.add(value, *image.globalPointer);
-    else
-      value = arithmetic.add(value, arithmetic.shiftLeft(index, operand.shift));
-  }
+  const Value index = read(operand.index, state);
+  // Doubling by addition is how an index is often scaled.
+  if (operand.index == operand.base && operand.shift == 0)
+    value = arithmetic.shiftLeft(value, 1);
+  else if (index.is(Kind::Entry) && index.tag == abi.globalPointer && image.globalPointer &&
+           value.is(Kind::TableEntry))
+    value = arithmetic.add(value, *image.globalPointer);
+  else
+    value = arithmetic.add(value, arithmetic.shiftLeft(index, operand.shift));
   return arithmetic.add(value, operand.offset);
 }
 
@@ -76,9 +58,31 @@ Value Machine::evaluateAddress(const Operand &operand, const State &state) const
   return address;
 }
 
+Value Machine::compute(const Effect &effect, const State &state) const {
+  const Value source = read(effect.source, state);
+  const Value operand = evaluate(effect.operand, state);
+  switch (effect.kind) {
+  case Effect::Kind::Subtract:
+    return arithmetic.subtract(source, operand);
+  case Effect::Kind::And:
+    return arithmetic.bitAnd(source, operand);
+  case Effect::Kind::Or:
+    return arithmetic.bitOr(source, operand);
+  default:
+    return arithmetic.shiftRight(source, operand);
+  }
+}
+
+void Machine::noteResult(const Effect &effect, const Value &result) {
+  if (effect.target == stackPointer && isOnStack(result) && effect.kind != Effect::Kind::Load)
+    for (const Register from : RegisterSet{effect.source, effect.operand.base} & abi.framePointers)
+      habits.frameRegister = from;
+  if (references && effect.target < temporary && result.is(Kind::Constant) &&
+      image.regionAt(arithmetic.toAddress(result.offset)))
+    references->push_back(arithmetic.toAddress(result.offset));
+}
+
 void Machine::apply(const Effect &effect, State &state) {
-  const auto source = [&] { return read(effect.source, state); };
-  const auto operand = [&] { return evaluate(effect.operand, state); };
   Value result;
   switch (effect.kind) {
   case Effect::Kind::Clobber:
@@ -87,24 +91,13 @@ void Machine::apply(const Effect &effect, State &state) {
       return;
     break;
   case Effect::Kind::Assign:
-    result =
-        effect.size == 0 ? operand() : arithmetic.narrow(operand(), effect.size, effect.isSigned);
+    result = evaluate(effect.operand, state);
+    if (effect.size != 0 && !result.is(Kind::Unknown))
+      result = arithmetic.narrow(result, effect.size, effect.isSigned);
     // Lifters work addresses out in temporaries.
-    if (effect.target >= temporary && result.is(Kind::Unknown) &&
-        effect.operand.index != noRegister)
+    if (effect.operand.index != noRegister && effect.target >= temporary &&
+        result.is(Kind::Unknown))
       result = evaluateAddress(effect.operand, state);
-    break;
-  case Effect::Kind::Subtract:
-    result = arithmetic.subtract(source(), operand());
-    break;
-  case Effect::Kind::And:
-    result = arithmetic.bitAnd(source(), operand());
-    break;
-  case Effect::Kind::Or:
-    result = arithmetic.bitOr(source(), operand());
-    break;
-  case Effect::Kind::ShiftRight:
-    result = arithmetic.shiftRight(source(), operand());
     break;
   case Effect::Kind::Load:
     result = load(evaluateAddress(effect.operand, state), effect.size, effect.isSigned, state);
@@ -112,54 +105,59 @@ void Machine::apply(const Effect &effect, State &state) {
     if (result.is(Kind::TableEntry) && result.count != 0)
       state.guard = 0;
     break;
-  case Effect::Kind::Store:
-    return store(effect, state);
-  case Effect::Kind::Compare:
-    return compare(effect, state);
   case Effect::Kind::SetIfBelow:
     compare(effect, state);
     set(effect.target, {}, state);
     state.comparison.result = effect.target;
     return;
+  default:
+    result = compute(effect, state);
   }
-
-  if (effect.target == abi.stackPointer && isOnStack(result))
-    for (const Register from : RegisterSet{effect.source, effect.operand.base} & abi.framePointers)
-      if (effect.kind != Effect::Kind::Load)
-        habits.frameRegister = from;
-  if (references && effect.target < temporary && result.is(Kind::Constant) &&
-      image.regionAt(arithmetic.toAddress(result.offset)))
-    references->push_back(arithmetic.toAddress(result.offset));
+  if (effect.target == stackPointer || (references && result.is(Kind::Constant)))
+    noteResult(effect, result);
   set(effect.target, result, state);
+}
+
+/// Whether all that `effect` does is make its target unknown, as most effects do.
+inline bool Machine::onlyClobbers(const Effect &effect, const State &state) const {
+  if (effect.kind == Effect::Kind::Clobber)
+    return effect.source == noRegister;
+  return (effect.kind == Effect::Kind::Assign || effect.kind == Effect::Kind::Load) &&
+         effect.operand.index == noRegister && isUnknown(effect.operand.base, state);
+}
+
+void Machine::execute(const Instruction &instruction, Address address, State &state) {
+  pc = address;
+  temporaries = {};
+  for (const Effect &effect : instruction.effects) {
+    if (effect.kind == Effect::Kind::Compare)
+      compare(effect, state);
+    else if (effect.kind == Effect::Kind::Store)
+      store(effect, state);
+    else if (onlyClobbers(effect, state))
+      set(effect.target, {}, state);
+    else
+      apply(effect, state);
+  }
 }
 
 /// A pointer to a local is of no use to a rule while the stack pointer leads to the frame.
 bool Machine::bearsOnRule(Register reg, const Value &value, const State &state) const {
   const Register sp = abi.stackPointer;
-  return bearsOnFrame(value) && !(value.isEntryOf(sp) && state[sp].isEntryOf(sp) && reg != sp &&
-                                  !abi.calleeSaved.contains(reg));
+  return value.bearsOnFrame() && !(value.isEntryOf(sp) && state[sp].isEntryOf(sp) && reg != sp &&
+                                   !abi.calleeSaved.contains(reg));
 }
 
-void Machine::set(Register reg, Value value, State &state) {
-  if (reg >= temporary) {
-    if (reg != noRegister)
-      temporaries[reg - temporary] = value;
-    return;
-  }
-  if (reg == abi.stackPointer) {
+void Machine::changeFrame(Register reg, Value value, State &state) {
+  if (reg == stackPointer) {
     usedCallersFrame |= value.is(Kind::Entry) && abi.framePointers.contains(value.tag);
     if (!isOnStack(value))
       value = Value::fresh(pc);
     moveStackPointer(value, state);
   }
-  Value &held = state.registers[reg];
-  touchedFrame |= bearsOnRule(reg, held, state) || bearsOnRule(reg, value, state);
-  held = value;
-  habits.written.insert(reg);
-  Comparison &comparison = state.comparison;
-  for (Register *compared : {&comparison.left, &comparison.right, &comparison.result})
-    if (*compared == reg)
-      *compared = noRegister;
+  touchedFrame =
+      touchedFrame || bearsOnRule(reg, state[reg], state) || bearsOnRule(reg, value, state);
+  state.registers[reg] = value;
 }
 
 /// What the stack pointer rises past is popped, and a signal may overwrite it. What was stored
@@ -265,10 +263,12 @@ Value Machine::loadTableEntry(const Value &address, unsigned size, bool isSigned
 }
 
 void Machine::store(const Effect &effect, State &state) {
+  if (effect.operand.index == noRegister && isUnknown(effect.operand.base, state))
+    return;
   const Value address = evaluate(effect.operand, state);
-  const Value value = effect.source == noRegister ? Value{} : read(effect.source, state);
   if (!isOnStack(address))
     return;
+  const Value value = effect.source == noRegister ? Value{} : read(effect.source, state);
   lastStored = address;
   // A pointer that walks an array reaches a saved register only on a path that never runs.
   const Register base = effect.operand.base;
@@ -290,7 +290,7 @@ void Machine::store(const Effect &effect, State &state) {
 void Machine::store(const Value &address, const Value &value, unsigned size, State &state) {
   llvm::erase_if(state.slots, [&](const Slot &slot) {
     const bool overlaps = slot.overlaps(address, size);
-    touchedFrame |= overlaps && bearsOnFrame(slot.value);
+    touchedFrame |= overlaps && slot.value.bearsOnFrame();
     return overlaps;
   });
   const bool isSave = value.is(Kind::Entry) && value.offset == 0;
@@ -306,7 +306,7 @@ void Machine::store(const Value &address, const Value &value, unsigned size, Sta
       arithmetic.toAddress(value.offset) != image.globalPointer)
     return;
   state.slots.push_back({address, value, static_cast<std::uint8_t>(size)});
-  touchedFrame |= bearsOnFrame(value);
+  touchedFrame |= value.bearsOnFrame();
 }
 
 void Machine::compare(const Effect &effect, State &state) const {
@@ -363,7 +363,7 @@ void Machine::assume(Condition condition, State &state) {
   const Value index =
       Value::upTo(std::uint64_t{comparison.bound} - (condition == Condition::Below));
   state.guard = index.count;
-  if (comparison.left != noRegister && !bearsOnFrame(state[comparison.left]))
+  if (comparison.left != noRegister && !state[comparison.left].bearsOnFrame())
     state.registers[comparison.left] = index;
 }
 
@@ -378,7 +378,8 @@ void Machine::link(const Value &returnAddress, State &state) {
 
 void Machine::clobberForCall(RegisterSet clobbered, State &state) {
   for (const Register reg : clobbered) {
-    touchedFrame |= bearsOnRule(reg, state[reg], state);
+    if (state[reg].bearsOnFrame())
+      touchedFrame |= bearsOnRule(reg, state[reg], state);
     state.registers[reg] = {};
   }
   const Value &top = state[abi.stackPointer];

@@ -20,9 +20,25 @@ public:
   /// Applies the effects, but not the transfer of control.
   void execute(const Instruction &instruction, Address address, State &state);
   /// Evaluates an operand of the instruction that was executed last.
-  Value evaluate(const Operand &operand, const State &state) const;
+  Value evaluate(const Operand &operand, const State &state) const {
+    return operand.index == noRegister ? arithmetic.add(read(operand.base, state), operand.offset)
+                                       : evaluateIndexed(operand, state);
+  }
   Value load(const Value &address, unsigned size, bool isSigned, const State &state);
-  void set(Register reg, Value value, State &state);
+  void set(Register reg, const Value &value, State &state) {
+    if (reg >= temporary) {
+      if (reg != noRegister)
+        temporaries[reg - temporary] = value;
+      return;
+    }
+    Value &held = state.registers[reg];
+    if (held.bearsOnFrame() || value.bearsOnFrame() || reg == stackPointer)
+      changeFrame(reg, value, state);
+    else
+      held = value;
+    habits.written.insert(reg);
+    state.comparison.forget(reg);
+  }
   /// Narrows `state` to the case where `condition` holds.
   void assume(Condition condition, State &state);
   /// False if `assume` would do nothing, for `condition` or for its opposite.
@@ -65,7 +81,23 @@ public:
 
 private:
   void apply(const Effect &effect, State &state);
-  Value read(Register reg, const State &state) const;
+  Value read(Register reg, const State &state) const {
+    if (reg < temporary)
+      return state[reg];
+    if (reg <= secondTemporary)
+      return temporaries[reg - temporary];
+    return reg == noRegister ? Value::constant(0) : readProgramCounter(reg);
+  }
+  Value readProgramCounter(Register form) const;
+  Value evaluateIndexed(const Operand &operand, const State &state) const;
+  Value compute(const Effect &effect, const State &state) const;
+  void noteResult(const Effect &effect, const Value &result);
+  bool onlyClobbers(const Effect &effect, const State &state) const;
+  bool isUnknown(Register reg, const State &state) const {
+    return reg <= secondTemporary &&
+           (reg < temporary ? state[reg] : temporaries[reg - temporary]).is(Value::Kind::Unknown);
+  }
+  void changeFrame(Register reg, Value value, State &state);
   Value evaluateAddress(const Operand &operand, const State &state) const;
   Value loadConstant(Address address, unsigned size, bool isSigned);
   Value loadTableEntry(const Value &address, unsigned size, bool isSigned) const;
@@ -74,12 +106,9 @@ private:
   void store(const Value &address, const Value &value, unsigned size, State &state);
   void compare(const Effect &effect, State &state) const;
   void moveStackPointer(const Value &value, State &state) const;
-  bool bearsOnFrame(const Value &value) const {
-    return value.is(Value::Kind::Entry) || value.is(Value::Kind::Fresh);
-  }
-
   bool bearsOnRule(Register reg, const Value &value, const State &state) const;
 
+  const Register stackPointer;
   Address pc = 0;
   std::array<Value, 2> temporaries;
 };

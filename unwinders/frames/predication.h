@@ -9,6 +9,12 @@ class Predication {
 public:
   Predication(Machine &machine, State &state) : machine(machine), state(state) {}
 
+  /// Whether `instruction` simply runs, so that `prepare` has nothing to do.
+  bool isIdleFor(const Instruction &instruction) const {
+    return instruction.predicate == Condition::Always && instruction.governedCount == 0 &&
+           !skipped && governed.empty();
+  }
+
   /// Arranges for `state` to be the one in which `instruction` runs. Returns the condition that
   /// is left for its transfer of control.
   Condition prepare(const Instruction &instruction, Address address) {
@@ -18,9 +24,6 @@ public:
     Condition condition = instruction.condition;
     if (instruction.governedCount != 0)
       governed = llvm::ArrayRef(instruction.governed).take_front(instruction.governedCount);
-    if (!skipped && predicate == Condition::Always)
-      return condition;
-
     if (predicate == Condition::Always && matches(condition))
       std::swap(predicate, condition);
     if (haveFlagsChanged || !matches(predicate))

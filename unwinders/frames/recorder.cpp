@@ -17,7 +17,13 @@ void Recorder::enter(Provenance entered, Address from) {
   current = entered;
   previous.address = from;
   isBlockStart = true;
-  machine.touchedFrame = true;
+  machine.touchedFrame = !entered.stillHolds;
+}
+
+Provenance Recorder::provenanceOf(const State &entered, const State &brought) const {
+  Provenance result = current;
+  result.stillHolds = !machine.touchedFrame && !counted && entered.hasFrameOf(brought);
+  return result;
 }
 
 std::uint32_t Recorder::intern(const Rule &rule) {
@@ -49,9 +55,10 @@ void Recorder::update(const Rule &rule) {
     current = {intern(rule), previous.address, current.home};
 }
 
-void Recorder::instruction(CodeAddress at, unsigned size, const State &state,
-                           const State *alternative) {
+void Recorder::startSpan(CodeAddress at, unsigned size, const State &state,
+                         const State *alternative) {
   const Architecture &abi = machine.abi;
+  const bool mayHaveMoved = machine.touchedFrame || isBlockStart;
   if (machine.touchedFrame) {
     Rule rule = read(state);
     if (alternative && rule != read(*alternative)) {
@@ -63,6 +70,8 @@ void Recorder::instruction(CodeAddress at, unsigned size, const State &state,
     }
     update(rule);
     machine.touchedFrame = alternative != nullptr;
+  }
+  if (mayHaveMoved && abi.firstArgument == noRegister) {
     const Value &top = state[abi.stackPointer];
     const std::int64_t offset = top.isEntryOf(abi.stackPointer) ? top.offset : 0;
     auto &depths = frames[current.home].depths;
@@ -70,7 +79,8 @@ void Recorder::instruction(CodeAddress at, unsigned size, const State &state,
   }
   // Arguments are seldom left on the stack across a join, so the start of a block counts for more.
   if (depth)
-    *depth += std::exchange(isBlockStart, false) ? blockWeight : 1;
+    *depth += isBlockStart ? blockWeight : 1;
+  isBlockStart = false;
   const std::uint8_t note = inspector ? inspector(at.address, state, body.rules[current.rule]) : 0;
   append({{at.address, at.address + size}, current.cause, current.rule, note, at.mode});
   previous = at;

@@ -18,6 +18,8 @@ struct Provenance {
   Address cause = 0;
   /// Where the latest jump without a frame led: perhaps to another function, by a tail call.
   Address home = 0;
+  /// Whether the block that inherits it is known to start with the same rule.
+  bool stillHolds = false;
 };
 
 class Recorder {
@@ -34,7 +36,15 @@ public:
   }
   /// `alternative` is the other state that the instruction may be in, depending on the flags.
   void instruction(CodeAddress at, unsigned size, const State &state,
-                   const State *alternative = nullptr);
+                   const State *alternative = nullptr) {
+    if (machine.touchedFrame || isBlockStart || inspector ||
+        body.spans.back().range.end != at.address)
+      return startSpan(at, size, state, alternative);
+    body.spans.back().range.end += size;
+    if (depth)
+      ++*depth;
+    previous = at;
+  }
   /// `state` is the frame while the callee of the latest instruction runs.
   void call(const State &state);
   /// The same state, for landing pads. A helper may be called before the frame is complete.
@@ -43,7 +53,8 @@ public:
   void donate(Donor::Kind kind, CodeAddress address, const State &state);
   void finish();
 
-  Provenance provenance() const { return current; }
+  /// For a block that starts in `entered`, and that the latest instruction brings `brought` to.
+  Provenance provenanceOf(const State &entered, const State &brought) const;
 
 private:
   /// What is seen of the frame in the code with one Provenance::home.
@@ -58,6 +69,7 @@ private:
   bool isSave(const Slot &slot) const {
     return slot.value.is(Value::Kind::Entry) && !machine.isOnStack(slot.value);
   }
+  void startSpan(CodeAddress at, unsigned size, const State &state, const State *alternative);
   Rule read(const State &state) const;
   void update(const Rule &rule);
   std::uint32_t intern(const Rule &rule);

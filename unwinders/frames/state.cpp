@@ -81,6 +81,14 @@ bool State::sharesPlaceOf(const Value &value, const State &other) const {
   return false;
 }
 
+bool State::hasFrameOf(const State &other) const {
+  const auto agree = [](const Value &mine, const Value &theirs) {
+    return mine == theirs || !(mine.bearsOnFrame() || theirs.bearsOnFrame());
+  };
+  return isOutermost == other.isOutermost && slots == other.slots &&
+         std::equal(registers.begin(), registers.end(), other.registers.begin(), agree);
+}
+
 void State::unsave(Register reg) {
   registers[reg] = Value::entry(reg);
   llvm::erase_if(slots, [&](const Slot &slot) { return slot.value == registers[reg]; });
@@ -98,20 +106,22 @@ bool State::join(const State &other, Register stackPointer, Address where) {
     travelling = travellingSlots(*this, other, stackPointer, Value::fresh(where));
   const Value *theirs = other.registers.data();
   for (Value &mine : registers) {
-    if (mine != *theirs && !mine.is(Value::Kind::Unknown)) [[unlikely]]
+    if (!mine.is(Value::Kind::Unknown) && mine != *theirs) [[unlikely]]
       update(mine, &mine == &registers[stackPointer] ? Value::fresh(where) : common(mine, *theirs));
     ++theirs;
   }
   const std::size_t before = slots.size();
-  const Slot *guess = other.slots.begin();
-  llvm::erase_if(slots, [&](const Slot &slot) {
-    // Both sides nearly always wrote their slots in the same order.
-    const bool isNext = guess != other.slots.end() && guess->address == slot.address;
-    const Slot *twin = isNext ? guess++ : other.slotAt(slot.address);
-    return !twin || twin->value != slot.value || twin->size != slot.size ||
-           (isRebased && slot.address.hasBaseOf(registers[stackPointer]));
-  });
-  slots.append(travelling);
+  // Both sides nearly always wrote their slots in the same order.
+  Slot *unsure = isRebased ? slots.begin() : std::ranges::mismatch(slots, other.slots).in1;
+  if (unsure != slots.end()) {
+    const auto isLost = [&](const Slot &slot) {
+      const Slot *twin = other.slotAt(slot.address);
+      return !twin || *twin != slot ||
+             (isRebased && slot.address.hasBaseOf(registers[stackPointer]));
+    };
+    slots.erase(std::remove_if(unsure, slots.end(), isLost), slots.end());
+    slots.append(travelling);
+  }
   if (comparison != other.comparison)
     update(comparison, Comparison{});
   if (guard != other.guard)

@@ -14,6 +14,7 @@ struct Slot {
   Value value;
   std::uint8_t size = 0;
 
+  bool operator==(const Slot &) const = default;
   bool overlaps(const Value &start, unsigned length) const {
     const std::uint64_t distance = std::uint64_t(address.offset) - start.offset;
     return (distance < length || -distance < size) && address.hasBaseOf(start);
@@ -32,6 +33,11 @@ struct Comparison {
   bool hasBound = false;
   std::uint32_t bound = 0;
 
+  void forget(Register reg) {
+    left = left == reg ? noRegister : left;
+    right = right == reg ? noRegister : right;
+    result = result == reg ? noRegister : result;
+  }
   bool operator==(const Comparison &) const = default;
 };
 
@@ -52,6 +58,8 @@ struct State {
   bool holds(const Value &value) const;
   /// Whether some one register or slot holds `value` both here and in `other`.
   bool sharesPlaceOf(const Value &value, const State &other) const;
+  /// Whether the two are alike in all that a rule is read from.
+  bool hasFrameOf(const State &other) const;
   /// Puts the entry value of `reg` back in it, and in no slot.
   void unsave(Register reg);
   /// Keeps what `other` agrees with, at the instruction `where`. Returns whether anything was lost.

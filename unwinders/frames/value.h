@@ -59,9 +59,11 @@ struct Value {
   bool hasExactCount() const { return count != 0 && !isLoose; }
   bool is(Kind other) const { return kind == other; }
   bool isEntryOf(Register reg) const { return kind == Kind::Entry && tag == reg; }
+  /// Whether a rule could be about it.
+  bool bearsOnFrame() const { return kind == Kind::Entry || kind == Kind::Fresh; }
   /// Whether the two are a known distance apart.
   bool hasBaseOf(const Value &other) const {
-    return kind == other.kind && tag == other.tag && (is(Kind::Entry) || is(Kind::Fresh));
+    return kind == other.kind && tag == other.tag && bearsOnFrame();
   }
   std::uint64_t addend() const { return (isRelative ? offset : 0) + std::uint64_t(tag); }
   bool operator==(const Value &other) const {

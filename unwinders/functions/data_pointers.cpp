@@ -2,8 +2,6 @@
 
 #include "disasm/lift/calls.h"
 
-#include <llvm/Support/Endian.h>
-
 namespace clew {
 namespace {
 
@@ -32,16 +30,13 @@ std::vector<Pointer> pointersToCode(const Image &image, AddressRange code) {
     if (slot.target)
       note(address, *slot.target);
   const auto relocated = static_cast<std::ptrdiff_t>(pointers.size());
-  const auto order = image.isBigEndian ? llvm::endianness::big : llvm::endianness::little;
   for (const Region &region : image.regions) {
     // MIPS has no relocations for the local part of its GOT.
     if (!region.isData || (image.isPositionIndependent && region.name != ".got"))
       continue;
     for (std::uint64_t offset = -region.start % abi.pointerSize;
          offset + abi.pointerSize <= region.bytes.size(); offset += abi.pointerSize) {
-      const std::uint8_t *bytes = &region.bytes[offset];
-      const Address word = abi.pointerSize == 8 ? llvm::support::endian::read64(bytes, order)
-                                                : llvm::support::endian::read32(bytes, order);
+      const Address word = image.wordIn(region, region.start + offset);
       if (code.contains(word) && !image.pointerSlots.contains(region.start + offset))
         note(region.start + offset, word);
     }

@@ -28,6 +28,8 @@ public:
   void u32(std::uint32_t value) { integer(value, 4); }
   void pointer(std::uint64_t value) { integer(value, encoding.pointerSize); }
   void uleb(std::uint64_t value) {
+    if (llvm::isUInt<7>(value))
+      return u8(value);
     std::array<std::uint8_t, longestLeb> buffer{};
     append({buffer.data(), llvm::encodeULEB128(value, buffer.data())});
   }
@@ -57,6 +59,7 @@ public:
   }
   void endRecord(std::size_t start) { overwrite(start, size() - start - 4, 4); }
 
+  void reserve(std::size_t total) { bytes.reserve(total); }
   std::size_t size() const { return bytes.size(); }
   Bytes take() { return std::move(bytes); }
 

@@ -109,14 +109,19 @@ private:
         writeColumn(returnColumn, architecture.returnAddress, rule.returnAddress);
     }
 
-    RegisterSet mentioned;
-    for (const Rule *either : {current, &rule})
-      for (const SavedRegister &saved : either->saved)
-        mentioned.insert(saved.reg);
-    for (const Register reg : mentioned)
-      if (const Location now = rule.locationOf(reg); now != current->locationOf(reg))
-        writeLocation(reg, now);
+    if (rule.saved != current->saved)
+      writeSaves(rule);
     current = &rule;
+  }
+
+  void writeSaves(const Rule &rule) {
+    llvm::SmallVector<SavedRegister, 20> changes;
+    std::ranges::set_symmetric_difference(current->saved, rule.saved, std::back_inserter(changes));
+    RegisterSet changed;
+    for (const SavedRegister &saved : changes)
+      changed.insert(saved.reg);
+    for (const Register reg : changed)
+      writeLocation(reg, rule.locationOf(reg));
   }
 
   void advanceTo(Address address) {

@@ -154,6 +154,7 @@ Bytes ElfFile::write() const {
     writeSectionHeader(out, all[i], names[i], offset);
     offset += all[i].contents.size();
   }
+  out.reserve(offset);
   for (const ElfSection &section : all) {
     out.padTo(fileAlignment);
     out.append(section.contents);

@@ -14,12 +14,12 @@ bool misuses(const Function &function, Decoder &decoder, const Architecture &abi
       return false;
     const auto setsIt = [&](const Effect &effect) {
       const bool isPop =
-          effect.kind == Effect::Kind::Load &&
-          (effect.operand.base == abi.stackPointer || effect.operand.base >= temporary);
+          effect.kind == Effect::Kind::Load && instruction->writesTo(abi.stackPointer);
       return abi.framePointers.contains(effect.target) && !isPop;
     };
     const auto setsItUp = [&](const Effect &effect) {
-      return setsIt(effect) && effect.operand.base == abi.stackPointer;
+      return setsIt(effect) && effect.kind != Effect::Kind::Load &&
+             effect.operand.base == abi.stackPointer;
     };
     if (index == 1 && llvm::none_of(instruction->effects, setsItUp))
       return false;

@@ -32,8 +32,9 @@ std::multimap<Address, std::int64_t> readSecondaryVtables(const Image &image) {
   for (const Region &region : image.regions) {
     if (!region.isData || !region.isConstant)
       continue;
-    for (Address at = llvm::alignTo(region.start, word); at < region.range().end; at += word) {
-      const std::int64_t toTop = arithmetic.wrap(image.readInteger(at, word).value_or(0));
+    for (Address at = llvm::alignTo(region.start, word);
+         at < region.range().end && region.range().end - at >= word; at += word) {
+      const std::int64_t toTop = arithmetic.wrap(image.wordIn(region, at));
       if (toTop >= 0 || toTop < -maxObjectSize || toTop % word != 0)
         continue;
       // The type information comes between that offset and the functions.
