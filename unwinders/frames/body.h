@@ -92,6 +92,10 @@ struct Body {
   /// The first pointer to code that it passes as a first argument.
   std::optional<CodeAddress> codeArgument;
   std::vector<Donor> donors;
+  /// The scratch registers that it keeps its return address in during a call.
+  RegisterSet linkHolders;
+  /// If it makes no call, the scratch registers that it never writes.
+  RegisterSet spares;
   Evidence evidence;
   /// Whether a jump table of unknown length was assumed to stay in its neighbourhood.
   bool assumesExtent = false;

@@ -152,6 +152,8 @@ void Flow::record(const Inspector &inspector) {
   active.finish();
   body.evidence.savesAgain = machine.savedAgain & abi.calleeSaved;
   body.evidence.losesRegisters &= keepsRegisters;
+  if (graph.calls.empty())
+    body.spares = machine.scratch - machine.habits.written;
   recorder = nullptr;
   machine.references = nullptr;
 

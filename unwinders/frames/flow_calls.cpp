@@ -65,6 +65,8 @@ bool Flow::call(NodeId id, const Value &target, State &state) {
   site.endangersLink = !links.empty() && (links & summary.spares).empty();
   if (!links.empty() && corrections.sparesLink(graph.nodes[id].at.address))
     summary.spares = summary.spares | links;
+  if (recorder)
+    body.linkHolders = body.linkHolders | (links & summary.spares);
 
   if (summary.kind == Summary::Kind::Returns && !recorder)
     isAbandoned |= isHasty ? abi.hasLinkRegister() && !state.holds(Value::entry(abi.returnAddress))

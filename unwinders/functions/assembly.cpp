@@ -110,8 +110,11 @@ void Assembly::append(const Piece &piece) {
   const Span &span = piece.span;
   if (startsFunction(piece)) {
     table.functions.push_back({.range = {span.range.start, span.range.start}, .mode = span.mode});
-    if (const Body &body = map.claim(piece.function).body; body.start.address == span.range.start)
-      table.functions.back().rows.reserve(body.spans.size());
+    const Claim &claim = map.claim(piece.function);
+    if (claim.body.start.address == span.range.start)
+      table.functions.back().rows.reserve(claim.body.spans.size());
+    if (claim.parts.empty())
+      table.functions.back().spares = claim.body.spares;
   }
   previous = piece.function;
   Function &function = table.functions.back();
@@ -154,6 +157,15 @@ std::vector<AddressRange> collectData(const CodeMap &map) {
   return merged(std::move(ranges));
 }
 
+/// Few scratch registers are worth a debugger's knowing that they are spared.
+void keepSparedLinks(const CodeMap &map, PlanTable &table) {
+  RegisterSet holders;
+  for (BodyId id = CodeMap::compiler + 1; id < map.endOfIds(); ++id)
+    holders = holders | map.claim(id).body.linkHolders;
+  for (Function &function : table.functions)
+    function.spares = function.spares & holders;
+}
+
 PlanTable Assembly::run(AddressRange slice) {
   for (AddressRange run{slice.start, slice.start}; run.end < slice.end;) {
     run = {run.end, map.endOfRun(run.end, slice.end)};
@@ -185,6 +197,7 @@ PlanTable assemble(const Image &image, const CodeMap &map, const RecoveryOptions
   pool.wait();
   for (PlanTable &part : parts)
     whole.append(std::move(part));
+  keepSparedLinks(map, table);
   for (const AddressRange &range : options.compilerCovered)
     table.compilerCovered.push_back({.range = range});
   for (const AddressRange &range : merged(options.compilerCovered))

@@ -127,13 +127,16 @@ std::vector<FrameDescription> describeFrames(llvm::ArrayRef<CodePiece> pieces,
       continue;
     FrameDescription &frame = frames.emplace_back();
     frame.range = {symbol.front().range.start, symbol.back().range.end};
-    if (const Function *first = symbol.front().function)
+    if (const Function *first = symbol.front().function) {
       frame.steps.reserve(first->rows.size() + 1);
+      frame.spares = first->spares;
+    }
     for (const CodePiece &piece : symbol) {
       if (!piece.function) {
         frame.steps.push_back({piece.range.start, &unreached});
         continue;
       }
+      frame.spares = frame.spares & piece.function->spares;
       for (const Row &row : piece.function->rows)
         frame.steps.push_back({row.start, &plans.rules[row.rule]});
     }

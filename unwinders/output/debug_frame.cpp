@@ -38,6 +38,9 @@ public:
     location = frame.range.start;
     current = &entry;
     isCfaExpression = false;
+    // LLDB takes a caller's scratch registers for lost unless it is told otherwise.
+    for (const Register reg : frame.spares)
+      writeLocation(reg, {Location::Kind::InRegister, reg});
     for (const FrameDescription::Step &step : frame.steps)
       writeRow(step.start, step.rule->givesCaller() ? *step.rule : last,
                step.start == frame.range.start);

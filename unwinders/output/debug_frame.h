@@ -16,6 +16,8 @@ struct FrameDescription {
   AddressRange range;
   /// Sorted, the first at `range.start`.
   std::vector<Step> steps;
+  /// As in Function.
+  RegisterSet spares;
 };
 
 /// Returns `existing`, a `.debug_frame` that may be empty, followed by the entries for `frames`.

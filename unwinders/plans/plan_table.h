@@ -31,6 +31,8 @@ struct Function {
   bool isNamedByFile = false;
   /// Sorted, the first at `range.start`. Neighbours may have the same rule.
   std::vector<Row> rows;
+  /// Scratch registers that it leaves alone, and that a caller may keep its return address in.
+  RegisterSet spares;
 };
 
 /// Bytes of code, by where their plans come from. Padding and data among the code are left out.

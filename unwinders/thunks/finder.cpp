@@ -156,7 +156,8 @@ std::vector<Thunk> Finder::run() {
 
 /// Cuts `function` short at `address`, and returns the rest.
 Function splitOff(Function &function, Address address) {
-  Function rest{.range = {address, function.range.end}, .mode = function.mode};
+  Function rest{
+      .range = {address, function.range.end}, .mode = function.mode, .spares = function.spares};
   function.range.end = address;
   if (function.rows.empty())
     return rest;

@@ -46,8 +46,8 @@ template <class Archive, class Value> void transferOne(Archive &archive, Value &
   if constexpr (Plain<Value>) {
     archive.bytes(&value, sizeof value);
   } else if constexpr (std::is_same_v<Value, Function>) {
-    auto &[range, mode, name, isNamedByFile, rows] = value;
-    transfer(archive, range, mode, name, isNamedByFile, rows);
+    auto &[range, mode, name, isNamedByFile, rows, spares] = value;
+    transfer(archive, range, mode, name, isNamedByFile, rows, spares);
   } else if constexpr (std::is_same_v<Value, Rule>) {
     auto &[unknown, isSignalFrame, isSigned, cfa, returnAddress, saved, computedCfa] = value;
     transfer(archive, unknown, isSignalFrame, isSigned, cfa, returnAddress, saved, computedCfa);
