@@ -65,6 +65,20 @@ _start: call eax
         raises third
         raises fourth
 
+# Its handler only raises again, so no way out shows what frame it has.
+        closure handles
+        grow 12
+        mapped_call ecx
+        jmp 2f
+        .p2align 4
+        grow 16
+        call returns
+        grow -16
+        jmp ebx
+2:      grow -12
+        ret
+        .cfi_endproc
+
         closure returns
         grow 12
         mov ebp, eax

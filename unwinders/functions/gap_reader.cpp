@@ -215,7 +215,9 @@ Reading GapReader::readAt(CodeAddress at) {
   // A function that never returns is told from a part by keeping to the ABI on its own.
   const bool mayBeFunction = isPlausible(alone) || savesLinkRegister(alone, abi);
   const bool hasPrologue = alone.rules.size() > 1;
-  if (mayBeFunction &&
+  // Where no register need be saved, an exception handler keeps to the ABI as well as any function.
+  const bool mayBeHandler = isInterior && map.has(at.address, CodeMap::Collected);
+  if (mayBeFunction && !mayBeHandler &&
       (hasPrologue || (!isInterior && map.has(at.address, CodeMap::pointerMark(at.mode)))))
     return byItself(false);
   const bool mayBeFarPart =
