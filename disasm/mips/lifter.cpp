@@ -146,8 +146,8 @@ bool Translation::liftBranch() {
     liftSystemCall(out);
     return true;
   case MIPS_INS_TEQ:
-    // Comparing a register with itself is how compilers trap unconditionally.
-    out.control = reg(0) == reg(1) ? Control::Trap : Control::Next;
+    // Comparing a register with itself is how compilers abort. No breakpoint is written so.
+    out.control = reg(0) == reg(1) ? Control::Stop : Control::Next;
     return true;
   case MIPS_INS_BREAK:
   case MIPS_INS_SDBBP:

@@ -291,9 +291,9 @@ Decoded Long::decodePoolAxf() const {
     return {"sdbbp", Trap};
   if (function.is("111. 001101"))
     return {bit(12) ? "eret" : "deret", Stop};
-  // Comparing a register with itself is how compilers trap unconditionally.
+  // Comparing a register with itself is how compilers abort. No breakpoint is written so.
   if (function.is(".... ...000"))
-    return {field(11, 9) == 0 ? "teq" : "(trap)", field(11, 9) == 0 && rs() == rt() ? Trap : Other,
+    return {field(11, 9) == 0 ? "teq" : "(trap)", field(11, 9) == 0 && rs() == rt() ? Stop : Other,
             rs(), rt()};
   if (function.is("000. 110101") || function.is("...0 000001") || function.is("010. 011101"))
     return {"(move from)", Clobber, rs()};
