@@ -81,8 +81,9 @@ struct SystemCalls {
   Register number = noRegister;
   Register result = noRegister;
   std::vector<std::int64_t> exits;
-  /// These return twice, and the child is on a new stack.
+  /// These return twice. The child is on a new stack, unless the second argument is zero.
   std::vector<std::int64_t> clones;
+  Register secondArgument = noRegister;
 };
 
 /// Where a Linux core keeps a thread's registers, as indices of words in `pr_reg`.

@@ -20,7 +20,11 @@ Architecture describe() {
   abi.signingState = signing;
   abi.signatureBits = ~Address{0} << 48;
   abi.instructionAlignment = 4;
-  abi.systemCalls = {.number = x8, .result = x0, .exits = {93, 94, 139}, .clones = {220, 435}};
+  abi.systemCalls = {.number = x8,
+                     .result = x0,
+                     .exits = {93, 94, 139},
+                     .clones = {220, 435},
+                     .secondArgument = x0 + 1};
   abi.signalFrames = signalFrames();
   abi.coreRegisters = {CoreRegisters::consecutive(0, 32), 32};
   abi.breakpad = {"arm64", "", "x30"};

@@ -16,7 +16,11 @@ Architecture describe() {
   abi.firstArgument = r0;
   abi.instructionAlignment = 4;
   abi.hasModeBit = true;
-  abi.systemCalls = {.number = r7, .result = r0, .exits = {1, 119, 173, 248}, .clones = {120, 435}};
+  abi.systemCalls = {.number = r7,
+                     .result = r0,
+                     .exits = {1, 119, 173, 248},
+                     .clones = {120, 435},
+                     .secondArgument = r0 + 1};
   abi.signalFrames = signalFrames();
   abi.coreRegisters = {.general = CoreRegisters::consecutive(0, 15),
                        .programCounter = 15,

@@ -33,8 +33,11 @@ Architecture describe(llvm::StringRef name, unsigned word, llvm::StringRef argum
 
 Architecture describeO32() {
   Architecture abi = describe("MIPS32", 4, "a0 a1 a2 a3 t0 t1 t2 t3 t4 t5 t6 t7", 20);
-  abi.systemCalls = {
-      .number = v0, .result = v0, .exits = {4001, 4119, 4193, 4246}, .clones = {4120, 4435}};
+  abi.systemCalls = {.number = v0,
+                     .result = v0,
+                     .exits = {4001, 4119, 4193, 4246},
+                     .clones = {4120, 4435},
+                     .secondArgument = a0 + 1};
   abi.signalFrames = signalFramesO32();
   return abi;
 }
@@ -42,8 +45,11 @@ Architecture describeO32() {
 Architecture describeN64() {
   Architecture abi = describe("MIPS64", 8, "a0 a1 a2 a3 a4 a5 a6 a7 t0 t1 t2 t3", 24);
   abi.calleeSaved.insert(gp);
-  abi.systemCalls = {
-      .number = v0, .result = v0, .exits = {5058, 5205, 5211}, .clones = {5055, 5435}};
+  abi.systemCalls = {.number = v0,
+                     .result = v0,
+                     .exits = {5058, 5205, 5211},
+                     .clones = {5055, 5435},
+                     .secondArgument = a0 + 1};
   abi.signalFrames = signalFramesN64();
   return abi;
 }

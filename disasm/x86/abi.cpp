@@ -24,7 +24,11 @@ Architecture describe64() {
   abi.calleeSaved = {bx, bp, r12, r13, r14, r15};
   abi.firstArgument = di;
   abi.coreRegisters = {{10, 11, 12, 5, 19, 4, 13, 14, 9, 8, 7, 6, 3, 2, 1, 0}, 16};
-  abi.systemCalls = {.number = ax, .result = ax, .exits = {15, 60, 231}, .clones = {56, 435}};
+  abi.systemCalls = {.number = ax,
+                     .result = ax,
+                     .exits = {15, 60, 231},
+                     .clones = {56, 435},
+                     .secondArgument = si};
   abi.signalFrames = signalFrames64();
   return abi;
 }
@@ -38,7 +42,11 @@ Architecture describe32() {
   abi.maxCalleePop = 4;
   abi.globalPointer = bx;
   abi.coreRegisters = {{6, 1, 2, 0, 15, 5, 3, 4}, 12};
-  abi.systemCalls = {.number = ax, .result = ax, .exits = {1, 119, 173, 252}, .clones = {120, 435}};
+  abi.systemCalls = {.number = ax,
+                     .result = ax,
+                     .exits = {1, 119, 173, 252},
+                     .clones = {120, 435},
+                     .secondArgument = cx};
   abi.signalFrames = signalFrames32();
   return abi;
 }

@@ -186,7 +186,7 @@ bool Flow::systemCall(State &state) {
   const auto isOneOf = [&](const std::vector<std::int64_t> &numbers) {
     return number.is(Value::Kind::Constant) && llvm::is_contained(numbers, number.offset);
   };
-  const bool isClone = isOneOf(calls.clones);
+  const bool isClone = isOneOf(calls.clones) && state[calls.secondArgument] != Value::constant(0);
   machine.set(calls.result, {.kind = isClone ? Value::Kind::CloneResult : Value::Kind::Unknown},
               state);
   return !isOneOf(calls.exits);
