@@ -30,13 +30,12 @@ PlanTable recoverPlans(const Image &image, const RecoveryOptions &options) {
   if (progress.isInterrupted())
     return {.isInterrupted = true};
   PlanTable table = assemble(image, *map, options);
+  const std::launch policy =
+      options.threads == 1 ? std::launch::deferred : std::launch::async | std::launch::deferred;
+  // Freeing every body takes as long as either search.
+  const std::future<void> freeing = std::async(policy, [&] { map.reset(); });
   nameFunctions(image, main, table);
-  auto trampolines = std::async(options.threads == 1 ? std::launch::deferred
-                                                     : std::launch::async | std::launch::deferred,
-                                [&] {
-                                  map.reset();
-                                  return findTrampolines(image, table);
-                                });
+  auto trampolines = std::async(policy, [&] { return findTrampolines(image, table); });
   std::vector<Thunk> thunks = findThunks(image, table);
   addTrampolines(image, trampolines.get(), table);
   addThunks(image, std::move(thunks), table);

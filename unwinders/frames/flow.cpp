@@ -138,6 +138,9 @@ void Flow::record(const Inspector &inspector) {
     machine.habits.written = machine.habits.written | abi.calleeSaved;
   body.evidence = {};
   std::vector<Address> references;
+  references.reserve(graph.calls.size());
+  body.callees.reserve(graph.calls.size());
+  body.spans.reserve(graph.blocks.size() + 2 * abi.registers.size());
   machine.references = &references;
   Recorder active(machine, inspector, body);
   recorder = &active;

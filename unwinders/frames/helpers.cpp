@@ -67,9 +67,10 @@ const Instruction *runStraightThrough(CodeAddress callee, Decoder &decoder, Mach
   const Architecture &abi = machine.abi;
   const bool isWindows = abi.calleesPopArguments;
   llvm::SmallVector<std::pair<Address, const Instruction *>, maxWindowsHelperInstructions> code;
+  InstructionArena scratch;
   bool makesCall = false;
   for (CodeAddress at = callee; code.empty() || code.back().second->control != Control::Return;) {
-    const Instruction *next = decoder.decode(at);
+    const Instruction *next = decoder.decode(at, &scratch);
     if (!next ||
         code.size() == (isWindows ? maxWindowsHelperInstructions : maxInlineInstructions) ||
         next->governedCount != 0 || next->predicate != Condition::Always)
@@ -105,7 +106,8 @@ const Instruction *runStraightThrough(CodeAddress callee, Decoder &decoder, Mach
       return effect.target == abi.stackPointer && abi.framePointers.contains(effect.operand.base);
     });
   };
-  return !makesCall || llvm::any_of(code, restoresStack) ? last : nullptr;
+  return !makesCall || llvm::any_of(code, restoresStack) ? decoder.decode({address, callee.mode})
+                                                         : nullptr;
 }
 
 std::optional<Summary> asStackProbe(CodeAddress callee, Decoder &decoder, const Image &image) {

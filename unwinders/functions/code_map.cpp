@@ -146,7 +146,11 @@ llvm::MutableArrayRef<BodyId> CodeMap::ownersOf(AddressRange range) {
 }
 
 void CodeMap::faultIn() const {
-  madvise(memory.base(), memory.allocatedSize(), MADV_POPULATE_WRITE);
+  // No other thread can grow its heap during one call.
+  constexpr std::size_t step = 1 << 20;
+  for (std::size_t done = 0; done < memory.allocatedSize(); done += step)
+    madvise(static_cast<char *>(memory.base()) + done,
+            std::min(step, memory.allocatedSize() - done), MADV_POPULATE_WRITE);
 }
 
 void CodeMap::leaveToCompiler(AddressRange range) { std::ranges::fill(ownersOf(range), compiler); }

@@ -10,8 +10,10 @@ namespace {
 constexpr unsigned maxInstructions = 6;
 constexpr unsigned maxPadding = 64;
 
-/// Whether the instruction can be part of setting up a system call that takes no arguments.
-bool preparesSystemCall(const Instruction &instruction, const Architecture &abi) {
+/// Whether the instruction is a system call, or can be part of setting up one with no arguments.
+bool mayBeInTrampoline(const Instruction &instruction, const Architecture &abi) {
+  if (instruction.control == Control::SystemCall)
+    return true;
   return instruction.control == Control::Next && !instruction.isPadding &&
          instruction.predicate == Condition::Always &&
          llvm::all_of(instruction.effects, [&](const Effect &effect) {
@@ -85,9 +87,9 @@ public:
       for (const auto &[row, next] : llvm::zip(function.rows, llvm::drop_begin(function.rows)))
         if (table.rules[row.rule].unknown == Reason::Unreached)
           tryFrom({next.start, function.mode});
+      tryGap(function.range.end);
     }
-    for (const Function &function :
-         llvm::concat<const Function>(table.functions, table.compilerCovered))
+    for (const Function &function : table.compilerCovered)
       tryGap(function.range.end);
     for (const AddressRange &data : table.data)
       tryGap(data.end);
@@ -110,13 +112,16 @@ private:
   /// Trampolines come in pairs, with only padding between them.
   void tryFrom(CodeAddress at) {
     for (Address limit = at.address + maxPadding; at.address < limit;) {
-      const Instruction *first = decoder.decode(at);
+      scratch.Reset();
+      const Instruction *first = decoder.decode(at, &scratch);
       if (!first || table.compilerFunctionAt(at.address))
         return;
       if (first->isPadding) {
         at.address += first->size;
         continue;
       }
+      if (!mayBeInTrampoline(*first, image.architecture))
+        return;
       std::optional<Trampoline> trampoline = readTrampoline(image, decoder, at);
       if (!trampoline)
         return;
@@ -134,6 +139,7 @@ private:
   const Image &image;
   const PlanTable &table;
   Decoder decoder;
+  InstructionArena scratch;
   /// By their ends.
   std::map<Address, Trampoline> found;
 };
@@ -146,8 +152,7 @@ std::optional<Trampoline> readTrampoline(const Image &image, Decoder &decoder, C
   CodeAddress at = start;
   while (code.empty() || code.back().second->control != Control::SystemCall) {
     const Instruction *instruction = decoder.decode(at);
-    if (!instruction || code.size() == maxInstructions ||
-        (instruction->control != Control::SystemCall && !preparesSystemCall(*instruction, abi)))
+    if (!instruction || code.size() == maxInstructions || !mayBeInTrampoline(*instruction, abi))
       return std::nullopt;
     code.emplace_back(at.address, instruction);
     at.address += instruction->size;
