@@ -2,11 +2,12 @@
 
 import argparse
 import collections
+import functools
 import hashlib
 import json
 import os
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from build_tree import BuildTree
@@ -31,6 +32,7 @@ IN_DEBIAN_13 = {"libssl3": "libssl3t64", "libapt-pkg6.0": "libapt-pkg7.0", "libc
                 "libc++abi1-14": "libc++abi1-19"}
 # The random sample: this many packages for each CPU, of those that need the library and are no larger.
 SAMPLE_SIZE = 100
+DEFAULT_SEED = 1
 SAMPLED_USERS_OF = {"amd64": "libc6", "i386": "libc6", "arm64": "libc6",
                     "mipsel": "libstdc++6", "mips64el": "libstdc++6"}
 MAX_SAMPLED_BYTES = 2 << 20
@@ -38,6 +40,9 @@ MAX_SAMPLED_BYTES = 2 << 20
 SKIPPED_FOLDER = "gconv"
 # A file with less has CFI only for its start-up code.
 MIN_INSTRUCTIONS = 200
+
+# Names the packages of one architecture, which are kept in the given folder.
+Selection = Callable[[str, Path], tuple[Archive, list[str]]]
 
 
 def sample(archive: Archive, seed: int) -> list[str]:
@@ -52,12 +57,18 @@ def sample(archive: Archive, seed: int) -> list[str]:
     return sorted(names, key=order.get)[:SAMPLE_SIZE]
 
 
-def packages_of(options: argparse.Namespace, architecture: str, store: Path) -> tuple[Archive, list[str]]:
-    if options.debian_13:
-        names = [] if "mips" in architecture else [IN_DEBIAN_13.get(name, name) for name in PACKAGES[architecture]]
-        return Archive(architecture, store, "trixie"), names
+def chosen(architecture: str, store: Path) -> tuple[Archive, list[str]]:
+    return Archive(architecture, store), PACKAGES[architecture]
+
+
+def chosen_from_debian_13(architecture: str, store: Path) -> tuple[Archive, list[str]]:
+    names = [] if "mips" in architecture else [IN_DEBIAN_13.get(name, name) for name in PACKAGES[architecture]]
+    return Archive(architecture, store, "trixie"), names
+
+
+def drawn(seed: int, architecture: str, store: Path) -> tuple[Archive, list[str]]:
     archive = Archive(architecture, store)
-    return archive, PACKAGES[architecture] if options.sample is None else sample(archive, options.sample)
+    return archive, sample(archive, seed)
 
 
 def binaries(root: Path) -> Iterator[Path]:
@@ -81,7 +92,9 @@ def with_debug_frame(binary: Path, debug_root: Path, work: Path) -> Path:
     return work / "binary"
 
 
-def row(label: str, totals: collections.Counter) -> str:
+def row(label: str, reports: dict[Path, collections.Counter]) -> str:
+    totals = sum(reports.values(), collections.Counter())
+
     def share(*keys: str) -> str:
         return f"{100 * sum(totals[key] for key in keys) / totals['instructions']:.3f}%"
 
@@ -101,35 +114,51 @@ def verify(binary: Path, build: BuildTree) -> dict[str, int] | None:
     return report if report["instructions"] >= MIN_INSTRUCTIONS else None
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="./dev bench corpus", description=__doc__)
-    instead = parser.add_mutually_exclusive_group()
-    instead.add_argument("--debian-13", action="store_true", help="the same packages, from newer compilers")
-    instead.add_argument("--sample", type=int, metavar="SEED", help="packages drawn at random instead")
-    parser.add_argument("--architecture", nargs="+", choices=PACKAGES, default=list(PACKAGES))
-    parser.add_argument("--show", type=int, default=0, metavar="N", help="name the N files with the most misses")
-    options, build = parser.parse_args(), BuildTree()
-    os.environ["PATH"] = build.search_path
+def measure(selection: Selection, architectures: list[str], build: BuildTree) -> dict[Path, collections.Counter]:
+    """Prints a row for each CPU, and returns each file's counts."""
     store = build.folder / "benchmarks"
-    overall, misses = collections.Counter(), collections.Counter()
-
+    reports = {}
     print("| CPU | Files | Instructions | CFA and return address agree | Differ | Of which stale CFI | Unknown "
           "| A saved register differs |\n|---|--:|--:|--:|--:|--:|--:|--:|")
-    for architecture in options.architecture:
-        totals = collections.Counter()
-        archive, packages = packages_of(options, architecture, store)
+    for architecture in architectures:
+        found = {}
+        archive, packages = selection(architecture, store)
         for package in packages:
             for binary in binaries(archive.unpack(package)):
                 subject = binary
                 if architecture in ("armhf", "armel"):
                     subject = with_debug_frame(binary, archive.unpack(f"{package}-dbg"), store)
                 if report := verify(subject, build):
-                    totals.update(report, files=1)
-                    misses[binary] = report["frame_differs"] + report["unknown"]
-        if totals:
-            print(row(architecture, totals), flush=True)
-        overall += totals
-    print(row("All", overall))
+                    found[binary] = collections.Counter(report, files=1)
+        if found:
+            print(row(architecture, found), flush=True)
+        reports |= found
+    print(row("All", reports), end="\n\n")
+    return reports
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./dev bench corpus", description=__doc__)
+    instead = parser.add_mutually_exclusive_group()
+    instead.add_argument("--chosen", action="store_true", help="only the packages that were chosen to be hard")
+    instead.add_argument("--debian-13", action="store_true", help="only those, from newer compilers")
+    instead.add_argument("--sample", type=int, metavar="SEED", help="only packages drawn at random")
+    parser.add_argument("--architecture", nargs="+", choices=PACKAGES, default=list(PACKAGES))
+    parser.add_argument("--show", type=int, default=0, metavar="N", help="name the N files with the most misses")
+    options, build = parser.parse_args(), BuildTree()
+    os.environ["PATH"] = build.search_path
+
+    selections: list[Selection] = [chosen, functools.partial(drawn, DEFAULT_SEED)]
+    if options.sample is not None:
+        selections = [functools.partial(drawn, options.sample)]
+    elif options.chosen or options.debian_13:
+        selections = [chosen if options.chosen else chosen_from_debian_13]
+    reports = {}
+    for selection in selections:
+        reports |= measure(selection, options.architecture, build)
+    if len(selections) > 1:
+        print(row("Both", reports))
+    misses = collections.Counter({path: each["frame_differs"] + each["unknown"] for path, each in reports.items()})
     for binary, count in misses.most_common(options.show):
         print(count, binary)
 
