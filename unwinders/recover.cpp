@@ -40,6 +40,7 @@ PlanTable recoverPlans(const Image &image, const RecoveryOptions &options) {
   addTrampolines(image, trampolines.get(), table);
   addThunks(image, std::move(thunks), table);
   addNullCall(image, table);
+  freeing.wait();
   return table;
 }
 

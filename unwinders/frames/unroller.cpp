@@ -66,7 +66,7 @@ std::optional<Depth> Unroller::fit(const Rounds &rounds) const {
   if (rounds.size() == 1)
     return Depth{.offset = rounds.begin()->first};
   // The counter rises either as the stack grows or as it shrinks.
-  const auto through = [&](Register counter, auto first) -> std::optional<Depth> {
+  const auto through = [&](Register counter, const auto &first) -> std::optional<Depth> {
     const auto &[offset, counts] = *first;
     const auto &[nextOffset, nextCounts] = *std::next(first);
     const std::uint16_t stride = unsigned(nextCounts[counter] - counts[counter]) % Depth::period;
