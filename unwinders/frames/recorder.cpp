@@ -6,6 +6,8 @@ namespace clew {
 namespace {
 
 constexpr unsigned maxDonors = 8;
+/// A dispatcher's body takes in every function that only it tail-calls.
+constexpr unsigned maxFrames = 256;
 constexpr unsigned maxDepths = 32;
 constexpr unsigned blockWeight = 8;
 /// How far back a rule is looked for before it is stored again.
@@ -116,7 +118,7 @@ void Recorder::donate(Donor::Kind kind, CodeAddress address, const State &state)
   if (kind == Donor::Kind::Jump && llvm::any_of(body.donors, isAlike))
     return;
   if (llvm::count_if(body.donors, [&](const Donor &other) { return other.kind == kind; }) >=
-      maxDonors)
+      (kind == Donor::Kind::Frame ? maxFrames : maxDonors))
     return;
   Origin origin{address, state, habits};
   // The code that it stands in for may have run on since, and reused any register it had saved.

@@ -1,5 +1,7 @@
 #include "unwinders/functions/gap_reader.h"
 
+#include "unwinders/frames/rule_reader.h"
+
 namespace clew {
 namespace {
 
@@ -73,6 +75,7 @@ private:
   Reading readAt(CodeAddress at);
   std::optional<Body> attemptPart(CodeAddress at, BodyId function, bool mustBeConfirmed);
   std::vector<const Donor *> donorsFor(CodeAddress at, BodyId function) const;
+  const Donor *frameFor(Address address, BodyId function) const;
   BodyId functionAt(Address address) const {
     const BodyId owner = map.ownerOf(address);
     return owner <= CodeMap::compiler ? CodeMap::unclaimed : map.claim(owner).function;
@@ -93,14 +96,17 @@ private:
   BodyId before = CodeMap::unclaimed;
   BodyId after = CodeMap::unclaimed;
   Mode modeBefore = Mode::Standard;
+  const Rule *ruleBefore = nullptr;
 };
 
 void GapReader::findNeighbours() {
   const AddressRange region = analyst.image.regionAt(gap.start)->range();
   for (Address at = gap.start; at > region.start && gap.start - at < maxDistance; --at) {
     const BodyId owner = map.ownerOf(at - 1);
-    if (owner > CodeMap::compiler)
+    if (owner > CodeMap::compiler) {
       modeBefore = map.claim(owner).body.spanAt(at - 1)->mode;
+      ruleBefore = map.ruleAt(at - 1);
+    }
     if (owner != CodeMap::unclaimed) {
       before = functionAt(at - 1);
       break;
@@ -112,8 +118,13 @@ void GapReader::findNeighbours() {
 }
 
 bool GapReader::isHomeOf(BodyId function, Address address) const {
-  const Address start = map.claim(function).body.start.address;
-  return start <= address && map.neighbourhoodOf(address).start <= start;
+  const Body &body = map.claim(function).body;
+  const AddressRange home{map.neighbourhoodOf(address).start, address + 1};
+  if (home.contains(body.start.address))
+    return true;
+  // A function that is only ever tail-called is in its caller's body, with a frame of its own.
+  const Donor *frame = frameBefore(address, body);
+  return frame && home.contains(frame->origin.address.address);
 }
 
 bool GapReader::skipPadding(CodeAddress &at) {
@@ -130,6 +141,26 @@ bool GapReader::skipPadding(CodeAddress &at) {
   return false;
 }
 
+/// A body holds the frames of the functions that only it tail-calls, too. The one that is meant
+/// fits the code before the gap. An address alone does not tell, least of all among cold code.
+const Donor *GapReader::frameFor(Address address, BodyId function) const {
+  const auto fit = [&](const Donor &donor) -> std::pair<std::ptrdiff_t, bool> {
+    if (function != before || !ruleBefore || !ruleBefore->isKnown())
+      return {};
+    const State &state = donor.origin.state;
+    const auto holds = [&](const SavedRegister &saved) {
+      return proves(state, saved.reg, saved.location, abi);
+    };
+    return {llvm::count_if(ruleBefore->saved, holds), proves(state, ruleBefore->cfa, abi)};
+  };
+  const Body &body = map.claim(function).body;
+  const Donor *best = frameBefore(address, body);
+  for (const Donor &donor : body.donors)
+    if (donor.kind == Donor::Kind::Frame && &donor != best && fit(donor) > fit(*best))
+      best = &donor;
+  return best;
+}
+
 std::vector<const Donor *> GapReader::donorsFor(CodeAddress at, BodyId function) const {
   std::vector<const Donor *> donors;
   const auto collect = [&](BodyId id) {
@@ -143,7 +174,7 @@ std::vector<const Donor *> GapReader::donorsFor(CodeAddress at, BodyId function)
   collect(function);
   for (const BodyId part : llvm::ArrayRef(map.claim(function).parts).take_back(maxDonorsTried))
     collect(part);
-  if (const Donor *frame = frameBefore(at.address, map.claim(function).body))
+  if (const Donor *frame = frameFor(at.address, function))
     donors.push_back(frame);
   // A jump without a frame is usually a tail call, and explains nothing.
   std::ranges::stable_sort(donors, {}, [&](const Donor *donor) {
@@ -227,7 +258,9 @@ Reading GapReader::readAt(CodeAddress at) {
         part && (isAtHome || isPlausible(*part)))
       if (!mayBeFunction || isInterior || alone.evidence.openJumps == 0 || hasOpenFrame(before))
         return {std::move(part), before};
-  if (mayBeFunction || isConfirmed(alone))
+  // Calls with no frame may be cold code, which a landing pad is about to lead to.
+  const bool mayWait = standard == Standard::Unrivalled && !hasPrologue && !alone.callees.empty();
+  if ((mayBeFunction && !mayWait) || isConfirmed(alone))
     return byItself(continuesNeighbour);
   return {.next = next};
 }
