@@ -40,6 +40,8 @@ MAX_SAMPLED_BYTES = 2 << 20
 SKIPPED_FOLDER = "gconv"
 # A file with less has CFI only for its start-up code.
 MIN_INSTRUCTIONS = 200
+# The last is for bytecode in an ELF file, such as Guile's.
+NOTHING_TO_COMPARE = ("it has no CFI", "an object file", "it holds no code", "unsupported CPU or ABI: None")
 
 # Names the packages of one architecture, which are kept in the given folder.
 Selection = Callable[[str, Path], tuple[Archive, list[str]]]
@@ -105,7 +107,7 @@ def row(label: str, reports: dict[Path, collections.Counter]) -> str:
 
 def verify(binary: Path, build: BuildTree) -> dict[str, int] | None:
     done = subprocess.run([build.clew, "verify", "--json", binary], capture_output=True, text=True)
-    if any(refusal in done.stderr for refusal in ("it has no CFI", "an object file", "it holds no code")):
+    if any(refusal in done.stderr for refusal in NOTHING_TO_COMPARE):
         return None
     if done.returncode:
         raise SystemExit(f"{binary}: status {done.returncode}\n{done.stderr}")
