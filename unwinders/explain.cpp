@@ -61,8 +61,8 @@ llvm::Expected<std::string> explain(const Image &image, const PlanTable &plans, 
   const Rule rule = row ? plans.rules[row->rule] : Rule::unknownBecause(Reason::Unreached);
   if (rule.givesCaller() && rule.unknown == Reason::StackPointerLost)
     return heading +
-           "A loop moves the stack pointer here. The rule finds the frame from a register "
-           "that counts the rounds.\n";
+           "The frame's size varies here. The rule works it out from a register that holds "
+           "it, or that counts a loop's rounds.\n";
   if (!rule.computedCfa.empty())
     return heading + "Bound and unbound calls share this code. The rule picks a frame by the "
                      "call's destination.\n";

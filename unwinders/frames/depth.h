@@ -23,7 +23,7 @@ struct Depth {
     return offset + std::int64_t{step} * ((count - first) % period / stride);
   }
   /// The rule for `state`, whose own stack pointer is lost. It needs a counter.
-  Rule ruleFor(State state, const Architecture &abi, const Habits &habits) const;
+  Rule ruleFor(const State &state, const Architecture &abi, const Habits &habits) const;
 };
 
 } // namespace clew

@@ -40,6 +40,8 @@ Value Machine::evaluateIndexed(const Operand &operand, const State &state) const
   else if (index.is(Kind::Entry) && index.tag == abi.globalPointer && image.globalPointer &&
            value.is(Kind::TableEntry))
     value = arithmetic.add(value, *image.globalPointer);
+  else if (operand.shift == 0 && (index.isAllocationOf(value) || value.isAllocationOf(index)))
+    value = arithmetic.add(Value::entry(stackPointer, value.offset), index.offset);
   else
     value = arithmetic.add(value, arithmetic.shiftLeft(index, operand.shift));
   return arithmetic.add(value, operand.offset);
@@ -82,6 +84,18 @@ void Machine::noteResult(const Effect &effect, const Value &result) {
     references->push_back(arithmetic.toAddress(result.offset));
 }
 
+/// Assembly may keep nothing of a variable-sized frame but the size that it subtracts.
+void Machine::noteAllocation(const Effect &effect, State &state) const {
+  const Operand &amount = effect.operand;
+  const Register size = amount.base == noRegister ? amount.index : amount.base;
+  if (size >= temporary || (amount != Operand::of(size) && amount != Operand::shifted(size, 0)))
+    return;
+  const Value &top = state[stackPointer];
+  Value &held = state.registers[size];
+  if (top.isEntryOf(stackPointer) && (held.is(Kind::Unknown) || held.is(Kind::Index)))
+    held = {.kind = Kind::Allocation, .tag = Value::fresh(pc).tag, .offset = top.offset};
+}
+
 void Machine::apply(const Effect &effect, State &state) {
   Value result;
   switch (effect.kind) {
@@ -112,6 +126,8 @@ void Machine::apply(const Effect &effect, State &state) {
     return;
   default:
     result = compute(effect, state);
+    if (effect.kind == Effect::Kind::Subtract && effect.source == stackPointer)
+      noteAllocation(effect, state);
   }
   if (effect.target == stackPointer || (references && result.is(Kind::Constant)))
     noteResult(effect, result);

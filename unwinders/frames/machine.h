@@ -92,6 +92,7 @@ private:
   Value evaluateIndexed(const Operand &operand, const State &state) const;
   Value compute(const Effect &effect, const State &state) const;
   void noteResult(const Effect &effect, const Value &result);
+  void noteAllocation(const Effect &effect, State &state) const;
   bool onlyClobbers(const Effect &effect, const State &state) const;
   bool isUnknown(Register reg, const State &state) const {
     return reg <= secondTemporary &&

@@ -1,5 +1,6 @@
 #include "unwinders/frames/rule_reader.h"
 
+#include <llvm/BinaryFormat/Dwarf.h>
 #include <llvm/Support/MathExtras.h>
 
 namespace clew {
@@ -17,6 +18,7 @@ public:
 
 private:
   std::optional<CfaRule> findCfa() const;
+  Rule readFromAllocation() const;
   Location find(Register reg) const;
   std::optional<Location> locate(const Slot &slot) const;
   /// The steadiest register whose value `accept` takes.
@@ -83,12 +85,23 @@ Location RuleReader::find(Register reg) const {
   return holder == noRegister ? Location{} : Location{Location::Kind::InRegister, holder};
 }
 
+Rule RuleReader::readFromAllocation() const {
+  const Value &top = state[abi.stackPointer];
+  const Register size = findRegister([&](const Value &value) {
+    return value.isAllocationOf(top) && isSane(value.offset) && isSane(top.offset);
+  });
+  if (size == noRegister)
+    return Rule::unknownBecause(Reason::StackPointerLost);
+  return readComputedRule(state, {top.offset, size, -state[size].offset, {llvm::dwarf::DW_OP_plus}},
+                          abi, habits);
+}
+
 Rule RuleReader::read() const {
   if (state.isOutermost)
     return Rule::unknownBecause(Reason::Outermost);
   const std::optional<CfaRule> cfa = findCfa();
   if (!cfa)
-    return Rule::unknownBecause(Reason::StackPointerLost);
+    return readFromAllocation();
   Rule rule{.cfa = *cfa, .returnAddress = find(abi.returnAddress)};
   if (rule.returnAddress.kind == Location::Kind::Lost)
     return Rule::unknownBecause(Reason::ReturnAddressLost);
@@ -112,6 +125,30 @@ Value contentsOf(const State &state, Value base, std::int64_t offset, const Arch
 
 Rule readRule(const State &state, const Architecture &abi, const Habits &habits) {
   return RuleReader(state, abi, habits).read();
+}
+
+Rule readComputedRule(State state, const VariableDepth &depth, const Architecture &abi,
+                      const Habits &habits) {
+  // What was stored since has no place that holds at every depth.
+  llvm::erase_if(state.slots, [](const Slot &slot) { return slot.address.is(Value::Kind::Fresh); });
+  state.registers[abi.stackPointer] = Value::entry(abi.stackPointer, depth.offset);
+  Rule rule = readRule(state, abi, habits);
+  if (!rule.isKnown() || rule.cfa.base != abi.stackPointer)
+    return rule;
+
+  ByteWriter out({});
+  const auto push = [&](Register reg, std::int64_t addend) {
+    out.u8(llvm::dwarf::DW_OP_bregx);
+    out.uleb(abi.registers[reg].dwarfNumber);
+    out.sleb(addend);
+  };
+  push(abi.stackPointer, rule.cfa.offset);
+  push(depth.reg, depth.addend);
+  out.append(depth.operations);
+  rule.unknown = Reason::StackPointerLost;
+  rule.cfa = {};
+  rule.computedCfa = llvm::toStringRef(out.take());
+  return rule;
 }
 
 bool proves(const State &state, const CfaRule &cfa, const Architecture &abi) {

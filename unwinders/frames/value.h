@@ -17,6 +17,9 @@ struct Value {
     /// The stack pointer as the instruction at `tag` left it, plus `offset`. This gives a
     /// realigned or variable-sized frame something to count from.
     Fresh,
+    /// How far that stack pointer is below its value on entry, plus `offset`: the variable size
+    /// that the instruction took from it.
+    Allocation,
     /// `offset + (i << shift)`, for some `i` below `count`.
     Index,
     /// `(table[i] << shift) + addend()`, for the table at `offset` and some `i` below `count`.
@@ -60,7 +63,11 @@ struct Value {
   bool is(Kind other) const { return kind == other; }
   bool isEntryOf(Register reg) const { return kind == Kind::Entry && tag == reg; }
   /// Whether a rule could be about it.
-  bool bearsOnFrame() const { return kind == Kind::Entry || kind == Kind::Fresh; }
+  bool bearsOnFrame() const { return kind >= Kind::Entry && kind <= Kind::Allocation; }
+  /// Whether adding it to `address` leads back to the entry value of the stack pointer.
+  bool isAllocationOf(const Value &address) const {
+    return kind == Kind::Allocation && address.kind == Kind::Fresh && tag == address.tag;
+  }
   /// Whether the two are a known distance apart.
   bool hasBaseOf(const Value &other) const {
     return kind == other.kind && tag == other.tag && bearsOnFrame();
