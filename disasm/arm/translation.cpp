@@ -158,6 +158,9 @@ bool Translation::liftArithmetic() {
   };
 
   switch (decoded.id) {
+#if CS_API_MAJOR >= 5
+  case ARM_INS_MOVS:
+#endif
   case ARM_INS_MOV:
   case ARM_INS_MOVW:
     out.assign(written(plain[0]), right());
@@ -177,6 +180,9 @@ bool Translation::liftArithmetic() {
   case ARM_INS_ADDW:
     add(result(), left(), right());
     return true;
+#if CS_API_MAJOR >= 5
+  case ARM_INS_SUBS:
+#endif
   case ARM_INS_SUB:
   case ARM_INS_SUBW:
     out.compute(Kind::Subtract, result(), inRegister(left()), right());
