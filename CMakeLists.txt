@@ -32,7 +32,7 @@ if(LLVM_VERSION_MAJOR LESS 19 OR (CLEW_LLVM_VERSION AND NOT LLVM_VERSION_MAJOR E
   message(FATAL_ERROR "Found LLVM ${LLVM_VERSION_MAJOR} in ${LLVM_DIR}, but Clew needs 19 or later, and "
     "CLEW_LLVM_VERSION if that is set. Install llvm-N-dev and liblldb-N-dev, and configure a new build folder.")
 endif()
-if(LLVM_VERSION_MAJOR LESS 22)
+if(LLVM_VERSION_MAJOR LESS 21)
   message(WARNING "In LLDB ${LLVM_VERSION_MAJOR}, some sessions go wrong with Clew loaded. docs/install.md lists them.")
 endif()
 message(STATUS "Clew: LLVM ${LLVM_PACKAGE_VERSION}, Capstone ${Capstone_VERSION}")

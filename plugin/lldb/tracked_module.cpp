@@ -8,6 +8,8 @@
 #include <lldb/API/SBProcess.h>
 #include <lldb/API/SBThread.h>
 #include <lldb/API/SBValue.h>
+#include <llvm/Config/llvm-config.h>
+#include <llvm/Object/ObjectFile.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
 
@@ -32,6 +34,21 @@ llvm::Expected<std::string> copyUnderName(llvm::StringRef path, llvm::StringRef 
     return llvm::errorCodeToError(file.getError());
   return scratch.write(name, (*file)->getBuffer());
 }
+
+/// Before LLDB 22, a module with DWARF loses its sections, and so its breakpoints, to any symbol
+/// file. Returns where in the file the section name is that must then be hidden.
+std::optional<std::size_t> nameToHide(const Image &image) {
+  if (LLVM_VERSION_MAJOR >= 22 || !image.object->isELF())
+    return std::nullopt;
+  for (const llvm::object::SectionRef &section : image.object->sections())
+    if (const llvm::StringRef name = llvm::expectedToOptional(section.getName()).value_or("");
+        name == ".debug_info" || name == ".zdebug_info")
+      return name.data() - image.file->getBufferStart();
+  return std::nullopt;
+}
+
+/// Whether LLDB gets an altered copy of an ELF file. It needs section headers to place symbols.
+bool needsCopy(const Image &image) { return image.hasRebuiltSections || nameToHide(image); }
 
 } // namespace
 
@@ -110,7 +127,7 @@ llvm::Expected<ModuleFiles> TrackedModule::openFiles() const {
   std::string uuid = llvm::StringRef(module.GetUUIDString()).str();
   std::erase(uuid, '-');
   // With no build ID, the UUID is a checksum, which differs in the copy that LLDB is given.
-  const bool isCopied = files->image().hasRebuiltSections || sizes.isPe;
+  const bool isCopied = needsCopy(files->image()) || sizes.isPe;
   const bool isComparable = !isCopied || !files->image().buildId.empty();
   if (isComparable ? !uuid.empty() && uuid != llvm::toHex(files->identity()) : isRebuilt())
     return makeError("the file has changed since LLDB loaded it");
@@ -143,12 +160,15 @@ llvm::Expected<TrackedModule> TrackedModule::attach(const lldb::SBTarget &target
       return error;
     return attached;
   }
-  // LLDB needs section headers to place symbols. It gets a copy with some, and runs the original.
+  // LLDB still runs the original.
   std::string file = path;
-  if (const Image &image = files->image(); image.hasRebuiltSections)
-    if (llvm::Error error =
-            scratch.write(llvm::sys::path::filename(path), image.file->getBuffer()).moveInto(file))
+  if (const Image &image = files->image(); needsCopy(image)) {
+    std::string copy = image.file->getBuffer().str();
+    if (const std::optional<std::size_t> name = nameToHide(image))
+      copy[*name] = '_';
+    if (llvm::Error error = scratch.write(llvm::sys::path::filename(path), copy).moveInto(file))
       return error;
+  }
   if (file != path || needsReload() || !addSymbolFile(target, module, cached->path))
     if (llvm::Error error =
             reloadModule(target, module, file, cached->path).moveInto(attached.module))
