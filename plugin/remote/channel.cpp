@@ -7,6 +7,13 @@ namespace {
 
 constexpr unsigned maxFailuresInARow = 8;
 
+llvm::Error onlyStall(llvm::Error error) {
+  return llvm::handleErrors(std::move(error), [](std::unique_ptr<llvm::StringError> cause) {
+    return cause->convertToErrorCode() == std::errc::timed_out ? llvm::Error(std::move(cause))
+                                                               : llvm::Error::success();
+  });
+}
+
 } // namespace
 
 llvm::Error Channel::send(const Message &message) {
@@ -39,7 +46,11 @@ llvm::Expected<std::vector<Message>> Channel::receive() {
 llvm::Expected<bool> Channel::acknowledge(const Message &message) {
   // A peer may hang up right after its last packet, which must still be delivered. The next read
   // reports that it has gone.
-  auto answer = [&](llvm::StringRef bytes) { llvm::consumeError(connection.send(bytes)); };
+  auto answer = [&](llvm::StringRef bytes, bool isWanted) -> llvm::Expected<bool> {
+    if (llvm::Error stall = onlyStall(connection.send(bytes)))
+      return stall;
+    return isWanted;
+  };
 
   switch (message.kind) {
   case Message::Kind::Interrupt:
@@ -54,8 +65,7 @@ llvm::Expected<bool> Channel::acknowledge(const Message &message) {
       return false;
     if (++failuresInARow > maxFailuresInARow)
       return makeError("keeps rejecting a packet");
-    answer(unacknowledged);
-    return false;
+    return answer(unacknowledged, false);
   case Message::Kind::Packet:
     // Without acknowledgements, the protocol lets a sender leave the checksum unset.
     if (!acknowledging)
@@ -63,8 +73,7 @@ llvm::Expected<bool> Channel::acknowledge(const Message &message) {
     failuresInARow = message.checksumMatches ? 0 : failuresInARow + 1;
     if (failuresInARow > maxFailuresInARow)
       return makeError("keeps sending packets with wrong checksums");
-    answer(message.checksumMatches ? "+" : "-");
-    return message.checksumMatches;
+    return answer(message.checksumMatches ? "+" : "-", message.checksumMatches);
   }
   llvm_unreachable("every kind is handled");
 }

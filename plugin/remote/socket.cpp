@@ -20,7 +20,6 @@ namespace {
 
 using llvm::sys::RetryAfterSignal;
 
-constexpr timeval stallLimit{.tv_sec = 10};
 constexpr std::chrono::milliseconds retryInterval{100};
 
 struct Endpoint {
@@ -78,8 +77,9 @@ const Scheme *findScheme(llvm::StringRef url) {
 }
 
 /// Bounds `connect` as well as `send`.
-void limitStalls(int descriptor) {
-  setsockopt(descriptor, SOL_SOCKET, SO_SNDTIMEO, &stallLimit, sizeof stallLimit);
+void limitStalls(int descriptor, std::chrono::microseconds limit = Socket::usualStallLimit) {
+  const timeval time{limit.count() / std::micro::den, limit.count() % std::micro::den};
+  setsockopt(descriptor, SOL_SOCKET, SO_SNDTIMEO, &time, sizeof time);
 }
 
 } // namespace
@@ -91,10 +91,12 @@ Socket::~Socket() {
     close(descriptor);
 }
 
-llvm::Expected<std::pair<Socket, Socket>> Socket::makePair() {
+llvm::Expected<std::pair<Socket, Socket>> Socket::makePair(std::chrono::microseconds stallLimit) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     return systemError();
+  for (const int end : ends)
+    limitStalls(end, stallLimit);
   return std::pair(Socket(ends[0]), Socket(ends[1]));
 }
 
@@ -135,7 +137,8 @@ llvm::Error Socket::send(llvm::StringRef bytes) const {
     ssize_t sent =
         RetryAfterSignal(-1, ::send, descriptor, bytes.data(), bytes.size(), MSG_NOSIGNAL);
     if (sent < 0)
-      return makeError(errno == EAGAIN ? "stopped reading" : "closed the connection");
+      return errno == EAGAIN ? llvm::createStringError(std::errc::timed_out, "stopped reading")
+                             : makeError("closed the connection");
     bytes = bytes.drop_front(sent);
   }
   return llvm::Error::success();

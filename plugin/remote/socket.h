@@ -17,6 +17,8 @@ bool isSocketUrl(llvm::StringRef url);
 
 class Socket {
 public:
+  static constexpr std::chrono::seconds usualStallLimit{10};
+
   explicit Socket(int descriptor = -1) : descriptor(descriptor) {}
   Socket(Socket &&other) noexcept : descriptor(std::exchange(other.descriptor, -1)) {}
   Socket &operator=(Socket &&other) noexcept {
@@ -25,14 +27,15 @@ public:
   }
   ~Socket();
 
-  static llvm::Expected<std::pair<Socket, Socket>> makePair();
+  static llvm::Expected<std::pair<Socket, Socket>>
+  makePair(std::chrono::microseconds stallLimit = usualStallLimit);
 
   /// Takes LLDB's URLs: `connect://HOST:PORT`, `tcp-connect://HOST:PORT`, `unix-connect://PATH` and
   /// `unix-abstract-connect://NAME`. Keeps trying for `patience`, as the stub may still be
   /// starting.
   static llvm::Expected<Socket> connectTo(llvm::StringRef url, std::chrono::milliseconds patience);
 
-  /// Fails if the peer has gone, or takes nothing for several seconds.
+  /// Fails if the peer has gone or, with the code `timed_out`, takes nothing for the stall limit.
   llvm::Error send(llvm::StringRef bytes) const;
   /// Waits for some bytes. Returns none once the peer has gone.
   std::string receive() const;

@@ -145,8 +145,9 @@ void readPackets(StringRef input) {
 /// Each line is a packet: the debugger's if it starts with `>`, and else the stub's.
 void relayPackets(StringRef input) {
   using remote::Socket;
-  auto [debugger, towardsDebugger] = llvm::cantFail(Socket::makePair());
-  auto [stub, towardsStub] = llvm::cantFail(Socket::makePair());
+  constexpr std::chrono::milliseconds stallLimit{200};
+  auto [debugger, towardsDebugger] = llvm::cantFail(Socket::makePair(stallLimit));
+  auto [stub, towardsStub] = llvm::cantFail(Socket::makePair(stallLimit));
   const auto [canceller, cancel] = llvm::cantFail(Socket::makePair());
   const bool isForWindows = input.consume_front("W");
   auto session = remote::relayTo(std::move(towardsStub), isForWindows ? "" : "<target/>");
