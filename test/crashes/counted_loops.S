@@ -1,13 +1,8 @@
 // Loops that move the stack pointer and keep no copy of it. `bt` is right in every round.
 // TARGETS: x86_64 i386 arm thumb aarch64 mipsel
-// RUN: %cc -fPIE -pie %s -o loops
-// RUN: %erase-unwind --strip-debug loops
-// RUN: python3 %S/Inputs/every_step.py lldb > lldb.commands
-// RUN: %qemu ./loops -- %lldb loops -o 'b outer' %connect -o continue -s lldb.commands > lldb.log
-// RUN: python3 %S/Inputs/every_step.py check < lldb.log
-// RUN: python3 %S/Inputs/every_step.py gdb > gdb.commands
-// RUN: %qemu ./loops -- %gdb loops %remote -ex 'b *outer' -ex continue -x gdb.commands > gdb.log
-// RUN: python3 %S/Inputs/every_step.py check < gdb.log
+// RUN: %cc -fPIE -pie %s -o program
+// RUN: %erase-unwind --strip-debug program
+// RUN: %check-every-step
 
 // clang-format off
 #define FUNCTION(name) .globl name; .type name, %function; name:

@@ -2,12 +2,7 @@
 // TARGETS: arm thumb aarch64
 // RUN: %cc -static %s -o program
 // RUN: %erase-unwind --strip-debug program
-// RUN: python3 %S/Inputs/every_step.py lldb > lldb.commands
-// RUN: %qemu ./program -- %lldb program -o 'b outer' %connect -o continue -s lldb.commands > lldb.log
-// RUN: python3 %S/Inputs/every_step.py check < lldb.log
-// RUN: python3 %S/Inputs/every_step.py gdb > gdb.commands
-// RUN: %qemu ./program -- %gdb program %remote -ex 'b *outer' -ex continue -x gdb.commands > gdb.log
-// RUN: python3 %S/Inputs/every_step.py check < gdb.log
+// RUN: %check-every-step
 
 // clang-format off
 #define FUNCTION(name) .globl name; .type name, %function; name:

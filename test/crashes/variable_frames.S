@@ -1,13 +1,8 @@
 // Frames of a variable size that keep no frame pointer, only that size. `bt` is right at every step.
 // TARGETS: x86_64 arm aarch64 mipsel
-// RUN: %cc -fPIE -pie %s -o frames
-// RUN: %erase-unwind --strip-debug frames
-// RUN: python3 %S/Inputs/every_step.py lldb > lldb.commands
-// RUN: %qemu ./frames -- %lldb frames -o 'b outer' %connect -o continue -s lldb.commands > lldb.log
-// RUN: python3 %S/Inputs/every_step.py check < lldb.log
-// RUN: python3 %S/Inputs/every_step.py gdb > gdb.commands
-// RUN: %qemu ./frames -- %gdb frames %remote -ex 'b *outer' -ex continue -x gdb.commands > gdb.log
-// RUN: python3 %S/Inputs/every_step.py check < gdb.log
+// RUN: %cc -fPIE -pie %s -o program
+// RUN: %erase-unwind --strip-debug program
+// RUN: %check-every-step
 
 // clang-format off
 #define FUNCTION(name) .globl name; .type name, %function; name:
