@@ -50,6 +50,16 @@ std::optional<std::size_t> nameToHide(const Image &image) {
 /// Whether LLDB gets an altered copy of an ELF file. It needs section headers to place symbols.
 bool needsCopy(const Image &image) { return image.hasRebuiltSections || nameToHide(image); }
 
+llvm::Expected<std::string> writeCopy(const Image &image, llvm::StringRef name,
+                                      ScratchFolder &scratch) {
+  const std::optional<std::size_t> hidden = nameToHide(image);
+  if (!hidden)
+    return scratch.write(name, image.file->getBuffer());
+  std::string copy = image.file->getBuffer().str();
+  copy[*hidden] = '_';
+  return scratch.write(name, copy);
+}
+
 } // namespace
 
 TrackedModule::TrackedModule(const lldb::SBModule &module)
@@ -162,13 +172,10 @@ llvm::Expected<TrackedModule> TrackedModule::attach(const lldb::SBTarget &target
   }
   // LLDB still runs the original.
   std::string file = path;
-  if (const Image &image = files->image(); needsCopy(image)) {
-    std::string copy = image.file->getBuffer().str();
-    if (const std::optional<std::size_t> name = nameToHide(image))
-      copy[*name] = '_';
-    if (llvm::Error error = scratch.write(llvm::sys::path::filename(path), copy).moveInto(file))
+  if (needsCopy(files->image()))
+    if (llvm::Error error =
+            writeCopy(files->image(), llvm::sys::path::filename(path), scratch).moveInto(file))
       return error;
-  }
   if (file != path || needsReload() || !addSymbolFile(target, module, cached->path))
     if (llvm::Error error =
             reloadModule(target, module, file, cached->path).moveInto(attached.module))
