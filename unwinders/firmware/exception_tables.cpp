@@ -35,8 +35,8 @@ public:
                        : constant(std::abs(offset)).op(offset < 0 ? DW_OP_minus : DW_OP_plus);
   }
   Expression &value(Register reg) {
-    op(DW_OP_bregx).out.uleb(abi.registers[reg].dwarfNumber);
-    return op(0);
+    out.pushRegister(abi.registers[reg].dwarfNumber, 0);
+    return *this;
   }
   Expression &value(const CfaRule &cfa) {
     value(cfa.base).plus(cfa.offset);

@@ -137,13 +137,8 @@ Rule readComputedRule(State state, const VariableDepth &depth, const Architectur
     return rule;
 
   ByteWriter out({});
-  const auto push = [&](Register reg, std::int64_t addend) {
-    out.u8(llvm::dwarf::DW_OP_bregx);
-    out.uleb(abi.registers[reg].dwarfNumber);
-    out.sleb(addend);
-  };
-  push(abi.stackPointer, rule.cfa.offset);
-  push(depth.reg, depth.addend);
+  out.pushRegister(abi.registers[abi.stackPointer].dwarfNumber, rule.cfa.offset);
+  out.pushRegister(abi.registers[depth.reg].dwarfNumber, depth.addend);
   out.append(depth.operations);
   rule.unknown = Reason::StackPointerLost;
   rule.cfa = {};

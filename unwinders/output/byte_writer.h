@@ -3,6 +3,7 @@
 
 #include <llvm/ADT/ArrayRef.h>
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/BinaryFormat/Dwarf.h>
 #include <llvm/Support/LEB128.h>
 #include <llvm/Support/MathExtras.h>
 
@@ -58,6 +59,13 @@ public:
     return size() - 4;
   }
   void endRecord(std::size_t start) { overwrite(start, size() - start - 4, 4); }
+
+  /// The DWARF operation that pushes a register's value, plus `addend`.
+  void pushRegister(unsigned column, std::int64_t addend) {
+    u8(llvm::dwarf::DW_OP_bregx);
+    uleb(column);
+    sleb(addend);
+  }
 
   void reserve(std::size_t total) { bytes.reserve(total); }
   std::size_t size() const { return bytes.size(); }

@@ -43,16 +43,12 @@ Rule sharedRule(Address at, const Visit &bound, const Visit &lazy, const Archite
     return Rule::unknownBecause(Reason::Contradictory);
 
   ByteWriter out({});
-  const auto push = [&](unsigned column, std::int64_t offset) {
-    out.u8(DW_OP_bregx);
-    out.uleb(column);
-    out.sleb(offset);
-  };
-  push(abi.registers[rule.cfa.base].dwarfNumber, bound.rule.cfa.offset);
-  push(abi.registers[lazy.destination.base].dwarfNumber, lazy.destination.offset);
+  out.pushRegister(abi.registers[rule.cfa.base].dwarfNumber, bound.rule.cfa.offset);
+  out.pushRegister(abi.registers[lazy.destination.base].dwarfNumber, lazy.destination.offset);
   if (lazy.destination.kind == Location::Kind::AtRegister)
     out.u8(DW_OP_deref);
-  push(abi.signalFrames.programCounterColumn, static_cast<std::int64_t>(*lazy.loaderSlot - at));
+  out.pushRegister(abi.signalFrames.programCounterColumn,
+                   static_cast<std::int64_t>(*lazy.loaderSlot - at));
   out.append({DW_OP_deref, DW_OP_eq, DW_OP_consts});
   out.sleb(lazy.rule.cfa.offset - bound.rule.cfa.offset);
   out.append({DW_OP_mul, DW_OP_plus});
