@@ -81,6 +81,28 @@ define _clew_look
   end
 end
 
+# A script may set thousands of breakpoints, and only the first can find a program unseen.
+set $_clew_is_new = 1
+define _clew_look_once
+  if $_thread
+  else
+    if $_clew_is_new
+      with language c -- set $_clew_is_new = 0
+      _clew_look 16
+    end
+  end
+end
+
+# GDB would resolve breakpoints in companions that are where the last process had its modules.
+define _clew_leave
+  pipe _clew_work leave 0 0 | cat >/dev/null
+end
+
+define _clew_start
+  _clew_look_once
+  _clew_leave
+end
+
 # Every stop pays for unwinding these frames, so they are few. The worker fails to put work off.
 define _clew_stop
   if $_clew_psp

@@ -10,15 +10,15 @@ namespace {
 constexpr std::string_view catchUp = "_clew_catch_up";
 constexpr std::string_view lookNear = "_clew_look 16";
 constexpr std::string_view lookFar = "_clew_look 256";
-/// GDB would resolve breakpoints in companions that are where the last process had its modules.
-constexpr std::string_view leave = "pipe _clew_work leave 0 0 | cat >/dev/null";
+constexpr std::string_view lookOnce = "_clew_look_once";
+constexpr std::string_view leave = "_clew_leave";
 
 struct Hook {
   std::string_view name;
   std::string_view line;
 };
 
-constexpr std::array<Hook, 26> hooks{{
+constexpr auto hooks = std::to_array<Hook>({
     {"hook-stop", "_clew_stop"},
     {"hook-step", catchUp},
     {"hook-next", catchUp},
@@ -33,13 +33,18 @@ constexpr std::array<Hook, 26> hooks{{
     {"hook-frame", lookFar},
     {"info hook-frame", lookFar},
     {"hook-finish", lookFar},
+    // So is a program, and these may be given one of Clew's names before it runs.
+    {"hook-break", lookOnce},
+    {"hook-tbreak", lookOnce},
+    {"hook-hbreak", lookOnce},
+    {"hook-disassemble", lookOnce},
+    {"hook-start", "_clew_start"},
     // These change the modules with no stop.
     {"hookpost-core-file", lookFar},
     {"target hookpost-core", lookFar},
     {"hookpost-file", lookNear},
     {"hookpost-sharedlibrary", lookNear},
     {"hook-run", leave},
-    {"hook-start", leave},
     {"hook-starti", leave},
     {"hook-attach", leave},
     {"hook-core-file", leave},
@@ -48,7 +53,7 @@ constexpr std::array<Hook, 26> hooks{{
     {"target hook-extended-remote", leave},
     // The user may define one of these hooks later.
     {"hookpost-define", "_clew_hook"},
-}};
+});
 
 std::string_view bodyOf(std::string_view name, std::string_view userCommands) {
   takeUntil(userCommands, "User command \"" + std::string(name) + "\":\n");

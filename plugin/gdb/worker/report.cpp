@@ -48,11 +48,18 @@ std::vector<ListedModule> readModules(llvm::StringRef layout) {
   return modules;
 }
 
+std::vector<std::string> readObjectFiles(llvm::StringRef text) {
+  std::vector<std::string> paths;
+  for (const llvm::StringRef record : llvm::split(text, afterPath))
+    if (const llvm::StringRef path = record.split(" file: `").second; !path.empty())
+      paths.push_back(path.str());
+  return paths;
+}
+
 /// GDB lists a separate debug file just before its module.
-void readDebugFiles(llvm::StringRef objects, std::vector<ListedModule> &modules) {
+void matchDebugFiles(llvm::ArrayRef<std::string> objectFiles, std::vector<ListedModule> &modules) {
   llvm::StringRef debugPath;
-  for (const llvm::StringRef record : llvm::split(objects, afterPath)) {
-    const llvm::StringRef path = record.split(" file: `").second;
+  for (const std::string &path : objectFiles) {
     const auto module = std::ranges::find(modules, path, &ListedModule::path);
     if (module == modules.end())
       debugPath = path;
@@ -128,7 +135,8 @@ Report Report::parse(std::string_view text) {
   const llvm::StringRef layout = report.glance.layout;
   readInferior(layout, report);
   report.modules = readModules(layout);
-  readDebugFiles(takeUntil(text, partSeparator), report.modules);
+  report.objectFiles = readObjectFiles(takeUntil(text, partSeparator));
+  matchDebugFiles(report.objectFiles, report.modules);
   // After `symbol-file`, the program's symbols are in a file that is no module.
   const llvm::StringRef symbols = symbolFileOf(layout);
   if (!report.modules.empty() && report.modules.front().isProgram && !symbols.empty() &&

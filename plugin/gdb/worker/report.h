@@ -47,8 +47,10 @@ struct Report {
   std::string thread;
   /// Differs for each run. Empty if there is neither a process nor a core.
   std::string process;
-  /// The program first. Companions are among them.
+  /// The program first. Companions are among them, unless no module has section headers.
   std::vector<ListedModule> modules;
+  /// The path of every file that GDB has symbols from.
+  std::vector<std::string> objectFiles;
   /// Whether the thread stopped at a breakpoint that has several locations, or has commands.
   bool isAtOneOfSeveral = false;
   bool isAtCommands = false;

@@ -59,10 +59,14 @@ Session::Session(std::string folder, Report report, bool isFresh)
     inquiry.forgetAnswers();
   if (this->report.needsPlaces())
     this->report.readPlaces(inquiry.outputOf({"info auxv", "info proc mappings"}));
+  const auto isCompanion = [&](llvm::StringRef path) {
+    return fs::equivalent(llvm::sys::path::parent_path(path), this->folder);
+  };
+  for (const std::string &path : this->report.objectFiles)
+    if (isCompanion(path))
+      loaded.insert(llvm::sys::path::filename(path).str());
   for (const ListedModule &listed : this->report.modules)
-    if (fs::equivalent(llvm::sys::path::parent_path(listed.path), this->folder))
-      loaded.insert(llvm::sys::path::filename(listed.path).str());
-    else
+    if (!isCompanion(listed.path))
       modules.emplace_back(listed, this->folder);
 }
 
