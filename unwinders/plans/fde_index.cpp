@@ -14,25 +14,28 @@ namespace dwarf = llvm::dwarf;
 using llvm::object::ObjectFile;
 using llvm::object::SectionRef;
 
-/// The table up to its first CIE with an address size that is not the file's. LLVM's reader does
-/// not survive one that is no size at all.
+/// The table up to the first record that LLVM's reader may not survive: one that is longer than the
+/// table, an FDE whose CIE is outside it, or a CIE with an address size that is not the file's.
 llvm::DWARFDataExtractor soundPartOf(const llvm::DWARFDataExtractor &table, bool isEhFrame) {
   constexpr unsigned firstVersionWithSize = 4;
   for (std::uint64_t start = 0; table.isValidOffset(start);) {
     std::uint64_t at = start;
     const auto [length, format] = table.getInitialLength(&at);
-    if (length == 0 || length > table.size())
+    if (length == 0)
       break;
-    const std::uint64_t end = at + length;
+    const std::uint64_t body = at;
     const unsigned idSize = isEhFrame ? 4 : dwarf::getDwarfOffsetByteSize(format);
-    const bool isCie =
-        table.getUnsigned(&at, idSize) == (isEhFrame ? 0 : llvm::maxUIntN(8 * idSize));
-    if (isCie && table.getU8(&at) >= firstVersionWithSize) {
+    const std::uint64_t id = table.getUnsigned(&at, idSize);
+    bool isSound = length <= table.size();
+    if (id != (isEhFrame ? 0 : llvm::maxUIntN(8 * idSize))) {
+      isSound &= table.isValidOffset(isEhFrame ? body - id : id);
+    } else if (table.getU8(&at) >= firstVersionWithSize) {
       table.getCStrRef(&at);
-      if (table.getU8(&at) != table.getAddressSize())
-        return {table, start};
+      isSound &= table.getU8(&at) == table.getAddressSize();
     }
-    start = end;
+    if (!isSound)
+      return {table, start};
+    start = body + length;
   }
   return table;
 }
