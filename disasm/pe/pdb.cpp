@@ -1,10 +1,12 @@
 #include "disasm/pe/pdb.h"
 
+#include "disasm/crash_guard.h"
 #include "disasm/pe/file_search.h"
 #include "disasm/pe/pe_file.h"
 #include "disasm/text.h"
 
 #include <llvm/DebugInfo/CodeView/SymbolDeserializer.h>
+#include <llvm/DebugInfo/MSF/MappedBlockStream.h>
 #include <llvm/DebugInfo/PDB/IPDBLineNumber.h>
 #include <llvm/DebugInfo/PDB/IPDBSourceFile.h>
 #include <llvm/DebugInfo/PDB/Native/DbiStream.h>
@@ -14,6 +16,7 @@
 #include <llvm/DebugInfo/PDB/Native/PDBFile.h>
 #include <llvm/DebugInfo/PDB/Native/SymbolStream.h>
 #include <llvm/DebugInfo/PDB/PDBSymbol.h>
+#include <llvm/Support/DataExtractor.h>
 
 namespace clew {
 namespace {
@@ -22,6 +25,57 @@ using namespace llvm::codeview;
 using llvm::pdb::NativeSession;
 
 constexpr std::size_t guidSize = 16;
+
+/// Checks the hash table of named streams. LLVM makes room for any number of buckets, fills
+/// whichever are marked as used, and reads a name at any offset.
+bool hasSoundNames(llvm::pdb::PDBFile &file) {
+  constexpr unsigned maxBuckets = 1 << 20;
+  const auto stream =
+      llvm::expectedToOptional(file.safelyCreateIndexedStream(llvm::pdb::StreamPDB));
+  llvm::ArrayRef<std::uint8_t> bytes;
+  if (!stream || llvm::errorToBool((*stream)->readBytes(0, (*stream)->getLength(), bytes)))
+    return false;
+  llvm::DataExtractor data(bytes, /*IsLittleEndian=*/true, /*AddressSize=*/0);
+  llvm::DataExtractor::Cursor at(sizeof(llvm::pdb::InfoStreamHeader));
+  const llvm::StringRef names = data.getBytes(at, data.getU32(at));
+  const std::uint32_t used = data.getU32(at);
+  const std::uint32_t buckets = data.getU32(at);
+  bool isSound = buckets <= maxBuckets;
+  for (std::uint64_t word = 0, words = data.getU32(at); word < words && at; ++word)
+    if (const std::uint32_t marks = data.getU32(at))
+      isSound &= (32 * word) + std::bit_width(marks) <= buckets;
+  // The marks of deleted buckets.
+  data.skip(at, 4ULL * data.getU32(at));
+  for (std::uint32_t entry = 0; entry < used && at; ++entry) {
+    isSound &= names.substr(data.getU32(at)).contains('\0');
+    data.skip(at, 4);
+  }
+  return !llvm::errorToBool(at.takeError()) && isSound;
+}
+
+llvm::Error openSession(llvm::StringRef path, const Image &image,
+                        std::unique_ptr<llvm::pdb::IPDBSession> &session) {
+  if (llvm::Error failure = NativeSession::createFromPdbPath(path, session))
+    return failure;
+  llvm::pdb::PDBFile &file = static_cast<NativeSession &>(*session).getPDBFile();
+  if (!hasSoundNames(file))
+    return makeError("its table of streams is damaged");
+  auto info = file.getPDBInfoStream();
+  if (!info)
+    return info.takeError();
+  if (!llvm::equal(info->getGuid().Guid, llvm::ArrayRef(image.buildId).take_front(guidSize)))
+    return makeError("it is the PDB of another build");
+  auto contents = file.getPDBDbiStream();
+  if (!contents)
+    return contents.takeError();
+  // LLVM would take the size of such a stream from whatever follows its table.
+  for (unsigned index = 0; index < contents->modules().getModuleCount(); ++index)
+    if (const unsigned stream =
+            contents->modules().getModuleDescriptor(index).getModuleStreamIndex();
+        stream != llvm::pdb::kInvalidStreamIndex && stream >= file.getNumStreams())
+      return makeError("it names a stream that it does not have");
+  return llvm::Error::success();
+}
 
 } // namespace
 
@@ -32,24 +86,31 @@ Pdb::~Pdb() = default;
 
 llvm::Expected<std::unique_ptr<Pdb>> Pdb::open(llvm::StringRef path, const Image &image) {
   std::unique_ptr<llvm::pdb::IPDBSession> session;
-  if (llvm::Error failure = NativeSession::createFromPdbPath(path, session))
-    return failure;
-  llvm::pdb::PDBFile &file = static_cast<NativeSession &>(*session).getPDBFile();
-  auto info = file.getPDBInfoStream();
-  if (!info)
-    return info.takeError();
-  if (!llvm::equal(info->getGuid().Guid, llvm::ArrayRef(image.buildId).take_front(guidSize)))
-    return makeError("it is the PDB of another build");
-  if (auto modules = file.getPDBDbiStream(); !modules)
-    return modules.takeError();
+  std::string failure = "it is damaged";
+  survives(session, [&] { failure = llvm::toString(openSession(path, image, session)); });
+  if (!failure.empty())
+    return makeError(failure);
   session->setLoadAddress(PeFile::of(image.object.get())->base);
   return std::make_unique<Pdb>(std::move(session), image);
 }
 
 std::vector<Symbol> Pdb::functions() const {
+  std::vector<Symbol> found;
+  if (session)
+    survives(session, [&] { readFunctions(found); });
+  return found;
+}
+
+std::pair<std::string, unsigned> Pdb::lineAt(Address address) const {
+  std::pair<std::string, unsigned> line;
+  if (session)
+    survives(session, [&] { line = readLineAt(address); });
+  return line;
+}
+
+void Pdb::readFunctions(std::vector<Symbol> &found) const {
   auto &native = static_cast<NativeSession &>(*session);
   const std::vector<PeSection> sections = PeFile::of(image.object.get())->sections;
-  std::vector<Symbol> found;
   const auto add = [&](llvm::StringRef name, std::size_t section, Address offset, unsigned size) {
     if (section - 1 < sections.size())
       found.push_back({name.str(), {sections[section - 1].range.start + offset}, size});
@@ -65,10 +126,8 @@ std::vector<Symbol> Pdb::functions() const {
             add(each->Name, each->Segment, each->CodeOffset, each->CodeSize);
 
   auto globals = native.getPDBFile().getPDBSymbolStream();
-  if (!globals) {
-    llvm::consumeError(globals.takeError());
-    return found;
-  }
+  if (!globals)
+    return llvm::consumeError(globals.takeError());
   for (const CVSymbol &record : globals->getSymbolArray())
     if (record.kind() == S_PUB32)
       if (const auto each =
@@ -76,12 +135,12 @@ std::vector<Symbol> Pdb::functions() const {
           each && (each->Flags & PublicSymFlags::Function) != PublicSymFlags::None)
         add(undecorated(each->Name, image.architecture.pointerSize), each->Segment, each->Offset,
             0);
-  return found;
 }
 
-std::pair<std::string, unsigned> Pdb::lineAt(Address address) const {
-  // LLVM learns which object file holds an address only when it is asked for a symbol.
-  if (!session->findSymbolByAddress(address, llvm::pdb::PDB_SymType::Function))
+std::pair<std::string, unsigned> Pdb::readLineAt(Address address) const {
+  // LLVM learns which object file holds an address only when it is asked for a symbol. Its
+  // search for a function never ends if a damaged one ends before it starts.
+  if (!session->findSymbolByAddress(address, llvm::pdb::PDB_SymType::Compiland))
     return {};
   const auto lines = session->findLineNumbersByAddress(address, 1);
   const auto line = lines ? lines->getNext() : nullptr;

@@ -22,7 +22,11 @@ public:
   std::pair<std::string, unsigned> lineAt(Address address) const;
 
 private:
-  std::unique_ptr<llvm::pdb::IPDBSession> session;
+  void readFunctions(std::vector<Symbol> &found) const;
+  std::pair<std::string, unsigned> readLineAt(Address address) const;
+
+  /// Null once it has crashed. The PDB then says no more.
+  mutable std::unique_ptr<llvm::pdb::IPDBSession> session;
   const Image &image;
 };
 

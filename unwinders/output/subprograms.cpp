@@ -1,5 +1,7 @@
 #include "unwinders/output/subprograms.h"
 
+#include "disasm/crash_guard.h"
+
 #include <llvm/ADT/AddressRanges.h>
 #include <llvm/DebugInfo/DWARF/DWARFContext.h>
 
@@ -51,21 +53,13 @@ public:
         ranges(encoding, std::move(sections.ranges)),
         rangeLists(encoding, std::move(sections.rangeLists)), decoy(decoy) {}
 
-  void splitOwnSubprograms(llvm::DWARFContext &context) {
+  void splitOwnSubprograms(std::unique_ptr<llvm::DWARFContext> context) {
     const std::size_t table = rangeLists.beginRecord();
     rangeLists.u16(5);
     rangeLists.u8(rangeLists.encoding.pointerSize);
     rangeLists.u8(0);
     rangeLists.u32(0);
-    for (const auto &unit : context.info_section_units()) {
-      if (const auto covered = llvm::expectedToOptional(unit->collectAddressRanges()))
-        for (const llvm::DWARFAddressRange &range : *covered)
-          if (range.valid())
-            described.insert({range.LowPC, range.HighPC});
-      for (const llvm::DWARFDebugInfoEntry &entry : unit->dies())
-        if (entry.getTag() == DW_TAG_subprogram)
-          split({unit.get(), &entry});
-    }
+    survives(context, [&] { splitUnits(*context); });
     rangeLists.endRecord(table);
   }
 
@@ -116,6 +110,18 @@ public:
 private:
   static constexpr std::uint8_t unitCode = 1;
   static constexpr std::uint8_t subprogramCode = 2;
+
+  void splitUnits(llvm::DWARFContext &context) {
+    for (const auto &unit : context.info_section_units()) {
+      if (const auto covered = llvm::expectedToOptional(unit->collectAddressRanges()))
+        for (const llvm::DWARFAddressRange &range : *covered)
+          if (range.valid())
+            described.insert({range.LowPC, range.HighPC});
+      for (const llvm::DWARFDebugInfoEntry &entry : unit->dies())
+        if (entry.getTag() == DW_TAG_subprogram)
+          split({unit.get(), &entry});
+    }
+  }
 
   void split(const llvm::DWARFDie &subprogram) {
     for (const llvm::DWARFAttribute &attribute : subprogram.attributes()) {
@@ -216,11 +222,11 @@ llvm::Error addSplitSubprograms(ElfFile &companion, const Image &image,
   }
 
   // Damaged DWARF is the debugger's to report. What cannot be read is left as it is.
-  const auto context = llvm::DWARFContext::create(original, companion.encoding.pointerSize,
-                                                  !companion.encoding.isBigEndian,
-                                                  llvm::consumeError, llvm::consumeError);
+  auto context = llvm::DWARFContext::create(original, companion.encoding.pointerSize,
+                                            !companion.encoding.isBigEndian, llvm::consumeError,
+                                            llvm::consumeError);
   Editor editor(companion.encoding, std::move(sections), findDecoy(image));
-  editor.splitOwnSubprograms(*context);
+  editor.splitOwnSubprograms(std::move(context));
   editor.addUnit(pieces, companion.sections);
   editor.store(companion);
   return llvm::Error::success();

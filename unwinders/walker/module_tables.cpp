@@ -1,5 +1,6 @@
 #include "unwinders/walker/module_tables.h"
 
+#include "disasm/crash_guard.h"
 #include "disasm/pe/pdb.h"
 #include "disasm/pe/pe_reader.h"
 #include "unwinders/plans/compiler_tables.h"
@@ -127,8 +128,11 @@ Step ModuleTables::stepAt(Address address, bool isInCall) {
 void ModuleTables::addSourceLines(Address address, CodePlace &place) {
   if (files && files->pdb())
     std::tie(place.source.file, place.source.line) = files->pdb()->lineAt(address);
-  if (!files || !files->dwarf().findSection(".debug_line"))
-    return;
+  if (files && files->dwarf().findSection(".debug_line") && !hasDwarfCrashed)
+    hasDwarfCrashed = !survives(dwarf, [&] { addDwarfLines(address, place); });
+}
+
+void ModuleTables::addDwarfLines(Address address, CodePlace &place) {
   if (!dwarf) {
     const bool isSeparate = debugObject && &files->dwarf() != &files->elf();
     dwarf = llvm::DWARFContext::create(isSeparate ? *debugObject : *image().object,

@@ -46,6 +46,7 @@ private:
   const PlanTable &plans();
   AddressRange exceptionIndex() const;
   void addSourceLines(Address address, CodePlace &place);
+  void addDwarfLines(Address address, CodePlace &place);
 
   CompanionCache &cache;
   const bool isProgram;
@@ -57,6 +58,7 @@ private:
   std::optional<FunctionTable> pdata;
   std::optional<PlanTable> recovered;
   std::unique_ptr<llvm::DWARFContext> dwarf;
+  bool hasDwarfCrashed = false;
 };
 
 } // namespace clew

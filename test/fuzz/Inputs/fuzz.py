@@ -13,11 +13,18 @@ from build_tree import BuildTree
 from seeds import Seeds
 
 MAX_SIZES = {"image": 8 << 10, "code": 1 << 10, "dump": 2 << 20, "log": 4 << 10, "packets": 256, "relay": 512,
-             "table": 4 << 10}
+             "table": 4 << 10, "pdb": 128 << 10}
 
 
 def findings(target: str) -> list[bytes]:
     return [lzma.decompress(path.read_bytes()) for path in Path(__file__).with_name("findings").glob(f"{target}-*.xz")]
+
+
+def sanitizer_options(target: str) -> str:
+    # A reader of debug information that has crashed is never freed.
+    checks_leaks = target not in ("image", "dump", "pdb")
+    # After a wild jump, ASan's other unwinder crashes before libFuzzer has saved the input.
+    return f"fast_unwind_on_fatal=1:detect_leaks={int(checks_leaks)}:{os.environ.get('ASAN_OPTIONS', '')}"
 
 
 def main() -> int:
@@ -38,7 +45,8 @@ def main() -> int:
                 [work / "test/clew-fuzz", corpus, f"-max_len={MAX_SIZES[target]}", "-len_control=100", "-timeout=30",
                  "-rss_limit_mb=2048",
                  f"-max_total_time={options.seconds}", f"-artifact_prefix={work}/{target}-"],
-                env={**os.environ, "CLEW_FUZZ_TARGET": target, "CLEW_CACHE_DIR": f"{folder}/cache"}).returncode != 0
+                env={**os.environ, "CLEW_FUZZ_TARGET": target, "CLEW_CACHE_DIR": f"{folder}/cache",
+                     "ASAN_OPTIONS": sanitizer_options(target)}).returncode != 0
     return failed
 
 

@@ -2,6 +2,8 @@
 #include "disasm/core/core_file.h"
 #include "disasm/core/minidump.h"
 #include "disasm/named_cpu.h"
+#include "disasm/pe/pdb.h"
+#include "disasm/pe/pe_reader.h"
 #include "plugin/embed/crash_record.h"
 #include "plugin/embed/elf_embed.h"
 #include "plugin/embed/table_writer.h"
@@ -11,6 +13,7 @@
 #include "unwinders/firmware/logged_thread.h"
 #include "unwinders/output/companion.h"
 #include "unwinders/output/gdb_companion.h"
+#include "unwinders/output/pe_companion.h"
 #include "unwinders/recover.h"
 #include "unwinders/verify.h"
 #include "unwinders/walker/report.h"
@@ -67,7 +70,7 @@ void readImage(StringRef input) {
     return;
   const PlanTable plans = files->recoverPlans();
   orNothing(writeCompanion(*files, plans));
-  orNothing(writeGdbCompanion(*files, plans));
+  orNothing((isPe(files->image()) ? writePeCompanion : writeGdbCompanion)(*files, plans));
   orNothing(verify(files->image()));
   writeBreakpad(*files, "module", llvm::nulls());
   if (const auto table = orNothing(writeTable(*files)))
@@ -106,6 +109,16 @@ void readDump(StringRef input) {
                                             : CoreFile::open(dump.path(), program.path(), paths)))
     printBacktraces(**snapshot, cache(), {.asJson = input.size() % 2 == 0, .scan = true},
                     llvm::nulls());
+}
+
+/// A Windows program, then its PDB.
+void readPdb(StringRef input) {
+  const MemoryFile program(takePart(input));
+  const MemoryFile pdb(input);
+  const auto files = orNothing(ModuleFiles::open(program.path(), pdb.path()));
+  if (files && files->pdb())
+    for (const Symbol &symbol : files->image().symbols)
+      files->pdb()->lineAt(symbol.start.address);
 }
 
 void readLog(StringRef input) {
@@ -190,7 +203,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t *data, std::size_t size
   static const std::map<std::string, void (*)(llvm::StringRef)> targets{
       {"image", clew::readImage}, {"code", clew::analyseCode},    {"dump", clew::readDump},
       {"log", clew::readLog},     {"packets", clew::readPackets}, {"relay", clew::relayPackets},
-      {"table", clew::readTable}};
+      {"table", clew::readTable}, {"pdb", clew::readPdb}};
   targets.at(llvm::sys::Process::GetEnv("CLEW_FUZZ_TARGET").value_or(""))(
       llvm::toStringRef(llvm::ArrayRef(data, size)));
   return 0;

@@ -51,12 +51,21 @@ class Seeds:
         self.run(self.build.llvm_tools / "lit", "--quiet", f"--param=build={self.build.folder}", ROOT / "test" / test)
         return sorted((self.build.folder / "lit/test" / test).rglob(pattern))
 
+    @functools.cached_property
+    def minidumps(self) -> list[Path]:
+        return self.left_by("windows/minidump.test", "crash.dmp")
+
     def image(self) -> Iterator[bytes]:
         for _, library in self.libraries:
             yield library.read_bytes()
             for strip in ("all", "sections"):
                 erase_unwind.erase(library, self.work / "erased", strip=strip)
                 yield (self.work / "erased").read_bytes()
+        # Clang's CIEs give an address size, and its DWARF has indexed addresses and ranges.
+        for name, version in (("x86_64", 5), ("mipsel", 5), ("mipsel", 4)):
+            self.run(*TARGETS[name].compiler("clang"), "-O2", f"-gdwarf-{version}", "-fno-asynchronous-unwind-tables",
+                     "-ffunction-sections", "-fPIC", "-shared", "-nostdlib", COMPACT, SOURCE, "-o", "described")
+            yield (self.work / "described").read_bytes()
         for cpu in ("i686", "x86_64"):
             self.run(f"{cpu}-w64-mingw32-gcc", "-O2", "-s", "-shared", "-nostdlib", "-Dimported=abs", "-w", SOURCE,
                      "-Wl,-e0", "-lmsvcrt", "-lgcc", "-o", "seed.dll")
@@ -80,13 +89,17 @@ class Seeds:
             resource.setrlimit(resource.RLIMIT_CORE, (1 << 20, 1 << 20))
 
         for name, source in CRASHES.items():
-            self.run(*TARGETS[name].compiler("gcc"), "-nostdlib", "-static", "-xassembler", "-", "-o", name,
+            self.run(*TARGETS[name].compiler("gcc"), "-g", "-nostdlib", "-static", "-xassembler", "-", "-o", name,
                      input=f".globl {source.split(':')[0]}; {source}\n", text=True)
             subprocess.run([TARGETS[name].qemu, "-s", "4096", name], cwd=self.work, capture_output=True,
                            env={"PATH": os.defpath}, preexec_fn=allow_small_cores)
             yield from (paired(self.work / name, core) for core in self.work.glob(f"qemu_{name}_*.core"))
-        for dump in self.left_by("windows/minidump.test", "crash.dmp"):
+        for dump in self.minidumps:
             yield paired(dump.with_name("app.exe"), dump)
+
+    def pdb(self) -> Iterator[bytes]:
+        for dump in self.minidumps:
+            yield paired(dump.with_name("app.exe"), dump.with_name("app.pdb"))
 
     def log(self) -> Iterator[bytes]:
         yield (ROOT / "test/trace/Inputs/version1.log").read_bytes()
