@@ -10,7 +10,7 @@ namespace endian = llvm::support::endian;
 
 Shape ofNarrowThumb(std::uint32_t half) {
   const auto with = [&](std::uint32_t mask, std::int32_t number) {
-    return Shape{half & ~mask, 2, 1, {number}};
+    return Shape::of(half & ~mask, 2, number);
   };
   const auto byte = static_cast<std::int32_t>(half & 0xff);
   const auto offset = static_cast<std::int32_t>(half >> 6 & 0x1f);

@@ -15,24 +15,16 @@ unsigned prefixHashBitsFor(const Architecture &architecture) {
   return architecture.instructionAlignment == 1 ? 14 : 6;
 }
 
-/// Zero if the instruction must be lifted on its own.
-std::uint64_t keyOf(Shape shape, Mode mode) {
-  const auto [first, second] = shape.numbers;
-  // Adding an instruction's length to the largest numbers overflows.
-  if (shape.size == 0 || std::max(first, second) > INT32_MAX - INT8_MAX ||
-      (shape.numberCount == 2 && first == 0))
-    return 0;
-  // Lifters treat zero apart, so it is part of the shape.
-  const bool endsInZero = shape.numberCount != (first != 0) + (second != 0);
-  const std::uint64_t tag = static_cast<unsigned>(mode) | shape.size << 1 | (first < 0) << 5 |
-                            (second < 0) << 6 | endsInZero << 7;
-  return shape.rest | tag << 56;
+std::uint64_t keyOf(const Shape &shape, Mode mode) {
+  return shape.key | std::uint64_t{static_cast<std::uint8_t>(mode)} << Shape::spareBit;
 }
 
 } // namespace
 
 Decoder::Decoder(const Image &image)
     : image(image), lifter(image.architecture.makeLifter(image)),
+      misalignments{image.architecture.alignmentOf(Mode::Standard) - 1,
+                    image.architecture.alignmentOf(Mode::Compressed) - 1},
       prefixHashBits(prefixHashBitsFor(image.architecture)), longLengths(1U << prefixHashBits) {}
 
 llvm::ArrayRef<std::uint8_t> Decoder::codeAt(CodeAddress at) {
@@ -42,57 +34,59 @@ llvm::ArrayRef<std::uint8_t> Decoder::codeAt(CodeAddress at) {
       return {};
     recentCode = region->range();
     recentBytes = region->bytes.data();
+    wholeWindows = recentCode.size() - std::min(recentCode.size(), Window::extent);
   }
-  if ((at.address & (image.architecture.alignmentOf(at.mode) - 1)) != 0)
+  if (!isAligned(at))
     return {};
   return {recentBytes + (at.address - recentCode.start), recentCode.end - at.address};
 }
 
 const Instruction *Decoder::decode(CodeAddress at, InstructionArena *scratch) {
-  const bool isAligned = (at.address & (image.architecture.alignmentOf(at.mode) - 1)) == 0;
-  if (favourites.empty() || !isAligned || !recentCode.contains(at.address) ||
-      recentCode.end - at.address < Window::extent)
-    return decodeSlowly(at, scratch);
-  const Shape shape = lifter->shapeOf(
-      Window(recentBytes + (at.address - recentCode.start), Window::extent), at.mode);
+  const Address offset = at.address - recentCode.start;
+  if (offset >= wholeWindows || !isAligned(at))
+    return decodeAnywhere(at, scratch);
+  const Window window(recentBytes + offset, Window::extent);
+  const Shape shape = lifter->shapeOf(window, at.mode);
   const std::uint64_t key = keyOf(shape, at.mode);
-  if (const Favourite &favourite = favouriteFor(key); favourite.key == key && key != 0) {
+  if (const Favourite &favourite = favouriteFor(key); favourite.key == key) {
     if (const Instruction *constant = favourite.pattern.constant())
       return constant;
     if (scratch)
       return favourite.pattern.apply(*scratch, shape.numbers);
   }
-  return decodeSlowly(at, scratch);
+  return byShape(window, maxLength, at.mode, shape, scratch);
 }
 
-const Instruction *Decoder::decodeSlowly(CodeAddress at, InstructionArena *scratch) {
-  const llvm::ArrayRef<std::uint8_t> bytes = codeAt(at).take_front(Window::extent);
+const Instruction *Decoder::decodeAnywhere(CodeAddress at, InstructionArena *scratch) {
+  const llvm::ArrayRef<std::uint8_t> bytes = codeAt(at).take_front(maxLength);
   if (bytes.empty())
     return nullptr;
   std::array<std::uint8_t, Window::extent> window{};
   std::ranges::copy(bytes, window.begin());
+  return byShape(window, bytes.size(), at.mode, lifter->shapeOf(window, at.mode), scratch);
+}
 
-  Shape shape = lifter->shapeOf(window, at.mode);
-  const unsigned available = std::min<std::size_t>(bytes.size(), maxLength);
-  const std::uint64_t key = shape.size <= available ? keyOf(shape, at.mode) : 0;
-  if (key == 0)
-    return byEncoding(window, available, at.mode, nullptr, shape);
+const Instruction *Decoder::byShape(Window window, unsigned available, Mode mode, Shape shape,
+                                    InstructionArena *scratch) {
+  if (!shape.isKnown() || shape.size() > available)
+    return byEncoding(window, available, mode, nullptr, shape);
+  const std::uint64_t key = keyOf(shape, mode);
   Pattern &pattern = patterns[key];
   if (!pattern.isReady()) {
-    const Instruction *instruction = byEncoding(window, available, at.mode, nullptr, shape);
-    shape.numberCount = shape.numbers.size() - std::ranges::count(shape.numbers, 0);
+    const Instruction *instruction = byEncoding(window, available, mode, nullptr, shape);
     if (instruction)
       pattern.learn(*instruction, shape);
     return instruction;
   }
   if (patterns.size() > manyPatterns) {
     favourites.resize(1U << favouriteBits);
-    favouriteFor(key) = {key, pattern};
+    favouriteMask = favourites.size() - 1;
   }
+  favouriteFor(key) = {key, pattern};
   if (const Instruction *constant = pattern.constant())
     return constant;
   return scratch ? pattern.apply(*scratch, shape.numbers)
-                 : byEncoding(window, available, at.mode, &pattern, shape);
+                 : byEncoding(window, available, mode, &pattern, shape);
 }
 
 const Instruction *Decoder::byEncoding(Window window, unsigned available, Mode mode,

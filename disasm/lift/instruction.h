@@ -138,11 +138,23 @@ struct Instruction {
   /// Valid, but compilers do not emit it: a sign that the bytes are data.
   bool isUnusual = false;
 
+  bool involvesPredicate() const { return predicate != Condition::Always || governedCount != 0; }
   bool writesTo(Register reg) const {
     return std::ranges::find(effects, reg, &Effect::target) != effects.end();
   }
 
   bool operator==(const Instruction &) const = default;
 };
+
+/// Where a transfer to `pointer` arrives, if it is made in mode `from`.
+inline CodeAddress arrivalOf(const Architecture &abi, ModeSwitch modeSwitch, Mode from,
+                             Address pointer) {
+  CodeAddress arrival = abi.codeAddress(pointer);
+  if (modeSwitch != ModeSwitch::ByAddress) {
+    const bool isCompressed = (from == Mode::Compressed) != (modeSwitch == ModeSwitch::Toggle);
+    arrival.mode = isCompressed ? Mode::Compressed : Mode::Standard;
+  }
+  return arrival;
+}
 
 } // namespace clew

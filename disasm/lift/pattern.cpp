@@ -9,9 +9,10 @@ void Pattern::learn(const Instruction &sample, const Shape &shape) {
   if (!model) {
     model = &sample;
     modelNumbers = shape.numbers;
-    if (sample.size != shape.size || (shape.numberCount != 0 && sample.effects.size() > maxEffects))
+    if (sample.size != shape.size() ||
+        (shape.numberCount() != 0 && sample.effects.size() > maxEffects))
       stage = Stage::Hopeless;
-    else if (shape.numberCount == 0)
+    else if (shape.numberCount() == 0)
       stage = Stage::Ready;
     return;
   }
@@ -19,10 +20,10 @@ void Pattern::learn(const Instruction &sample, const Shape &shape) {
     return std::int64_t{shape.numbers[i]} - modelNumbers[i];
   };
   if (distance(0) == 0 ||
-      (shape.numberCount == 2 && (distance(1) == 0 || distance(1) == distance(0))))
+      (shape.numberCount() == 2 && (distance(1) == 0 || distance(1) == distance(0))))
     return;
   const auto compare = [&](const Operand &theirs, const Operand &ours, unsigned index) {
-    for (unsigned i = 0; i < shape.numberCount; ++i)
+    for (unsigned i = 0; i < shape.numberCount(); ++i)
       if (std::uint64_t(theirs.offset) - ours.offset == std::uint64_t(distance(i)))
         uses[i] |= 1U << index;
   };
@@ -33,24 +34,26 @@ void Pattern::learn(const Instruction &sample, const Shape &shape) {
   stage = *apply(scratch, shape.numbers) == sample ? Stage::Ready : Stage::Hopeless;
 }
 
-const Instruction *Pattern::apply(InstructionArena &arena, const Shape::Numbers &numbers) const {
-  const std::int64_t first = std::int64_t{numbers[0]} - modelNumbers[0];
-  const std::int64_t second = std::int64_t{numbers[1]} - modelNumbers[1];
-  const auto distance = [&](unsigned operand) {
-    return (first & -std::int64_t{uses[0] >> operand & 1}) +
-           (second & -std::int64_t{uses[1] >> operand & 1});
-  };
+const Instruction *Pattern::apply(InstructionArena &arena, Shape::Numbers numbers) const {
   const std::size_t count = (uses[0] | uses[1]) > 1 ? model->effects.size() : 0;
   auto *instruction =
       new (arena.Allocate(sizeof(Instruction) + count * sizeof(Effect), alignof(Instruction)))
           Instruction(*model);
-  instruction->target.offset += distance(0);
-  if (count == 0)
-    return instruction;
   auto *effects = reinterpret_cast<Effect *>(instruction + 1);
-  for (std::size_t i = 0; i < count; ++i)
-    std::construct_at(effects + i, model->effects[i])->operand.offset += distance(i + 1);
-  instruction->effects = {effects, count};
+  if (count != 0) {
+    for (std::size_t i = 0; i < count; ++i)
+      std::construct_at(effects + i, model->effects[i]);
+    instruction->effects = {effects, count};
+  }
+  const auto put = [&](unsigned number) {
+    for (unsigned left = uses[number]; left != 0; left &= left - 1) {
+      const int use = std::countr_zero(left);
+      Operand &operand = use == 0 ? instruction->target : effects[use - 1].operand;
+      operand.offset += std::int64_t{numbers[number]} - modelNumbers[number];
+    }
+  };
+  put(0);
+  put(1);
   return instruction;
 }
 

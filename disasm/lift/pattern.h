@@ -17,7 +17,7 @@ public:
   bool isReady() const { return stage == Stage::Ready; }
   /// Null if the numbers make a difference.
   const Instruction *constant() const { return (uses[0] | uses[1]) == 0 ? model : nullptr; }
-  const Instruction *apply(InstructionArena &arena, const Shape::Numbers &numbers) const;
+  const Instruction *apply(InstructionArena &arena, Shape::Numbers numbers) const;
 
 private:
   enum class Stage : std::uint8_t { Learning, Ready, Hopeless };

@@ -127,14 +127,13 @@ Shape shapeOf(Window window, bool is64Bit) {
   std::uint64_t rest = llvm::support::endian::read64le(window.data()) & ((1ULL << 8 * at) - 1);
   if (form.selector != 0)
     rest |= std::uint64_t{window[at + displacement]} << 8 * at;
-  const auto size = static_cast<std::uint8_t>(at + displacement + form.selector + number);
-  if (displacement != 0 && number != 0)
-    return {rest,
-            size,
-            2,
-            {numberAt(window, at, displacement), numberAt(window, at + displacement, number)}};
-  const unsigned only = displacement + number;
-  return {rest, size, only != 0, {only != 0 ? numberAt(window, at, only) : 0}};
+  const unsigned size = at + displacement + form.selector + number;
+  if (displacement + number == 0)
+    return Shape::plain(rest, size);
+  if (displacement == 0 || number == 0)
+    return Shape::of(rest, size, numberAt(window, at, displacement + number));
+  return Shape::of(rest, size, numberAt(window, at, displacement),
+                   numberAt(window, at + displacement, number));
 }
 
 } // namespace clew::x86
