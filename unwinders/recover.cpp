@@ -7,8 +7,6 @@
 #include "unwinders/signals/trampolines.h"
 #include "unwinders/thunks/finder.h"
 
-#include <future>
-
 namespace clew {
 namespace {
 
@@ -26,21 +24,27 @@ PlanTable recoverPlans(const Image &image, const RecoveryOptions &options) {
   if (map->bounds().size() == 0 && image.sizeOfCode() != 0)
     return {.isInterrupted = true};
   Progress progress(bytesToAnalyse(image, options));
-  const std::optional<CodeAddress> main = Discovery(image, options, *map, progress).run();
+  Workers workers(image, options.threads, progress);
+  const std::optional<CodeAddress> main = Discovery(image, options, *map, workers, progress).run();
+  PlanTable table = assemble(image, *map, options, workers);
   if (progress.isInterrupted())
     return {.isInterrupted = true};
-  PlanTable table = assemble(image, *map, options);
-  const std::launch policy =
-      options.threads == 1 ? std::launch::deferred : std::launch::async | std::launch::deferred;
   // Freeing every body takes as long as either search.
-  const std::future<void> freeing = std::async(policy, [&] { map.reset(); });
+  workers.meanwhile([&] { map.reset(); });
   nameFunctions(image, main, table);
-  auto trampolines = std::async(policy, [&] { return findTrampolines(image, table); });
-  std::vector<Thunk> thunks = findThunks(image, table);
-  addTrampolines(image, trampolines.get(), table);
+  std::vector<Thunk> thunks;
+  std::vector<Trampoline> trampolines;
+  workers.forEach(2, 1, [&](std::size_t worker, std::size_t search) {
+    if (search == 0)
+      thunks = findThunks(image, table);
+    else
+      trampolines = findTrampolines(image, workers.benchOf(worker).decoder, table);
+  });
+  if (progress.isInterrupted())
+    return {.isInterrupted = true};
+  addTrampolines(image, trampolines, table);
   addThunks(image, std::move(thunks), table);
   addNullCall(image, table);
-  freeing.wait();
   return table;
 }
 

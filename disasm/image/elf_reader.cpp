@@ -115,9 +115,13 @@ template <class Elf> llvm::Error ElfReader<Elf>::read() {
       if (llvm::Error failure = readSymbols(section))
         return failure;
   }
-  std::ranges::stable_sort(image.symbols, {}, [](const Symbol &symbol) {
-    const llvm::StringRef name = symbol.name;
-    return std::tuple(symbol.start.address, symbol.size == 0, name.size() - name.ltrim('_').size());
+  std::ranges::stable_sort(image.symbols, [](const Symbol &left, const Symbol &right) {
+    const auto rank = [](const Symbol &symbol) {
+      const llvm::StringRef name = symbol.name;
+      return std::pair(symbol.size == 0, name.size() - name.ltrim('_').size());
+    };
+    return left.start.address == right.start.address ? rank(left) < rank(right)
+                                                     : left.start.address < right.start.address;
   });
   if (llvm::Error failure = readPointerSlots(elf, image))
     return failure;

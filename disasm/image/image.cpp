@@ -12,7 +12,7 @@
 namespace clew {
 namespace {
 
-/// A file is copied into memory, and the analysis takes twenty bytes or so for each one of code.
+/// A file is copied into memory, and the analysis takes ten bytes or so for each one of code.
 constexpr std::uint64_t maxFileGiB = 8;
 constexpr std::uint64_t maxCodeMiB = 512;
 

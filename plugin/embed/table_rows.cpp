@@ -163,7 +163,7 @@ PlanTable recoverForTable(const Image &image) {
   const auto countCopies = [](Address, const State &state, const Rule &) {
     std::uint8_t copies = 0;
     for (const auto [reg, value] : llvm::enumerate(state.registers))
-      copies += value == Value::entry(value.tag) && !value.isEntryOf(reg);
+      copies += value == Value::entry(value.tag()) && !value.isEntryOf(reg);
     return copies;
   };
   return recoverPlans(image, {.inspector = countCopies});

@@ -83,7 +83,8 @@ struct Body {
   CodeAddress start;
   /// Sorted and disjoint.
   std::vector<Span> spans;
-  std::vector<Rule> rules;
+  /// They belong to a Workbench.
+  llvm::SmallVector<const Rule *, 12> rules;
   std::vector<AddressRange> data;
   std::vector<CodeAddress> callees;
   std::vector<CodeAddress> tailCallees;

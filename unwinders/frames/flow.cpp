@@ -14,12 +14,12 @@ constexpr std::uint64_t maxSteps = 20ULL * Flow::maxInstructions;
 
 } // namespace
 
-Flow::Flow(const Image &image, Decoder &decoder, Surroundings &surroundings, Origin origin)
-    : abi(image.architecture), decoder(decoder), surroundings(surroundings),
+Flow::Flow(const Image &image, Workbench &bench, Surroundings &surroundings, Origin origin)
+    : abi(image.architecture), bench(bench), decoder(bench.decoder), surroundings(surroundings),
       origin(std::move(origin)),
       neighbourhood(surroundings.neighbourhoodOf(this->origin.address.address)),
       keepsRegisters(surroundings.keepsRegisters(this->origin.address.address)), machine(image),
-      graph(decoder), corrections(graph, abi) {}
+      graph(bench.lendGraph()), corrections(graph, abi) {}
 
 Body Flow::analyse(const Inspector &inspector) {
   solve();
@@ -127,7 +127,8 @@ void Flow::record(const Inspector &inspector) {
   if (graph.nodes.empty())
     return;
   if (isTooLarge) {
-    body = {.start = origin.address, .rules = {Rule::unknownBecause(Reason::TooLarge)}};
+    body = {.start = origin.address,
+            .rules = {bench.intern(Rule::unknownBecause(Reason::TooLarge))}};
     body.spans.push_back({.range = {origin.address.address, neighbourhood.end}});
     return;
   }
@@ -142,7 +143,7 @@ void Flow::record(const Inspector &inspector) {
   body.callees.reserve(graph.calls.size());
   body.spans.reserve(graph.blocks.size() + 2 * abi.registers.size());
   machine.references = &references;
-  Recorder active(machine, inspector, body);
+  Recorder active(machine, bench, inspector, body);
   recorder = &active;
   // In order of discovery, each block follows the one that it takes its provenance from.
   std::vector<Block *> blocks = graph.blocks;
@@ -150,7 +151,8 @@ void Flow::record(const Inspector &inspector) {
   for (Block *block : blocks) {
     const NodeId parent = graph.nodes[block->leader].parent;
     active.enter(block->provenance, parent == noNode ? 0 : graph.nodes[parent].at.address);
-    walk(*block);
+    // No later block looks back at this one, so its state can be used up.
+    walk(block->leader, block->state);
   }
   active.finish();
   body.evidence.savesAgain = machine.savedAgain & abi.calleeSaved;
@@ -173,43 +175,53 @@ void Flow::record(const Inspector &inspector) {
       body.pointers.push_back(pointer);
 }
 
-void Flow::walk(Block &block) {
-  State state = block.state;
+void Flow::walk(NodeId leader, State &state) {
   Predication predication(machine, state);
   const bool isPlainPass = !popSolver && !unroller && depths.empty();
-  for (NodeId id = block.leader;;) {
-    Node &node = graph.nodes[id];
-    const Instruction &instruction = *node.instruction;
-    node.leader = block.leader;
+  bool isPlain = isPlainPass;
+  for (NodeId id = leader;;) {
+    Node *node = &graph.nodes[id];
+    const Instruction &instruction = *node->instruction;
+    node->leader = leader;
     if (recorder) {
-      body.evidence.unusual += instruction.isUnusual && purpose == Purpose::Attempt;
+      if (instruction.isUnusual && purpose == Purpose::Attempt)
+        ++body.evidence.unusual;
     } else if (++steps > maxSteps || id >= maxInstructions) {
       isTooLarge = true;
       return;
     }
-    if (instruction.control == Control::Next && isPlainPass && predication.isIdleFor(instruction)) {
+    if (isPlain && !instruction.involvesPredicate()) {
       if (recorder)
-        recorder->instruction(node.at, instruction.size, state);
-      machine.execute(instruction, node.at.address, state);
-    } else if (!visit(id, state, predication)) {
-      return;
+        recorder->instruction(node->at, instruction.size, state);
+      machine.execute(instruction, node->at.address, state);
+      if (instruction.control != Control::Next) {
+        const bool goesOn = passControl(id, instruction.condition, state);
+        if (givesUp() || !goesOn)
+          return;
+        node = &graph.nodes[id];
+      }
+    } else {
+      if (!visit(id, state, predication))
+        return;
+      isPlain = isPlainPass && predication.isIdle();
+      node = &graph.nodes[id];
     }
 
-    NodeId next = graph.nodes[id].next;
+    NodeId next = node->next;
     if (next == noNode) {
-      const CodeAddress following = graph.nodes[id].following();
-      if (surroundings.isFunctionStart(following.address)) {
+      const CodeAddress following = node->following();
+      if (isFunctionStart(following.address)) {
         predication.merge(following.address);
         return jumpDirectly(id, following, state, true);
       }
       next = reach(id, following, state);
+      if (next == noNode)
+        return;
       graph.nodes[id].next = next;
     }
-    if (next == noNode)
-      return;
     // Falling into the middle of another walk, as after a prefix that a branch skips, is a join.
-    if (graph.nodes[next].block != noNode || graph.nodes[next].parent != id) {
-      predication.merge(graph.nodes[next].at.address);
+    if (const Node &reached = graph.nodes[next]; reached.block != noNode || reached.parent != id) {
+      predication.merge(reached.at.address);
       return propagate(id, next, state);
     }
     id = next;
@@ -222,7 +234,7 @@ bool Flow::visit(NodeId id, State &state, Predication &predication) {
   const Instruction &instruction = *graph.nodes[id].instruction;
   if (!depths.empty())
     applyDepth(at.address, state);
-  const Condition condition = predication.isIdleFor(instruction)
+  const Condition condition = predication.isIdle() && !instruction.involvesPredicate()
                                   ? instruction.condition
                                   : predication.prepare(instruction, at.address);
   if (recorder)
@@ -231,18 +243,37 @@ bool Flow::visit(NodeId id, State &state, Predication &predication) {
                        : popSolver ? stepForPops(id, condition, state)
                                    : step(id, condition, state)) ||
                       predication.abandon();
-  if (instruction.control != Control::Next && !recorder)
+  return !(instruction.control == Control::Next ? isAbandoned : givesUp()) && goesOn;
+}
+
+/// Asked after each transfer of control.
+inline bool Flow::givesUp() {
+  if (purpose != Purpose::Analyse && !recorder)
     isAbandoned |= isHasty ? corrections.hasSuspicions() || body.evidence.contradictions != 0
                            : purpose == Purpose::Survey && body.evidence.openJumps != 0;
-  return goesOn && !isAbandoned;
+  return isAbandoned;
 }
 
 /// Returns whether control falls through.
 bool Flow::step(NodeId id, Condition condition, State &state) {
   const Instruction &instruction = *graph.nodes[id].instruction;
   machine.execute(instruction, graph.nodes[id].at.address, state);
-  if (instruction.control == Control::Next)
+  return instruction.control == Control::Next || passControl(id, condition, state);
+}
+
+/// The rest of a step, once the effects are applied.
+bool Flow::passControl(NodeId id, Condition condition, State &state) {
+  const Node &node = graph.nodes[id];
+  const Instruction &instruction = *node.instruction;
+  // Most conditions tell nothing, and then one state serves both ways.
+  const bool isPlainBranch =
+      condition != Condition::Always && instruction.control == Control::Jump &&
+      instruction.delaySlot != DelaySlot::IfTaken && !machine.learnsFrom(condition, state);
+  if (isPlainBranch && node.branchesNearby) {
+    runDelaySlot(id, state, true);
+    propagate(id, node.taken, state);
     return true;
+  }
   if (instruction.control == Control::SystemCall)
     return systemCall(state);
   if (instruction.control == Control::Trap) {
@@ -270,9 +301,7 @@ bool Flow::step(NodeId id, Condition condition, State &state) {
   if (condition == Condition::Always)
     return transfer(state);
 
-  // Most conditions tell nothing, and then one state serves both ways.
-  if (instruction.control == Control::Jump && instruction.delaySlot != DelaySlot::IfTaken &&
-      !machine.learnsFrom(condition, state)) {
+  if (isPlainBranch) {
     runDelaySlot(id, state, true);
     jump(id, instruction, target, state);
     return true;
@@ -288,18 +317,14 @@ bool Flow::step(NodeId id, Condition condition, State &state) {
   return true;
 }
 
-void Flow::runDelaySlot(NodeId id, State &state, bool isRecorded) {
-  const Node &node = graph.nodes[id];
-  if (!node.delaySlot)
-    return;
+void Flow::runDelaySlot(const Node &node, State &state, bool isRecorded) {
   const CodeAddress at{node.at.address + node.instruction->size, node.at.mode};
   if (recorder && isRecorded)
     recorder->instruction(at, node.delaySlot->size, state);
   machine.execute(*node.delaySlot, at.address, state);
 }
 
-/// The node at `target`, or noNode if the analysis ends there.
-NodeId Flow::reach(NodeId from, CodeAddress target, const State &state) {
+NodeId Flow::reachWarily(NodeId from, CodeAddress target, const State &state) {
   if (purpose == Purpose::Attempt && meetsSettledCode(from, target, state))
     return noNode;
   if (recorder && graph.find(target.address) == noNode) {
@@ -322,6 +347,8 @@ void Flow::branch(NodeId from, CodeAddress target, const State &state) {
   if (to == noNode || graph.nodes[to].at != target) {
     to = reach(from, target, state);
     graph.nodes[from].taken = to;
+    // A branch that falls into the next function comes here for both of its edges.
+    graph.nodes[from].branchesNearby = false;
   }
   if (to != noNode)
     propagate(from, to, state);

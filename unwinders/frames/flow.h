@@ -5,6 +5,7 @@
 
 #include "unwinders/frames/corrections.h"
 #include "unwinders/frames/unroller.h"
+#include "unwinders/frames/workbench.h"
 
 #include <map>
 
@@ -26,7 +27,10 @@ public:
   /// A function of more instructions is refused.
   static constexpr unsigned maxInstructions = 2'000'000;
 
-  Flow(const Image &image, Decoder &decoder, Surroundings &surroundings, Origin origin);
+  Flow(const Image &image, Workbench &bench, Surroundings &surroundings, Origin origin);
+  Flow(const Flow &) = delete;
+  Flow &operator=(const Flow &) = delete;
+  ~Flow() { bench.takeGraphBack(); }
 
   /// For a start that is known to be one.
   Body analyse(const Inspector &inspector);
@@ -59,11 +63,26 @@ private:
   void solveOnce();
   void record(const Inspector &inspector);
   bool isDone() const;
-  void walk(Block &block);
+  void walk(const Block &block) {
+    State state = block.state;
+    walk(block.leader, state);
+  }
+  void walk(NodeId leader, State &state);
   bool visit(NodeId id, State &state, Predication &predication);
   bool step(NodeId id, Condition condition, State &state);
-  void runDelaySlot(NodeId id, State &state, bool isRecorded);
-  NodeId reach(NodeId from, CodeAddress target, const State &state);
+  bool passControl(NodeId id, Condition condition, State &state);
+  bool givesUp();
+  void runDelaySlot(NodeId id, State &state, bool isRecorded) {
+    if (const Node &node = graph.nodes[id]; node.delaySlot)
+      runDelaySlot(node, state, isRecorded);
+  }
+  void runDelaySlot(const Node &node, State &state, bool isRecorded);
+  /// The node at `target`, or noNode if the analysis ends there.
+  [[gnu::always_inline]] NodeId reach(NodeId from, CodeAddress target, const State &state) {
+    const NodeId id = purpose == Purpose::Attempt || recorder ? noNode : graph.add(target, from);
+    return id != noNode ? id : reachWarily(from, target, state);
+  }
+  NodeId reachWarily(NodeId from, CodeAddress target, const State &state);
   void branch(NodeId from, CodeAddress target, const State &state);
   void propagate(NodeId from, NodeId to, const State &state);
   bool hangsOnSlot(const State &state) const;
@@ -73,6 +92,10 @@ private:
   void contradict(std::optional<std::int64_t> stackError);
   void absorbLiterals();
   bool isData(Address address);
+  bool isFunctionStart(Address address) const {
+    return (address <= neighbourhood.start || address >= neighbourhood.end) &&
+           surroundings.isFunctionStart(address);
+  }
 
   // flow_calls.cpp: calls, traps and system calls.
   bool call(NodeId id, const Value &target, State &state);
@@ -117,6 +140,7 @@ private:
   void applyDepth(Address address, State &state);
 
   const Architecture &abi;
+  Workbench &bench;
   Decoder &decoder;
   Surroundings &surroundings;
   const Origin origin;
@@ -125,7 +149,7 @@ private:
   Purpose purpose = Purpose::Analyse;
 
   Machine machine;
-  FlowGraph graph;
+  FlowGraph &graph;
   Corrections corrections;
   std::map<NodeId, Switch> switches;
   /// Every even address in data that this function reads from among the code.

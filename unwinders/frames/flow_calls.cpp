@@ -36,7 +36,7 @@ bool Flow::call(NodeId id, const Value &target, State &state) {
       machine.link(returnAddress, pushed);
   };
   // A call of the next instruction only reads the program counter.
-  if (callee == following && !surroundings.isFunctionStart(following.address)) {
+  if (callee == following && !isFunctionStart(following.address)) {
     push(state);
     return true;
   }
@@ -187,8 +187,7 @@ bool Flow::systemCall(State &state) {
     return number.is(Value::Kind::Constant) && llvm::is_contained(numbers, number.offset);
   };
   const bool isClone = isOneOf(calls.clones) && state[calls.secondArgument] != Value::constant(0);
-  machine.set(calls.result, {.kind = isClone ? Value::Kind::CloneResult : Value::Kind::Unknown},
-              state);
+  machine.set(calls.result, isClone ? Value::of(Value::Kind::CloneResult) : Value{}, state);
   return !isOneOf(calls.exits);
 }
 

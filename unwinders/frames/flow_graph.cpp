@@ -1,13 +1,8 @@
 #include "unwinders/frames/flow_graph.h"
 
-namespace clew {
+#include <cstring>
 
-FlowGraph::FlowGraph(Decoder &decoder) : decoder(decoder) {
-  constexpr unsigned usualFunction = 256;
-  nodes.reserve(usualFunction);
-  blocks.reserve(usualFunction / 4);
-  calls.reserve(usualFunction / 16);
-}
+namespace clew {
 
 void FlowGraph::clear() {
   for (Block *block : blocks)
@@ -16,33 +11,21 @@ void FlowGraph::clear() {
   blocks.clear();
   calls.clear();
   pages.clear();
-  recentPage = {};
-  recentDecoded = {};
+  recentNumber = noPage;
   arena.Reset();
   for (Sweep *sweep : {&thisSweep, &nextSweep})
     sweep->clear();
   cursor = 0;
 }
 
-NodeId FlowGraph::add(CodeAddress at, NodeId parent) {
-  Page *page = findPage(at.address);
-  if (const NodeId known = page ? (*page)[at.address % pageSize] : noNode; known != noNode)
-    return nodes[known].at.mode == at.mode ? known : noNode;
-  const Instruction *instruction = decode(at);
-  if (!instruction)
-    return noNode;
-  const Instruction *delaySlot = nullptr;
-  if (instruction->delaySlot != DelaySlot::None) {
-    delaySlot = decode({at.address + instruction->size, at.mode});
-    if (!delaySlot)
-      return noNode;
-  }
+void FlowGraph::turnTo(Address pageNumber) {
+  Page *&page = pages[pageNumber];
   if (!page) {
-    page = pages[at.address / pageSize] = new (arena) Page;
-    page->fill(noNode);
+    page = new (arena) Page;
+    std::memset(page, std::uint8_t(noNode), sizeof(Page));
   }
-  nodes.emplace_back(at, instruction, delaySlot, parent);
-  return (*page)[at.address % pageSize] = nodes.size() - 1;
+  recentNumber = pageNumber;
+  recentPage = page;
 }
 
 bool FlowGraph::splitsInstruction(Address address) const {
@@ -63,7 +46,7 @@ NodeId FlowGraph::commonAncestor(NodeId left, NodeId right) const {
 
 void FlowGraph::addBlock(NodeId id, NodeId source, const State &state) {
   nodes[id].block = blocks.size();
-  enqueue(*blocks.emplace_back(new (arena) Block{id, source, state}));
+  enqueue(*blocks.emplace_back(new (arena) Block(id, source, state)));
   if (const NodeId leader = nodes[id].leader; leader != noNode)
     enqueue(*blocks[nodes[leader].block]);
 }

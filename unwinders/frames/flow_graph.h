@@ -15,7 +15,10 @@ inline constexpr NodeId noNode = UINT32_MAX;
 
 /// An instruction, with its delay slot if it has one.
 struct Node {
-  CodeAddress at;
+  [[no_unique_address]] CodeAddress at;
+  std::uint8_t size = 0;
+  /// Whether it is a conditional branch that leads to `taken`, whatever the state.
+  bool branchesNearby = false;
   const Instruction *instruction = nullptr;
   const Instruction *delaySlot = nullptr;
   /// The instruction that it was first reached from. Always a lower id.
@@ -32,9 +35,7 @@ struct Node {
   /// The entry of a table of unknown length that it was first reached through, or zero.
   Address guessedEntry = 0;
 
-  CodeAddress following() const {
-    return {at.address + instruction->size + (delaySlot ? delaySlot->size : 0), at.mode};
-  }
+  CodeAddress following() const { return {at.address + size, at.mode}; }
 };
 
 /// A call or a trap: an instruction that control may or may not come back from.
@@ -55,6 +56,10 @@ struct CallSite {
 };
 
 struct Block {
+  /// An aggregate would first be filled with zeros, with all the room that a state keeps.
+  Block(NodeId leader, NodeId source, const State &state)
+      : leader(leader), source(source), state(state) {}
+
   NodeId leader;
   /// The instruction that `state` first came from. It is not the leader's parent if a branch split
   /// a walk.
@@ -68,25 +73,38 @@ struct Block {
 
 class FlowGraph {
 public:
-  explicit FlowGraph(Decoder &decoder);
+  explicit FlowGraph(Decoder &decoder) : decoder(decoder) {}
   FlowGraph(const FlowGraph &) = delete;
   FlowGraph &operator=(const FlowGraph &) = delete;
   ~FlowGraph() { clear(); }
 
   void clear();
   NodeId find(Address address) const {
-    const Page *page = findPage(address);
+    const Address number = address / pageSize;
+    const Page *page = number == recentNumber ? recentPage : pages.lookup(number);
     return page ? (*page)[address % pageSize] : noNode;
   }
   /// The result lasts until the graph is cleared.
-  const Instruction *decode(CodeAddress at) {
-    // What follows a call is looked at just before it is added.
-    if (!recentDecoded.second || recentDecoded.first != at)
-      recentDecoded = {at, decoder.decode(at, &arena)};
-    return recentDecoded.second;
-  }
+  const Instruction *decode(CodeAddress at) { return decoder.decode(at, &arena); }
   /// noNode if there is no instruction at `at`.
-  NodeId add(CodeAddress at, NodeId parent);
+  [[gnu::always_inline]] NodeId add(CodeAddress at, NodeId parent) {
+    NodeId &cell = pageAt(at.address)[at.address % pageSize];
+    if (cell != noNode)
+      return nodes[cell].at.mode == at.mode ? cell : noNode;
+    const Instruction *instruction = decode(at);
+    if (!instruction)
+      return noNode;
+    const Instruction *delaySlot = nullptr;
+    if (instruction->delaySlot != DelaySlot::None) {
+      delaySlot = decode({at.address + instruction->size, at.mode});
+      if (!delaySlot)
+        return noNode;
+    }
+    cell = nodes.size();
+    const std::uint8_t size = instruction->size + (delaySlot ? delaySlot->size : 0);
+    nodes.emplace_back(at, size, false, instruction, delaySlot, parent);
+    return cell;
+  }
   /// Whether `address` is in the middle of an instruction that was found.
   bool splitsInstruction(Address address) const;
   /// Where the paths that first reached the two part.
@@ -115,18 +133,20 @@ private:
   /// Code is dense, so a page of ids costs far less than hashing each address.
   static constexpr unsigned pageSize = 256;
   using Page = std::array<NodeId, pageSize>;
+  static constexpr Address noPage = UINT64_MAX;
 
-  Page *findPage(Address address) const {
-    if (!recentPage.second || recentPage.first != address / pageSize)
-      recentPage = {address / pageSize, pages.lookup(address / pageSize)};
-    return recentPage.second;
+  Page &pageAt(Address address) {
+    if (address / pageSize != recentNumber)
+      turnTo(address / pageSize);
+    return *recentPage;
   }
+  void turnTo(Address pageNumber);
 
   Decoder &decoder;
   InstructionArena arena;
   llvm::SmallDenseMap<Address, Page *, 16> pages;
-  mutable std::pair<Address, Page *> recentPage;
-  std::pair<CodeAddress, const Instruction *> recentDecoded;
+  Address recentNumber = noPage;
+  Page *recentPage = nullptr;
   Sweep thisSweep;
   Sweep nextSweep;
   Address cursor = 0;

@@ -19,12 +19,8 @@ std::optional<CodeAddress> Flow::destination(const Node &node, ModeSwitch modeSw
                                              const Value &target) const {
   if (!target.is(Value::Kind::Constant))
     return std::nullopt;
-  CodeAddress result = abi.codeAddress(machine.arithmetic.toAddress(target.offset));
-  if (modeSwitch != ModeSwitch::ByAddress) {
-    const bool isCompressed =
-        (node.at.mode == Mode::Compressed) != (modeSwitch == ModeSwitch::Toggle);
-    result.mode = isCompressed ? Mode::Compressed : Mode::Standard;
-  }
+  const CodeAddress result =
+      arrivalOf(abi, modeSwitch, node.at.mode, machine.arithmetic.toAddress(target.offset));
   return decoder.isCode(result.address) ? std::optional(result) : std::nullopt;
 }
 
@@ -69,7 +65,7 @@ void Flow::jump(NodeId id, const Instruction &instruction, const Value &target,
     jumpDirectly(id, *known, state, false);
   else if (target.is(Value::Kind::Import))
     jumpToImport(id, target, state);
-  else if (target.is(Value::Kind::TableEntry) || (target.is(Value::Kind::Index) && target.count))
+  else if (target.is(Value::Kind::TableEntry) || (target.is(Value::Kind::Index) && target.count()))
     jumpThroughTable(id, target, state);
   else
     jumpAnywhere(id, isReturn, state);
@@ -81,9 +77,13 @@ void Flow::jumpDirectly(NodeId id, CodeAddress target, const State &state, bool 
                         (target.address >= origin.address.address || purpose == Purpose::Attempt);
   if (recorder && !isConditional && machine.isFrameless(state))
     recorder->jumpWithoutFrame(target.address);
-  if (isInside && target != origin.address)
-    return branch(id, target, state);
-  const bool isStart = target != origin.address && surroundings.isFunctionStart(target.address);
+  if (isInside && target != origin.address) {
+    branch(id, target, state);
+    Node &node = graph.nodes[id];
+    node.branchesNearby = isConditional && node.taken != noNode;
+    return;
+  }
+  const bool isStart = target != origin.address && isFunctionStart(target.address);
   if (machine.isFrameless(state)) {
     // A conditional branch far away is more often to a cold part, which may come back.
     const bool isFar = !isInside && !isConditional && purpose == Purpose::Analyse;
@@ -154,7 +154,7 @@ void Flow::jumpToImport(NodeId id, const Value &import, const State &state) {
   const Address unbound = machine.image.readInteger(address, abi.pointerSize).value_or(0);
   const CodeAddress stub = abi.codeAddress(unbound);
   if (unbound != slot.target && machine.image.isCode(stub.address) &&
-      !surroundings.isFunctionStart(stub.address))
+      !isFunctionStart(stub.address))
     branch(id, stub, state);
 }
 
@@ -194,10 +194,10 @@ void Flow::jumpThroughTable(NodeId id, const Value &table, const State &state) {
     site.state = state;
     site.entriesRead = 0;
     site.isOpen = !table.hasExactCount();
-    while (!site.isOpen && site.entriesRead < table.count && readEntry(id, site)) {
+    while (!site.isOpen && site.entriesRead < table.count() && readEntry(id, site)) {
     }
   }
-  if (!table.hasExactCount() || site.entriesRead < table.count || site.leavesFunction)
+  if (!table.hasExactCount() || site.entriesRead < table.count() || site.leavesFunction)
     jumpAnywhere(id, false, state);
 }
 
@@ -208,7 +208,7 @@ std::optional<CodeAddress> Flow::nextTarget(const Node &node, const Switch &site
   const ModeSwitch modeSwitch = isInlined ? ModeSwitch::ByAddress : node.instruction->modeSwitch;
   const auto at = [&](std::uint64_t number, std::uint64_t addend) {
     return destination(node, modeSwitch,
-                       machine.arithmetic.constant((number << table.shift) + addend));
+                       machine.arithmetic.constant((number << table.form().shift) + addend));
   };
   if (table.is(Value::Kind::Index))
     return at(site.entriesRead, table.offset);
@@ -218,23 +218,23 @@ std::optional<CodeAddress> Flow::nextTarget(const Node &node, const Switch &site
                           : machine.image.readInteger(entry.start, entry.size());
   if (!number)
     return std::nullopt;
-  return at(table.isSigned ? llvm::SignExtend64(*number, 8 * entry.size()) : *number,
+  return at(table.form().isSigned ? llvm::SignExtend64(*number, 8 * entry.size()) : *number,
             table.addend());
 }
 
 AddressRange Flow::nextEntry(const Switch &site) const {
   const Address start = machine.arithmetic.toAddress(
-      site.table.offset + (Address{site.entriesRead} << site.table.log2Stride));
-  return {start, start + (1U << site.table.log2Size)};
+      site.table.offset + (Address{site.entriesRead} << site.table.form().log2Stride));
+  return {start, start + (1U << site.table.form().log2Size)};
 }
 
 /// Whether a table of unknown length goes on with an entry that leads to `target`.
 bool Flow::continuesTable(const Node &node, const Switch &site, CodeAddress target) {
   const AddressRange entry = nextEntry(site);
-  const unsigned limit = site.table.count != 0 ? site.table.count : site.state.guard;
+  const unsigned limit = site.table.count() != 0 ? site.table.count() : site.state.guard;
   if (site.entriesRead >= (limit != 0 ? limit : maxOpenEntries) ||
       corrections.isPastTable(entry.start) || target.mode != node.at.mode ||
-      graph.splitsInstruction(target.address) || surroundings.isFunctionStart(target.address))
+      graph.splitsInstruction(target.address) || isFunctionStart(target.address))
     return false;
   if (site.table.is(Value::Kind::Index))
     return true;
@@ -249,7 +249,7 @@ bool Flow::continuesTable(const Node &node, const Switch &site, CodeAddress targ
     return false;
   // Only a range check vouches for an entry that leads far back, as to a cold part. One that leads
   // far on is more likely to belong to the next function's table.
-  if (site.table.count == 0 && limit != 0 && target.address < neighbourhood.start)
+  if (site.table.count() == 0 && limit != 0 && target.address < neighbourhood.start)
     return true;
   body.assumesExtent = true;
   return surroundings.neighbourhoodOf(node.at.address).contains(target.address) &&
@@ -268,7 +268,7 @@ bool Flow::readEntry(NodeId id, Switch &site) {
   if (!site.seen.insert(target->address).second)
     return true;
   // A case that cannot happen may point at the end of the function, which is the next one's start.
-  if (surroundings.isFunctionStart(target->address)) {
+  if (isFunctionStart(target->address)) {
     site.leavesFunction |= machine.isFrameless(site.state);
   } else if (const NodeId to = reach(id, *target, site.state); to != noNode) {
     Node &arm = graph.nodes[to];

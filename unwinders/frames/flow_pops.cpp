@@ -64,7 +64,7 @@ bool Flow::equateAtExit(NodeId id, const Instruction &instruction, const Value &
     return false;
   if (target.is(Value::Kind::Constant)) {
     const Address address = machine.arithmetic.toAddress(target.offset);
-    if (purpose == Purpose::Probe || !surroundings.isFunctionStart(address))
+    if (purpose == Purpose::Probe || !isFunctionStart(address))
       return false;
   } else if (purpose == Purpose::Probe && !outcome) {
     outcome = target.is(Value::Kind::Import) ? summaryOfImport(target) : Summary{};

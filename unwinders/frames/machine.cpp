@@ -37,8 +37,7 @@ Value Machine::evaluateIndexed(const Operand &operand, const State &state) const
   // Doubling by addition is how an index is often scaled.
   if (operand.index == operand.base && operand.shift == 0)
     value = arithmetic.shiftLeft(value, 1);
-  else if (index.is(Kind::Entry) && index.tag == abi.globalPointer && image.globalPointer &&
-           value.is(Kind::TableEntry))
+  else if (index.isEntryOf(abi.globalPointer) && image.globalPointer && value.is(Kind::TableEntry))
     value = arithmetic.add(value, *image.globalPointer);
   else if (operand.shift == 0 && (index.isAllocationOf(value) || value.isAllocationOf(index)))
     value = arithmetic.add(Value::entry(stackPointer, value.offset), index.offset);
@@ -56,7 +55,7 @@ Value Machine::evaluateAddress(const Operand &operand, const State &state) const
   // A table of bytes, at an index that is not known.
   const Value base = read(operand.base, state);
   if (base.is(Kind::Constant))
-    return arithmetic.add({.kind = Kind::Index, .offset = base.offset}, operand.offset);
+    return arithmetic.add(Value::of(Kind::Index, base.offset), operand.offset);
   return address;
 }
 
@@ -75,7 +74,7 @@ Value Machine::compute(const Effect &effect, const State &state) const {
   }
 }
 
-void Machine::noteResult(const Effect &effect, const Value &result) {
+void Machine::noteResult(const Effect &effect, Value result) {
   if (effect.target == stackPointer && isOnStack(result) && effect.kind != Effect::Kind::Load)
     for (const Register from : RegisterSet{effect.source, effect.operand.base} & abi.framePointers)
       habits.frameRegister = from;
@@ -93,67 +92,66 @@ void Machine::noteAllocation(const Effect &effect, State &state) const {
   const Value &top = state[stackPointer];
   Value &held = state.registers[size];
   if (top.isEntryOf(stackPointer) && (held.is(Kind::Unknown) || held.is(Kind::Index)))
-    held = {.kind = Kind::Allocation, .tag = Value::fresh(pc).tag, .offset = top.offset};
+    held = {{.kind = Kind::Allocation, .tag = Value::fresh(pc).tag()}, top.offset};
+}
+
+void Machine::assign(const Effect &effect, State &state) {
+  Value result = evaluate(effect.operand, state);
+  if (effect.size != 0 && !result.is(Kind::Unknown))
+    result = arithmetic.narrow(result, effect.size, effect.isSigned);
+  // Lifters work addresses out in temporaries.
+  if (effect.operand.index != noRegister && effect.target >= temporary && result.is(Kind::Unknown))
+    result = evaluateAddress(effect.operand, state);
+  setResult(effect, result, state);
+}
+
+void Machine::applyLoad(const Effect &effect, State &state) {
+  const Value result =
+      load(evaluateAddress(effect.operand, state), effect.size, effect.isSigned, state);
+  // The range check was for this table, and says nothing of the next.
+  if (result.is(Kind::TableEntry) && result.count() != 0)
+    state.guard = 0;
+  setResult(effect, result, state);
+}
+
+void Machine::applyArithmetic(const Effect &effect, State &state) {
+  const Value result = compute(effect, state);
+  if (effect.kind == Effect::Kind::Subtract && effect.source == stackPointer)
+    noteAllocation(effect, state);
+  setResult(effect, result, state);
+}
+
+void Machine::setIfBelow(const Effect &effect, State &state) {
+  compare(effect, state);
+  set(effect.target, {}, state);
+  state.comparison.result = effect.target;
 }
 
 void Machine::apply(const Effect &effect, State &state) {
-  Value result;
+  // Most effects start from a value that is not followed, and are soon dealt with.
+  const auto isBlind = [&] {
+    return effect.operand.index == noRegister && isUnknown(effect.operand.base, state);
+  };
   switch (effect.kind) {
+  case Effect::Kind::Compare:
+    return compare(effect, state);
+  case Effect::Kind::SetIfBelow:
+    return setIfBelow(effect, state);
+  case Effect::Kind::Store:
+    if (!isBlind())
+      store(effect, state);
+    return;
   case Effect::Kind::Clobber:
     // With a source, it happens only in a function that has written that register.
-    if (effect.source != noRegister && !habits.written.contains(effect.source))
-      return;
-    break;
-  case Effect::Kind::Assign:
-    result = evaluate(effect.operand, state);
-    if (effect.size != 0 && !result.is(Kind::Unknown))
-      result = arithmetic.narrow(result, effect.size, effect.isSigned);
-    // Lifters work addresses out in temporaries.
-    if (effect.operand.index != noRegister && effect.target >= temporary &&
-        result.is(Kind::Unknown))
-      result = evaluateAddress(effect.operand, state);
-    break;
-  case Effect::Kind::Load:
-    result = load(evaluateAddress(effect.operand, state), effect.size, effect.isSigned, state);
-    // The range check was for this table, and says nothing of the next.
-    if (result.is(Kind::TableEntry) && result.count != 0)
-      state.guard = 0;
-    break;
-  case Effect::Kind::SetIfBelow:
-    compare(effect, state);
-    set(effect.target, {}, state);
-    state.comparison.result = effect.target;
-    return;
-  default:
-    result = compute(effect, state);
-    if (effect.kind == Effect::Kind::Subtract && effect.source == stackPointer)
-      noteAllocation(effect, state);
-  }
-  if (effect.target == stackPointer || (references && result.is(Kind::Constant)))
-    noteResult(effect, result);
-  set(effect.target, result, state);
-}
-
-/// Whether all that `effect` does is make its target unknown, as most effects do.
-inline bool Machine::onlyClobbers(const Effect &effect, const State &state) const {
-  if (effect.kind == Effect::Kind::Clobber)
-    return effect.source == noRegister;
-  return (effect.kind == Effect::Kind::Assign || effect.kind == Effect::Kind::Load) &&
-         effect.operand.index == noRegister && isUnknown(effect.operand.base, state);
-}
-
-void Machine::execute(const Instruction &instruction, Address address, State &state) {
-  pc = address;
-  temporaries = {};
-  for (const Effect &effect : instruction.effects) {
-    if (effect.kind == Effect::Kind::Compare)
-      compare(effect, state);
-    else if (effect.kind == Effect::Kind::Store)
-      store(effect, state);
-    else if (onlyClobbers(effect, state))
+    if (effect.source == noRegister || habits.written.contains(effect.source))
       set(effect.target, {}, state);
-    else
-      apply(effect, state);
+    return;
+  case Effect::Kind::Assign:
+    return isBlind() ? set(effect.target, {}, state) : assign(effect, state);
+  case Effect::Kind::Load:
+    return isBlind() ? set(effect.target, {}, state) : applyLoad(effect, state);
+  default:
+    return applyArithmetic(effect, state);
   }
 }
 
@@ -166,7 +164,7 @@ bool Machine::bearsOnRule(Register reg, const Value &value, const State &state) 
 
 void Machine::changeFrame(Register reg, Value value, State &state) {
   if (reg == stackPointer) {
-    usedCallersFrame |= value.is(Kind::Entry) && abi.framePointers.contains(value.tag);
+    usedCallersFrame |= value.is(Kind::Entry) && abi.framePointers.contains(value.tag());
     if (!isOnStack(value))
       value = Value::fresh(pc);
     moveStackPointer(value, state);
@@ -185,8 +183,8 @@ void Machine::moveStackPointer(const Value &value, State &state) const {
     llvm::erase_if(state.slots, [&](const Slot &slot) {
       // Assembly hides the caller's stack pointer in the red zone by pushing it and stepping back.
       const bool isHidden = value.is(Kind::Fresh) && slot.value.isEntryOf(abi.stackPointer) &&
-                            slot.address == old && value.offset == from + slot.size &&
-                            lastLoaded != old;
+                            slot.address == old &&
+                            std::uint64_t(value.offset) - from == slot.size && lastLoaded != old;
       return slot.address.hasBaseOf(value) && slot.address.offset >= from &&
              slot.address.offset < value.offset && !isHidden;
     });
@@ -217,18 +215,17 @@ Value Machine::load(const Value &address, unsigned size, bool isSigned, const St
 /// One table may hold indices into another, whose length its largest entry then gives.
 Value Machine::asIndex(const Value &entry) const {
   constexpr unsigned maxEntries = 1024;
-  Value index{.kind = Kind::Index};
-  if (entry.hasExactCount() && entry.count <= maxEntries) {
+  const Value::Form table = entry.form();
+  Value::Form index{.kind = Kind::Index, .shift = table.shift};
+  if (entry.hasExactCount() && table.count <= maxEntries) {
     std::uint64_t largest = 0;
-    for (Address i = 0; i < entry.count; ++i) {
-      const Address at = arithmetic.toAddress(entry.offset + (i << entry.log2Stride));
-      largest = std::max(largest, image.readInteger(at, 1U << entry.log2Size).value_or(UINT64_MAX));
+    for (Address i = 0; i < table.count; ++i) {
+      const Address at = arithmetic.toAddress(entry.offset + (i << table.log2Stride));
+      largest = std::max(largest, image.readInteger(at, 1U << table.log2Size).value_or(UINT64_MAX));
     }
-    index.count = Value::upTo(largest).count;
+    index.count = Value::upTo(largest).count();
   }
-  index.shift = entry.shift;
-  index.offset = arithmetic.wrap(entry.addend());
-  return index;
+  return {index, arithmetic.wrap(entry.addend())};
 }
 
 Value Machine::loadConstant(Address address, unsigned size, bool isSigned) {
@@ -241,7 +238,7 @@ Value Machine::loadConstant(Address address, unsigned size, bool isSigned) {
     if (const auto found = image.pointerSlots.find(address); found != image.pointerSlots.end()) {
       const PointerSlot &slot = found->second;
       if (!slot.symbol.empty() || slot.isIndirect)
-        return {.kind = Kind::Import, .offset = arithmetic.wrap(address)};
+        return Value::of(Kind::Import, arithmetic.wrap(address));
       return region->isConstant && slot.target ? arithmetic.constant(*slot.target) : Value{};
     }
   }
@@ -250,7 +247,7 @@ Value Machine::loadConstant(Address address, unsigned size, bool isSigned) {
     const bool isReserved = address - region->start < Address{3} * size;
     const std::uint64_t word = image.readInteger(address, size).value_or(0);
     if (!region->isConstant || (isReserved && word == 0))
-      return {.kind = Kind::Import, .offset = arithmetic.wrap(address)};
+      return Value::of(Kind::Import, arithmetic.wrap(address));
     return arithmetic.constant(word);
   }
   if (!region->isConstant || size > abi.pointerSize)
@@ -268,49 +265,54 @@ Value Machine::loadTableEntry(const Value &address, unsigned size, bool isSigned
     return {};
   const auto log2Size = static_cast<std::uint8_t>(llvm::Log2_32(size));
   // An index that was scaled out of sight still steps by whole entries.
-  const bool isScaled = address.shift >= log2Size;
-  return {.kind = Kind::TableEntry,
-          .log2Stride = isScaled ? address.shift : log2Size,
-          .log2Size = log2Size,
-          .isSigned = isSigned,
-          .count = static_cast<std::uint16_t>(isScaled ? address.count : 0),
-          .isLoose = isScaled && address.isLoose,
-          .offset = address.offset};
+  const Value::Form index = address.form();
+  const bool isScaled = index.shift >= log2Size;
+  return {{.kind = Kind::TableEntry,
+           .log2Stride = isScaled ? index.shift : log2Size,
+           .log2Size = log2Size,
+           .isSigned = isSigned,
+           .count = static_cast<std::uint16_t>(isScaled ? index.count : 0),
+           .isLoose = isScaled && index.isLoose},
+          address.offset};
 }
 
 void Machine::store(const Effect &effect, State &state) {
-  if (effect.operand.index == noRegister && isUnknown(effect.operand.base, state))
-    return;
   const Value address = evaluate(effect.operand, state);
   if (!isOnStack(address))
     return;
   const Value value = effect.source == noRegister ? Value{} : read(effect.source, state);
   lastStored = address;
+  const auto isHit = [&](const Slot &slot) { return slot.overlaps(address, effect.size); };
+  if (llvm::none_of(state.slots, isHit))
+    return addSlot(address, value, effect.size, state);
   // A pointer that walks an array reaches a saved register only on a path that never runs.
   const Register base = effect.operand.base;
   const bool isDirect =
       effect.operand.index == noRegister &&
       (base == abi.stackPointer || base >= temporary || base == habits.frameRegister);
   for (const Slot &slot : state.slots) {
-    if (!slot.value.is(Kind::Entry) || isOnStack(slot.value) ||
-        !slot.overlaps(address, effect.size))
+    if (!slot.value.is(Kind::Entry) || isOnStack(slot.value) || !isHit(slot))
       continue;
     if (!isDirect)
       return;
     if (slot.value == Value::entry(effect.source) && value.is(Kind::Unknown))
       savedAgain.insert(effect.source);
   }
-  store(address, value, effect.size, state);
+  dropSlots(address, effect.size, state);
+  addSlot(address, value, effect.size, state);
 }
 
-void Machine::store(const Value &address, const Value &value, unsigned size, State &state) {
+void Machine::dropSlots(const Value &address, unsigned size, State &state) {
   llvm::erase_if(state.slots, [&](const Slot &slot) {
     const bool overlaps = slot.overlaps(address, size);
     touchedFrame |= overlaps && slot.value.bearsOnFrame();
     return overlaps;
   });
+}
+
+void Machine::addSlot(const Value &address, const Value &value, unsigned size, State &state) {
   const bool isSave = value.is(Kind::Entry) && value.offset == 0;
-  const unsigned wholeSize = isSave ? abi.registers[value.tag].size : abi.pointerSize;
+  const unsigned wholeSize = isSave ? abi.registers[value.tag()].size : abi.pointerSize;
   if (value.is(Kind::Unknown) || size != wholeSize ||
       state.slots.size() >= (isSave ? 2 : 1) * maxSlots)
     return;
@@ -321,7 +323,7 @@ void Machine::store(const Value &address, const Value &value, unsigned size, Sta
       !image.regionAt(arithmetic.toAddress(value.offset)) &&
       arithmetic.toAddress(value.offset) != image.globalPointer)
     return;
-  state.slots.push_back({address, value, static_cast<std::uint8_t>(size)});
+  state.slots.push_back({address, value, size});
   touchedFrame |= value.bearsOnFrame();
 }
 
@@ -378,7 +380,7 @@ void Machine::assume(Condition condition, State &state) {
     return;
   const Value index =
       Value::upTo(std::uint64_t{comparison.bound} - (condition == Condition::Below));
-  state.guard = index.count;
+  state.guard = index.count();
   if (comparison.left != noRegister && !state[comparison.left].bearsOnFrame())
     state.registers[comparison.left] = index;
 }
@@ -387,23 +389,24 @@ void Machine::link(const Value &returnAddress, State &state) {
   if (abi.hasLinkRegister())
     return set(abi.returnAddress, returnAddress, state);
   const Value top = arithmetic.add(state[abi.stackPointer], -std::uint64_t{abi.pushedByCall});
-  store(top, {}, abi.pointerSize, state);
-  state.slots.push_back({top, returnAddress, static_cast<std::uint8_t>(abi.pointerSize)});
+  dropSlots(top, abi.pointerSize, state);
+  state.slots.push_back({top, returnAddress, abi.pointerSize});
   set(abi.stackPointer, top, state);
 }
 
 void Machine::clobberForCall(RegisterSet clobbered, State &state) {
-  for (const Register reg : clobbered) {
-    if (state[reg].bearsOnFrame())
-      touchedFrame |= bearsOnRule(reg, state[reg], state);
-    state.registers[reg] = {};
-  }
-  const Value &top = state[abi.stackPointer];
-  llvm::erase_if(state.slots, [&](const Slot &slot) {
-    const bool isBelow = slot.address.hasBaseOf(top) && slot.address.offset < top.offset;
-    touchedFrame |= isBelow;
-    return isBelow;
-  });
+  Value *registers = state.registers.data();
+  for (const Register reg : clobbered)
+    if (Value &held = registers[reg]; !held.is(Kind::Unknown)) {
+      touchedFrame |= bearsOnRule(reg, held, state);
+      held = {};
+    }
+  const auto isBelow = [top = state[stackPointer]](const Slot &slot) {
+    return slot.address.offset < top.offset && slot.address.hasBaseOf(top);
+  };
+  const std::size_t before = state.slots.size();
+  llvm::erase_if(state.slots, isBelow);
+  touchedFrame |= state.slots.size() != before;
   state.comparison = {};
   state.guard = 0;
   lastStored = {};

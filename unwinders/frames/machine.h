@@ -4,6 +4,8 @@
 #include "disasm/image/image.h"
 #include "unwinders/frames/state.h"
 
+#include <array>
+
 namespace clew {
 
 /// How a function treats its registers, which decides between rules that are equally true.
@@ -18,26 +20,31 @@ public:
   explicit Machine(const Image &image);
 
   /// Applies the effects, but not the transfer of control.
-  void execute(const Instruction &instruction, Address address, State &state);
+  void execute(const Instruction &instruction, Address address, State &state) {
+    pc = address;
+    temporaries = {};
+    for (const Effect &effect : instruction.effects)
+      apply(effect, state);
+  }
   /// Evaluates an operand of the instruction that was executed last.
   Value evaluate(const Operand &operand, const State &state) const {
     return operand.index == noRegister ? arithmetic.add(read(operand.base, state), operand.offset)
                                        : evaluateIndexed(operand, state);
   }
   Value load(const Value &address, unsigned size, bool isSigned, const State &state);
-  void set(Register reg, const Value &value, State &state) {
+  void set(Register reg, Value value, State &state) {
     if (reg >= temporary) {
       if (reg != noRegister)
         temporaries[reg - temporary] = value;
       return;
     }
+    habits.written.insert(reg);
+    state.comparison.forget(reg);
     Value &held = state.registers[reg];
     if (held.bearsOnFrame() || value.bearsOnFrame() || reg == stackPointer)
       changeFrame(reg, value, state);
     else
       held = value;
-    habits.written.insert(reg);
-    state.comparison.forget(reg);
   }
   /// Narrows `state` to the case where `condition` holds.
   void assume(Condition condition, State &state);
@@ -81,6 +88,15 @@ public:
 
 private:
   void apply(const Effect &effect, State &state);
+  void assign(const Effect &effect, State &state);
+  void applyLoad(const Effect &effect, State &state);
+  void applyArithmetic(const Effect &effect, State &state);
+  void setIfBelow(const Effect &effect, State &state);
+  void setResult(const Effect &effect, Value result, State &state) {
+    if (effect.target == stackPointer || (references && result.is(Value::Kind::Constant)))
+      noteResult(effect, result);
+    set(effect.target, result, state);
+  }
   Value read(Register reg, const State &state) const {
     if (reg < temporary)
       return state[reg];
@@ -91,9 +107,8 @@ private:
   Value readProgramCounter(Register form) const;
   Value evaluateIndexed(const Operand &operand, const State &state) const;
   Value compute(const Effect &effect, const State &state) const;
-  void noteResult(const Effect &effect, const Value &result);
+  void noteResult(const Effect &effect, Value result);
   void noteAllocation(const Effect &effect, State &state) const;
-  bool onlyClobbers(const Effect &effect, const State &state) const;
   bool isUnknown(Register reg, const State &state) const {
     return reg <= secondTemporary &&
            (reg < temporary ? state[reg] : temporaries[reg - temporary]).is(Value::Kind::Unknown);
@@ -104,7 +119,8 @@ private:
   Value loadTableEntry(const Value &address, unsigned size, bool isSigned) const;
   Value asIndex(const Value &entry) const;
   void store(const Effect &effect, State &state);
-  void store(const Value &address, const Value &value, unsigned size, State &state);
+  void dropSlots(const Value &address, unsigned size, State &state);
+  void addSlot(const Value &address, const Value &value, unsigned size, State &state);
   void compare(const Effect &effect, State &state) const;
   void moveStackPointer(const Value &value, State &state) const;
   bool bearsOnRule(Register reg, const Value &value, const State &state) const;

@@ -126,7 +126,7 @@ private:
   };
 
   Place placeOf(const Value &value) {
-    const auto [entry, isNew] = bases.try_emplace({value.kind, value.tag});
+    const auto [entry, isNew] = bases.try_emplace({value.kind(), value.tag()});
     if (isNew)
       entry->second = known.add();
     return {entry->second, value.offset};
@@ -239,11 +239,11 @@ Value PopSolver::addCall(NodeId id, Address callee, const State &state) {
   Call &call = calls[id] = {.before = state[abi.stackPointer], .callee = callee};
   call.ceiling = Value::entry(abi.stackPointer);
   for (const Slot &slot : state.slots)
-    if (slot.value.is(Value::Kind::Entry) && abi.calleeSaved.contains(slot.value.tag) &&
+    if (slot.value.is(Value::Kind::Entry) && abi.calleeSaved.contains(slot.value.tag()) &&
         state.slotHolding(slot.value) == &slot)
       call.ceiling = slot.address;
   const Value after = Value::fresh(graph.nodes[id].at.address);
-  openBases.insert(after.tag);
+  openBases.insert(after.tag());
   return after;
 }
 

@@ -30,7 +30,7 @@ public:
 
   /// Whether a stack address counts from the base that a call left.
   bool isOpen(const Value &address) const {
-    return address.is(Value::Kind::Fresh) && openBases.contains(address.tag);
+    return address.is(Value::Kind::Fresh) && openBases.contains(address.tag());
   }
   /// Whether the pass differed from an ordinary one.
   bool isNeeded() const { return !calls.empty() || !equations.empty(); }

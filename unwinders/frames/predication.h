@@ -9,11 +9,8 @@ class Predication {
 public:
   Predication(Machine &machine, State &state) : machine(machine), state(state) {}
 
-  /// Whether `instruction` simply runs, so that `prepare` has nothing to do.
-  bool isIdleFor(const Instruction &instruction) const {
-    return instruction.predicate == Condition::Always && instruction.governedCount == 0 &&
-           !skipped && governed.empty();
-  }
+  /// Whether an instruction that involves no predicate simply runs, and needs no `prepare`.
+  bool isIdle() const { return !skipped && governed.empty(); }
 
   /// Arranges for `state` to be the one in which `instruction` runs. Returns the condition that
   /// is left for its transfer of control.

@@ -1,6 +1,7 @@
 #include "unwinders/frames/recorder.h"
 
 #include "unwinders/frames/rule_reader.h"
+#include "unwinders/frames/workbench.h"
 
 namespace clew {
 namespace {
@@ -29,11 +30,12 @@ Provenance Recorder::provenanceOf(const State &entered, const State &brought) co
 }
 
 std::uint32_t Recorder::intern(const Rule &rule) {
+  const Rule *shared = bench.intern(rule);
   const std::size_t count = body.rules.size();
   for (std::size_t back = 1; back <= std::min<std::size_t>(count, recentRules); ++back)
-    if (body.rules[count - back] == rule)
+    if (body.rules[count - back] == shared)
       return count - back;
-  body.rules.push_back(rule);
+  body.rules.push_back(shared);
   const auto isLost = [](const SavedRegister &saved) {
     return saved.location.kind == Location::Kind::Lost;
   };
@@ -53,7 +55,7 @@ Rule Recorder::read(const State &state) const {
 }
 
 void Recorder::update(const Rule &rule) {
-  if (current.rule == Provenance::noRule || body.rules[current.rule] != rule)
+  if (current.rule == Provenance::noRule || *body.rules[current.rule] != rule)
     current = {intern(rule), previous.address, current.home};
 }
 
@@ -83,7 +85,7 @@ void Recorder::startSpan(CodeAddress at, unsigned size, const State &state,
   if (depth)
     *depth += isBlockStart ? blockWeight : 1;
   isBlockStart = false;
-  const std::uint8_t note = inspector ? inspector(at.address, state, body.rules[current.rule]) : 0;
+  const std::uint8_t note = inspector ? inspector(at.address, state, *body.rules[current.rule]) : 0;
   append({{at.address, at.address + size}, current.cause, current.rule, note, at.mode});
   previous = at;
 }
@@ -123,9 +125,9 @@ void Recorder::donate(Donor::Kind kind, CodeAddress address, const State &state)
   Origin origin{address, state, habits};
   // The code that it stands in for may have run on since, and reused any register it had saved.
   for (const Slot &slot : state.slots)
-    if (isSave(slot) && state[slot.value.tag] == slot.value &&
-        habits.written.contains(slot.value.tag))
-      origin.state.registers[slot.value.tag] = {};
+    if (isSave(slot) && state[slot.value.tag()] == slot.value &&
+        habits.written.contains(slot.value.tag()))
+      origin.state.registers[slot.value.tag()] = {};
   origin.state.comparison = {};
   origin.state.guard = 0;
   body.donors.push_back({kind, std::move(origin)});

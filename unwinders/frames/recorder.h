@@ -10,6 +10,8 @@
 
 namespace clew {
 
+class Workbench;
+
 /// A rule and the instruction that brought it about.
 struct Provenance {
   static constexpr std::uint32_t noRule = UINT32_MAX;
@@ -24,8 +26,8 @@ struct Provenance {
 
 class Recorder {
 public:
-  Recorder(Machine &machine, const Inspector &inspector, Body &body)
-      : machine(machine), habits(machine.habits), inspector(inspector), body(body) {}
+  Recorder(Machine &machine, Workbench &bench, const Inspector &inspector, Body &body)
+      : machine(machine), habits(machine.habits), bench(bench), inspector(inspector), body(body) {}
 
   /// Starts on a block that is entered from the instruction at `from`.
   void enter(Provenance entered, Address from);
@@ -78,6 +80,7 @@ private:
 
   Machine &machine;
   const Habits habits;
+  Workbench &bench;
   const Inspector &inspector;
   Body &body;
   Provenance current;

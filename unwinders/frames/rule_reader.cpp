@@ -71,7 +71,7 @@ std::optional<Location> RuleReader::locate(const Slot &slot) const {
   return std::nullopt;
 }
 
-Location RuleReader::find(Register reg) const {
+[[gnu::always_inline]] inline Location RuleReader::find(Register reg) const {
   const Value wanted = Value::entry(reg);
   const bool isUnchanged = state[reg] == wanted;
   // A register that is pushed but never written only makes room, which a callee may then fill.

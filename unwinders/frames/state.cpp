@@ -2,16 +2,27 @@
 
 #include <llvm/ADT/STLExtras.h>
 
+#include <cstring>
+
 namespace clew {
 namespace {
 
+template <class Item>
+bool areSame(const llvm::SmallVectorImpl<Item> &left, const llvm::SmallVectorImpl<Item> &right) {
+  static_assert(std::has_unique_object_representations_v<Item>);
+  if (left.size() != right.size())
+    return false;
+  // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): there is no padding, as asserted.
+  return std::memcmp(left.data(), right.data(), left.size_in_bytes()) == 0;
+}
+
 Value common(const Value &mine, const Value &theirs) {
-  Value widened = mine;
-  widened.count = theirs.count;
-  widened.isLoose = theirs.isLoose;
-  if (widened != theirs)
+  Value::Form widened = mine.form();
+  widened.count = theirs.count();
+  widened.isLoose = theirs.form().isLoose;
+  if (Value(widened, mine.offset) != theirs)
     return {};
-  if (mine.count == 0 || (theirs.count != 0 && mine.count >= theirs.count))
+  if (mine.count() == 0 || (theirs.count() != 0 && mine.count() >= theirs.count()))
     return mine;
   return theirs;
 }
@@ -48,8 +59,8 @@ State State::atEntry(const Architecture &architecture, CodeAddress start) {
   if (architecture.hasLinkRegister())
     state.registers[architecture.returnAddress] = returnAddress;
   else
-    state.slots.push_back({Value::entry(architecture.stackPointer), returnAddress,
-                           static_cast<std::uint8_t>(architecture.pointerSize)});
+    state.slots.push_back(
+        {Value::entry(architecture.stackPointer), returnAddress, architecture.pointerSize});
   if (architecture.entryAddress != noRegister)
     state.registers[architecture.entryAddress] =
         Arithmetic(architecture.pointerSize).constant(start.withModeBit());
@@ -85,8 +96,9 @@ bool State::hasFrameOf(const State &other) const {
   const auto agree = [](const Value &mine, const Value &theirs) {
     return mine == theirs || !(mine.bearsOnFrame() || theirs.bearsOnFrame());
   };
-  return isOutermost == other.isOutermost && slots == other.slots &&
-         std::equal(registers.begin(), registers.end(), other.registers.begin(), agree);
+  return isOutermost == other.isOutermost && areSame(slots, other.slots) &&
+         (areSame(registers, other.registers) ||
+          std::equal(registers.begin(), registers.end(), other.registers.begin(), agree));
 }
 
 void State::unsave(Register reg) {
@@ -112,8 +124,8 @@ bool State::join(const State &other, Register stackPointer, Address where) {
   }
   const std::size_t before = slots.size();
   // Both sides nearly always wrote their slots in the same order.
-  Slot *unsure = isRebased ? slots.begin() : std::ranges::mismatch(slots, other.slots).in1;
-  if (unsure != slots.end()) {
+  if (isRebased || !areSame(slots, other.slots)) {
+    Slot *unsure = isRebased ? slots.begin() : std::ranges::mismatch(slots, other.slots).in1;
     const auto isLost = [&](const Slot &slot) {
       const Slot *twin = other.slotAt(slot.address);
       return !twin || *twin != slot ||

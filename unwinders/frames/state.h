@@ -12,7 +12,8 @@ struct Slot {
   /// An Entry or Fresh value.
   Value address;
   Value value;
-  std::uint8_t size = 0;
+  /// A whole word, so that slots have no padding and compare as bytes.
+  std::uint64_t size = 0;
 
   bool operator==(const Slot &) const = default;
   bool overlaps(const Value &start, unsigned length) const {
@@ -31,12 +32,15 @@ struct Comparison {
   /// Whether the flags now test `result` against zero.
   bool isOfResult = false;
   bool hasBound = false;
-  std::uint32_t bound = 0;
+  std::uint16_t bound = 0;
 
   void forget(Register reg) {
-    left = left == reg ? noRegister : left;
-    right = right == reg ? noRegister : right;
-    result = result == reg ? noRegister : result;
+    if (left == reg)
+      left = noRegister;
+    if (right == reg)
+      right = noRegister;
+    if (result == reg)
+      result = noRegister;
   }
   bool operator==(const Comparison &) const = default;
 };

@@ -18,15 +18,15 @@ constexpr int lastWholeFunction = wholeFunction - 4;
 
 class Summaries::ProbeSurroundings final : public Surroundings {
 public:
-  ProbeSurroundings(Summaries &summaries, int depth, Decoder &decoder)
-      : summaries(summaries), depth(depth), decoder(decoder) {}
+  ProbeSurroundings(Summaries &summaries, int depth, Workbench &bench)
+      : summaries(summaries), depth(depth), bench(bench) {}
 
   Summary summaryOf(CodeAddress callee) override {
-    return summaries.at(callee, depth < wholeFunction ? 0 : depth, decoder);
+    return summaries.at(callee, depth < wholeFunction ? 0 : depth, bench);
   }
   RegisterSet sparedBy(CodeAddress callee) override {
     const bool mayRead = depth < wholeFunction && depth >= lastWholeFunction;
-    return mayRead ? summaries.probe(callee, depth, decoder).summary.spares : RegisterSet{};
+    return mayRead ? summaries.probe(callee, depth, bench).summary.spares : RegisterSet{};
   }
   bool isFunctionStart(Address address) const override {
     if (!recent.contains(address))
@@ -43,35 +43,33 @@ public:
 private:
   Summaries &summaries;
   int depth;
-  Decoder &decoder;
+  Workbench &bench;
   mutable AddressRange recent;
 };
 
-Summary Summaries::of(CodeAddress callee, Decoder &decoder) {
-  return at(callee, maxDepth, decoder);
+Summary Summaries::of(CodeAddress callee, Workbench &bench) { return at(callee, maxDepth, bench); }
+
+RegisterSet Summaries::sparedBy(CodeAddress callee, Workbench &bench) {
+  return probe(callee, wholeFunction, bench).summary.spares;
 }
 
-RegisterSet Summaries::sparedBy(CodeAddress callee, Decoder &decoder) {
-  return probe(callee, wholeFunction, decoder).summary.spares;
-}
-
-Summary Summaries::at(CodeAddress callee, int depth, Decoder &decoder) {
+Summary Summaries::at(CodeAddress callee, int depth, Workbench &bench) {
   if (depth == helpersOnly)
-    return probe(callee, helpersOnly, decoder).summary;
+    return probe(callee, helpersOnly, bench).summary;
   // Most functions are settled by the first path to a return, if the callees on it are ordinary.
-  const Probe &quick = probe(callee, 0, decoder);
+  const Probe &quick = probe(callee, 0, bench);
   const auto isOrdinary = [&](CodeAddress inner) {
-    const Summary &summary = probe(inner, 0, decoder).summary;
+    const Summary &summary = probe(inner, 0, bench).summary;
     if (summary.kind == Summary::Kind::Returns)
       return summary.pops == 0 || image.architecture.calleesPopArguments;
     return summary.kind != Summary::Kind::NeverReturns && summary.kind != Summary::Kind::Jump;
   };
   if (depth == 0 || (quick.summary.isProved && llvm::all_of(quick.reliesOn, isOrdinary)))
     return quick.summary;
-  return probe(callee, depth, decoder).summary;
+  return probe(callee, depth, bench).summary;
 }
 
-const Probe &Summaries::probe(CodeAddress callee, int depth, Decoder &decoder) {
+const Probe &Summaries::probe(CodeAddress callee, int depth, Workbench &bench) {
   const std::pair key(callee.withModeBit(), depth);
   {
     const std::scoped_lock lock(mutex);
@@ -80,13 +78,13 @@ const Probe &Summaries::probe(CodeAddress callee, int depth, Decoder &decoder) {
   }
   auto result = std::make_unique<Probe>();
   if (depth == helpersOnly) {
-    result->summary = asHelper(callee, decoder).value_or(Summary{});
-  } else if (const Summary helper = at(callee, helpersOnly, decoder); helper.isProved) {
+    result->summary = asHelper(callee, bench.decoder).value_or(Summary{});
+  } else if (const Summary helper = at(callee, helpersOnly, bench); helper.isProved) {
     result->summary = helper;
   } else {
-    ProbeSurroundings surroundings(*this, depth - 1, decoder);
+    ProbeSurroundings surroundings(*this, depth - 1, bench);
     const Origin origin{callee, State::atEntry(image.architecture, callee)};
-    const auto flow = std::make_unique<Flow>(image, decoder, surroundings, origin);
+    const auto flow = std::make_unique<Flow>(image, bench, surroundings, origin);
     *result = depth <= wholeFunction ? Probe{{.spares = flow->spared()}} : flow->probe();
   }
   const std::scoped_lock lock(mutex);

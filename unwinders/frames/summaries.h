@@ -10,21 +10,21 @@
 
 namespace clew {
 
-/// Thread-safe, given a decoder for each thread.
+/// Thread-safe, given a workbench for each thread.
 class Summaries {
 public:
   /// `starts` are the function starts that the file itself gives, sorted.
   Summaries(const Image &image, std::vector<Address> starts)
       : image(image), starts(std::move(starts)) {}
 
-  Summary of(CodeAddress callee, Decoder &decoder);
-  RegisterSet sparedBy(CodeAddress callee, Decoder &decoder);
+  Summary of(CodeAddress callee, Workbench &bench);
+  RegisterSet sparedBy(CodeAddress callee, Workbench &bench);
 
 private:
   class ProbeSurroundings;
 
-  Summary at(CodeAddress callee, int depth, Decoder &decoder);
-  const Probe &probe(CodeAddress callee, int depth, Decoder &decoder);
+  Summary at(CodeAddress callee, int depth, Workbench &bench);
+  const Probe &probe(CodeAddress callee, int depth, Workbench &bench);
   std::optional<Summary> asHelper(CodeAddress callee, Decoder &decoder) const;
 
   const Image &image;

@@ -31,7 +31,7 @@ void Unroller::arrive(NodeId to, Address address, const State &state) {
   std::map<std::int32_t, Block> &rounds = blocks[to];
   hasFailed |=
       !rounds.empty() && !rounds.contains(*depth) && !canTell(rounds.begin()->second.state, state);
-  const auto [entry, isNew] = rounds.try_emplace(*depth, Block{to, noNode, state});
+  const auto [entry, isNew] = rounds.try_emplace(*depth, to, noNode, state);
   Block &block = entry->second;
   if ((isNew || block.state.join(state, abi.stackPointer, address)) &&
       !std::exchange(block.isQueued, true))

@@ -8,11 +8,11 @@ using Kind = Value::Kind;
 
 Value Arithmetic::addToEntry(Value entry, std::uint64_t amount) const {
   const std::int64_t addend = wrap(entry.addend() + amount);
-  entry.isRelative = !llvm::isInt<32>(addend);
-  const std::int64_t stored =
-      entry.isRelative ? wrap(std::uint64_t(addend) - entry.offset) : addend;
-  entry.tag = static_cast<std::int32_t>(stored);
-  return entry.tag == stored ? entry : Value{};
+  Value::Form form = entry.form();
+  form.isRelative = !llvm::isInt<32>(addend);
+  const std::int64_t stored = form.isRelative ? wrap(std::uint64_t(addend) - entry.offset) : addend;
+  form.tag = static_cast<std::int32_t>(stored);
+  return form.tag == stored ? Value(form, entry.offset) : Value{};
 }
 
 Value Arithmetic::add(const Value &left, const Value &right) const {
@@ -37,8 +37,9 @@ Value Arithmetic::bitAnd(const Value &left, const Value &right) const {
   const unsigned scale = std::countr_zero(std::uint64_t(right.offset));
   if (index.is(Kind::Index) && scale <= 3)
     index = shiftLeft(Value::upTo(right.offset >> scale), scale);
-  index.isLoose = index.is(Kind::Index);
-  return index;
+  Value::Form form = index.form();
+  form.isLoose = index.is(Kind::Index);
+  return {form, index.offset};
 }
 
 Value Arithmetic::bitOr(const Value &left, const Value &right) const {
@@ -52,7 +53,7 @@ Value Arithmetic::bitOr(const Value &left, const Value &right) const {
   return left == Value::constant(0) ? right : Value{};
 }
 
-Value Arithmetic::shiftLeft(Value value, unsigned amount) const {
+Value Arithmetic::shiftLeft(const Value &value, unsigned amount) const {
   if (amount == 0)
     return value;
   if (value.is(Kind::Constant))
@@ -60,12 +61,12 @@ Value Arithmetic::shiftLeft(Value value, unsigned amount) const {
   if (amount > 3)
     return {};
   const bool isScalable = value.is(Kind::Index) || (value.is(Kind::TableEntry) && !value.addend());
-  if (!isScalable || value.shift + amount > 3)
-    value = {.kind = Kind::Index};
-  if (value.is(Kind::Index))
-    value.offset = wrap(std::uint64_t(value.offset) << amount);
-  value.shift += amount;
-  return value;
+  const Value scaled =
+      isScalable && value.form().shift + amount <= 3 ? value : Value::of(Kind::Index);
+  Value::Form form = scaled.form();
+  form.shift += amount;
+  return {form,
+          scaled.is(Kind::Index) ? wrap(std::uint64_t(scaled.offset) << amount) : scaled.offset};
 }
 
 Value Arithmetic::shiftRight(const Value &value, const Value &amount) const {
@@ -74,15 +75,18 @@ Value Arithmetic::shiftRight(const Value &value, const Value &amount) const {
   return constant(toAddress(value.offset) >> amount.offset);
 }
 
-Value Arithmetic::narrow(Value value, unsigned size, bool isSigned) const {
+Value Arithmetic::narrow(const Value &value, unsigned size, bool isSigned) const {
   const unsigned bits = 8 * size;
   if (size == 0 || bits + spareBits >= 64)
     return value;
   if (value.is(Kind::Constant))
     return constant(isSigned ? llvm::SignExtend64(value.offset, bits)
                              : value.offset & llvm::maxUIntN(bits));
-  if (value.is(Kind::TableEntry) && 1U << value.log2Size == size && !value.addend())
-    value.isSigned = isSigned;
+  if (Value::Form form = value.form();
+      value.is(Kind::TableEntry) && 1U << form.log2Size == size && !value.addend()) {
+    form.isSigned = isSigned;
+    return {form, value.offset};
+  }
   return value.is(Kind::Index) || value.is(Kind::TableEntry) || value.is(Kind::CloneResult)
              ? value
              : Value{};

@@ -3,11 +3,12 @@
 
 #include "disasm/architecture.h"
 
-#include <array>
+#include <bit>
 
 namespace clew {
 
-struct Value {
+class Value {
+public:
   enum class Kind : std::uint8_t {
     Unknown,
     /// `offset`
@@ -30,55 +31,66 @@ struct Value {
     CloneResult,
   };
 
-  Kind kind = Kind::Unknown;
-  std::uint8_t shift : 2 = 0;
-  std::uint8_t log2Stride : 2 = 0;
-  std::uint8_t log2Size : 2 = 0;
-  bool isSigned : 1 = false;
-  /// Whether a table entry's addend is `offset + tag`, and not just `tag`.
-  bool isRelative : 1 = false;
-  /// Zero if there is no known bound.
-  std::uint16_t count : 15 = 0;
-  /// Whether `count` comes from a mask, so that a table may well be shorter.
-  bool isLoose : 1 = false;
-  std::int32_t tag = 0;
-  /// Sign-extended from the width of a pointer.
-  std::int64_t offset = 0;
+  /// All of a value but its offset.
+  struct Form {
+    Kind kind = Kind::Unknown;
+    std::uint8_t shift : 2 = 0;
+    std::uint8_t log2Stride : 2 = 0;
+    std::uint8_t log2Size : 2 = 0;
+    bool isSigned : 1 = false;
+    /// Whether a table entry's addend is `offset + tag`, and not just `tag`.
+    bool isRelative : 1 = false;
+    /// Zero if there is no known bound.
+    std::uint16_t count : 15 = 0;
+    /// Whether `count` comes from a mask, so that a table may well be shorter.
+    bool isLoose : 1 = false;
+    std::int32_t tag = 0;
+  };
 
-  static Value constant(std::int64_t number) { return {.kind = Kind::Constant, .offset = number}; }
+  Value() = default;
+  Value(Form form, std::int64_t offset)
+      : offset(offset), bits(std::bit_cast<std::uint64_t>(form)) {}
+
+  static Value of(Kind kind, std::int64_t offset = 0) { return {{.kind = kind}, offset}; }
+  static Value constant(std::int64_t number) { return of(Kind::Constant, number); }
   static Value entry(Register reg, std::int64_t offset = 0) {
-    return {.kind = Kind::Entry, .tag = reg, .offset = offset};
+    return {{.kind = Kind::Entry, .tag = reg}, offset};
   }
   static Value fresh(Address where) {
-    return {.kind = Kind::Fresh, .tag = static_cast<std::int32_t>(where)};
+    return {{.kind = Kind::Fresh, .tag = static_cast<std::int32_t>(where)}, 0};
   }
   /// Any number from zero to `last`.
   static Value upTo(std::uint64_t last) {
     if (last >= INT16_MAX)
       return {};
-    return {.kind = Kind::Index, .count = static_cast<std::uint16_t>(last + 1)};
+    return {{.kind = Kind::Index, .count = static_cast<std::uint16_t>(last + 1)}, 0};
   }
 
-  bool hasExactCount() const { return count != 0 && !isLoose; }
-  bool is(Kind other) const { return kind == other; }
-  bool isEntryOf(Register reg) const { return kind == Kind::Entry && tag == reg; }
-  /// Whether a rule could be about it.
-  bool bearsOnFrame() const { return kind >= Kind::Entry && kind <= Kind::Allocation; }
+  Form form() const { return std::bit_cast<Form>(bits); }
+  Kind kind() const { return form().kind; }
+  std::int32_t tag() const { return form().tag; }
+  std::uint16_t count() const { return form().count; }
+
+  bool hasExactCount() const { return count() != 0 && !form().isLoose; }
+  bool is(Kind other) const { return kind() == other; }
+  bool isEntryOf(Register reg) const { return bits == entry(reg).bits; }
+  /// Whether a rule could be about it. The form of such a value is only a kind and a tag.
+  bool bearsOnFrame() const { return kind() >= Kind::Entry && kind() <= Kind::Allocation; }
   /// Whether adding it to `address` leads back to the entry value of the stack pointer.
   bool isAllocationOf(const Value &address) const {
-    return kind == Kind::Allocation && address.kind == Kind::Fresh && tag == address.tag;
+    return is(Kind::Allocation) && address.is(Kind::Fresh) && tag() == address.tag();
   }
   /// Whether the two are a known distance apart.
-  bool hasBaseOf(const Value &other) const {
-    return kind == other.kind && tag == other.tag && bearsOnFrame();
-  }
-  std::uint64_t addend() const { return (isRelative ? offset : 0) + std::uint64_t(tag); }
-  bool operator==(const Value &other) const {
-    using Words = std::array<std::uint64_t, 2>;
-    const auto mine = std::bit_cast<Words>(*this);
-    const auto theirs = std::bit_cast<Words>(other);
-    return ((mine[0] ^ theirs[0]) | (mine[1] ^ theirs[1])) == 0;
-  }
+  bool hasBaseOf(const Value &other) const { return bits == other.bits && bearsOnFrame(); }
+  std::uint64_t addend() const { return (form().isRelative ? offset : 0) + std::uint64_t(tag()); }
+  bool operator==(const Value &) const = default;
+
+  /// Sign-extended from the width of a pointer.
+  std::int64_t offset = 0;
+
+private:
+  /// A Form. As a member, GCC would take it apart and put it together again at every copy.
+  std::uint64_t bits = 0;
 };
 
 /// Arithmetic on values, which wraps at the width of a pointer.
@@ -95,7 +107,7 @@ public:
   Value add(Value value, std::uint64_t amount) const {
     if (amount == 0)
       return value;
-    if (value.kind < Value::Kind::Constant || value.kind > Value::Kind::Index)
+    if (value.kind() < Value::Kind::Constant || value.kind() > Value::Kind::Index)
       return value.is(Value::Kind::TableEntry) ? addToEntry(value, amount) : Value{};
     value.offset = wrap(value.offset + amount);
     return value;
@@ -104,10 +116,10 @@ public:
   Value subtract(const Value &left, const Value &right) const;
   Value bitAnd(const Value &left, const Value &right) const;
   Value bitOr(const Value &left, const Value &right) const;
-  Value shiftLeft(Value value, unsigned amount) const;
+  Value shiftLeft(const Value &value, unsigned amount) const;
   Value shiftRight(const Value &value, const Value &amount) const;
   /// The low `size` bytes, widened again.
-  Value narrow(Value value, unsigned size, bool isSigned) const;
+  Value narrow(const Value &value, unsigned size, bool isSigned) const;
 
 private:
   Value addToEntry(Value entry, std::uint64_t amount) const;

@@ -29,7 +29,7 @@ std::optional<Origin> asResolver(Origin origin, const Body &body, const Architec
     if (abi.hasLinkRegister())
       state.slots.push_back({Value::entry(abi.stackPointer, -std::int64_t{abi.pointerSize}),
                              std::exchange(state.registers[abi.returnAddress], {}),
-                             static_cast<std::uint8_t>(abi.pointerSize)});
+                             abi.pointerSize});
     return origin;
   }
   if (!abi.hasLinkRegister() || linkAtLastJump(body, abi).value_or(returnAddress) == returnAddress)
@@ -39,9 +39,10 @@ std::optional<Origin> asResolver(Origin origin, const Body &body, const Architec
     if (value.is(Value::Kind::Unknown))
       value = Value::entry(reg);
   const Value link = linkAtLastJump(follow(marked), abi).value_or(Value{});
-  if (!link.is(Value::Kind::Entry) || link.offset != 0 || !state[link.tag].is(Value::Kind::Unknown))
+  if (!link.is(Value::Kind::Entry) || link.offset != 0 ||
+      !state[link.tag()].is(Value::Kind::Unknown))
     return std::nullopt;
-  std::swap(state.registers[link.tag], state.registers[abi.returnAddress]);
+  std::swap(state.registers[link.tag()], state.registers[abi.returnAddress]);
   return origin;
 }
 
@@ -68,28 +69,28 @@ Body Analyst::attemptFunction(CodeAddress start) {
 }
 
 Body Analyst::attemptPointer(CodeAddress pointer) {
-  return Flow(image, decoder, *this, {pointer, State::atEntry(image.architecture, pointer)})
+  return Flow(image, bench, *this, {pointer, State::atEntry(image.architecture, pointer)})
       .attemptHastily(inspector);
 }
 
 Body Analyst::analyse(CodeAddress start) {
   Body body = followFunction(start, image, [&](const Origin &origin) {
-    return Flow(image, decoder, *this, origin).analyse(inspector);
+    return Flow(image, bench, *this, origin).analyse(inspector);
   });
   // If every way out contradicts it, the code is not entered as functions are.
   if (body.evidence.contradictions != 0 && body.evidence.confirmations == 0)
-    std::ranges::fill(body.rules, Rule::unknownBecause(Reason::Contradictory));
+    std::ranges::fill(body.rules, bench.intern(Rule::unknownBecause(Reason::Contradictory)));
   return body;
 }
 
 Body Analyst::attempt(const Origin &origin) {
-  return Flow(image, decoder, *this, origin).attempt(inspector);
+  return Flow(image, bench, *this, origin).attempt(inspector);
 }
 
 Summary Analyst::summaryOf(CodeAddress callee) {
   const auto [entry, isNew] = knownSummaries.try_emplace(callee.withModeBit());
   if (isNew)
-    entry->second = summaries.of(callee, decoder);
+    entry->second = summaries.of(callee, bench);
   return entry->second;
 }
 

@@ -8,8 +8,10 @@ namespace clew {
 
 class Analyst final : Surroundings {
 public:
-  Analyst(const Image &image, const CodeMap &map, Summaries &summaries, const Inspector &inspector)
-      : image(image), map(map), decoder(image), summaries(summaries), inspector(inspector) {}
+  Analyst(const Image &image, const CodeMap &map, Workbench &bench, Summaries &summaries,
+          const Inspector &inspector)
+      : image(image), map(map), decoder(bench.decoder), bench(bench), summaries(summaries),
+        inspector(inspector) {}
 
   /// For a start that is known to be one.
   Body analyse(CodeAddress start);
@@ -21,11 +23,11 @@ public:
 
   const Image &image;
   const CodeMap &map;
-  Decoder decoder;
+  Decoder &decoder;
 
 private:
   Summary summaryOf(CodeAddress callee) override;
-  RegisterSet sparedBy(CodeAddress callee) override { return summaries.sparedBy(callee, decoder); }
+  RegisterSet sparedBy(CodeAddress callee) override { return summaries.sparedBy(callee, bench); }
   bool isFunctionStart(Address address) const override { return map.has(address, CodeMap::Start); }
   bool isBoundary(Address address) const override {
     return map.has(address, CodeMap::Start | CodeMap::Boundary);
@@ -45,6 +47,7 @@ private:
   }
   const Rule *settledRule(Address address) const override { return map.ruleAt(address); }
 
+  Workbench &bench;
   Summaries &summaries;
   const Inspector &inspector;
   llvm::DenseMap<Address, Summary> knownSummaries;

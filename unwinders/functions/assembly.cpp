@@ -1,24 +1,11 @@
 #include "unwinders/functions/assembly.h"
 
-#include "disasm/lift/decoder.h"
-
 #include <llvm/ADT/SmallVectorExtras.h>
-#include <llvm/Support/ThreadPool.h>
 
 #include <unordered_map>
 
 namespace clew {
 namespace {
-
-struct RuleHash {
-  std::size_t operator()(const Rule &rule) const {
-    std::size_t hash = (std::size_t(rule.cfa.offset) << 8 | rule.cfa.base) * 31 +
-                       std::size_t(rule.returnAddress.offset);
-    for (const SavedRegister &saved : rule.saved)
-      hash = hash * 31 + (std::size_t(saved.location.offset) << 8 | saved.reg);
-    return hash;
-  }
-};
 
 /// The part of a span that its body won.
 struct Piece {
@@ -38,20 +25,22 @@ struct Draft {
 /// Puts together the plans of one slice of the code.
 class Assembly : Draft {
 public:
-  Assembly(const Image &image, const CodeMap &map) : image(image), map(map), decoder(image) {}
+  Assembly(const Image &image, const CodeMap &map, Decoder &decoder)
+      : image(image), map(map), decoder(decoder) {}
 
   PlanTable run(AddressRange slice);
 
 private:
+  std::uint32_t placeOf(const Rule *rule);
   void appendRun(AddressRange run, BodyId owner);
   bool startsFunction(const Piece &piece) const;
   void append(const Piece &piece);
   std::uint64_t bytesOfCodeIn(AddressRange gap);
   const Image &image;
   const CodeMap &map;
-  Decoder decoder;
-  /// For each body, where its rules are in the table.
-  llvm::DenseMap<BodyId, llvm::SmallVector<std::uint32_t>> rulesOf;
+  Decoder &decoder;
+  /// Where the bodies' rules are in the table.
+  llvm::DenseMap<const Rule *, std::uint32_t> placesOfRules;
   BodyId previous = CodeMap::unclaimed;
 };
 
@@ -73,17 +62,19 @@ void Draft::append(PlanTable part) {
   table.coverage.unknown += part.coverage.unknown;
 }
 
+std::uint32_t Assembly::placeOf(const Rule *rule) {
+  const auto [entry, isNew] = placesOfRules.try_emplace(rule);
+  if (isNew)
+    entry->second = intern(*rule);
+  return entry->second;
+}
+
 /// Adds a stretch of code that one body won.
 void Assembly::appendRun(AddressRange run, BodyId owner) {
-  constexpr std::uint32_t notInterned = UINT32_MAX;
   const Claim &claim = map.claim(owner);
-  llvm::SmallVector<std::uint32_t> &rules = rulesOf[owner];
-  rules.resize(claim.body.rules.size(), notInterned);
   for (const Span *span = claim.body.spanAt(run.start); run.start < run.end;) {
-    if (rules[span->rule] == notInterned)
-      rules[span->rule] = intern(claim.body.rules[span->rule]);
     Piece piece{*span, claim.function};
-    piece.span.rule = rules[span->rule];
+    piece.span.rule = placeOf(claim.body.rules[span->rule]);
     // A function that was found later may start in the middle of a span.
     const Address end = map.findMark({run.start + 1, std::min(span->range.end, run.end)},
                                      CodeMap::Start | CodeMap::Boundary);
@@ -100,10 +91,12 @@ bool Assembly::startsFunction(const Piece &piece) const {
   const Address start = piece.span.range.start;
   if (piece.span.mode != last.mode || map.has(start, CodeMap::Start | CodeMap::Boundary))
     return true;
-  return start != last.range.end &&
-         (map.has(start, CodeMap::TailCalled) || map.endOfRun(last.range.end, start) != start ||
-          map.ownerOf(last.range.end) == CodeMap::compiler ||
-          image.regionAt(start) != image.regionAt(last.range.start));
+  if (start == last.range.end)
+    return false;
+  const Owners::Run between = map.firstRunOf({last.range.end, start});
+  return map.has(start, CodeMap::TailCalled) || between.range.end != start ||
+         between.owner == CodeMap::compiler ||
+         image.regionAt(start) != image.regionAt(last.range.start);
 }
 
 void Assembly::append(const Piece &piece) {
@@ -118,9 +111,9 @@ void Assembly::append(const Piece &piece) {
   }
   previous = piece.function;
   Function &function = table.functions.back();
+  static const Rule unreached = Rule::unknownBecause(Reason::Unreached);
   if (function.range.end != span.range.start)
-    function.rows.push_back(
-        {function.range.end, 0, intern(Rule::unknownBecause(Reason::Unreached))});
+    function.rows.push_back({function.range.end, 0, placeOf(&unreached)});
   function.rows.push_back({span.range.start, span.cause, span.rule, span.note});
   function.range.end = span.range.end;
   const Rule &rule = table.rules[span.rule];
@@ -151,9 +144,8 @@ std::vector<AddressRange> collectData(const CodeMap &map) {
   std::vector<AddressRange> ranges;
   for (BodyId id = CodeMap::compiler + 1; id < map.endOfIds(); ++id)
     if (!map.claim(id).body.spans.empty())
-      llvm::copy_if(map.claim(id).body.data, std::back_inserter(ranges), [&](AddressRange range) {
-        return map.ownerOf(range.start) == CodeMap::unclaimed;
-      });
+      llvm::copy_if(map.claim(id).body.data, std::back_inserter(ranges),
+                    [&](AddressRange range) { return !map.isClaimed(range.start); });
   return merged(std::move(ranges));
 }
 
@@ -167,9 +159,10 @@ void keepSparedLinks(const CodeMap &map, PlanTable &table) {
 }
 
 PlanTable Assembly::run(AddressRange slice) {
-  for (AddressRange run{slice.start, slice.start}; run.end < slice.end;) {
-    run = {run.end, map.endOfRun(run.end, slice.end)};
-    if (const BodyId owner = map.ownerOf(run.start); owner > CodeMap::compiler)
+  while (slice.start < slice.end) {
+    const auto [run, owner] = map.firstRunOf(slice);
+    slice.start = run.end;
+    if (owner > CodeMap::compiler)
       appendRun(run, owner);
     else if (owner == CodeMap::unclaimed)
       for (const AddressRange &gap : map.gapsIn(run))
@@ -180,21 +173,22 @@ PlanTable Assembly::run(AddressRange slice) {
 
 } // namespace
 
-PlanTable assemble(const Image &image, const CodeMap &map, const RecoveryOptions &options) {
+PlanTable assemble(const Image &image, const CodeMap &map, const RecoveryOptions &options,
+                   Workers &workers) {
   const std::vector<AddressRange> slices = map.sliceAtStarts();
   std::vector<PlanTable> parts(slices.size());
   Draft whole;
   PlanTable &table = whole.table;
-  llvm::DefaultThreadPool pool(llvm::hardware_concurrency(options.threads));
-  for (std::size_t i = 0; i < slices.size(); ++i) {
-    const auto work = [&, i] { parts[i] = Assembly(image, map).run(slices[i]); };
-    if (options.threads == 1 || slices[i].size() < CodeMap::sliceSize)
-      work();
-    else
-      pool.async(work);
-  }
+  // A small image has a few slices too, one for each section.
+  constexpr std::size_t slicesPerThread = 8;
+  workers.forEach(slices.size(), slicesPerThread, [&](std::size_t worker, std::size_t i) {
+    parts[i] = Assembly(image, map, workers.benchOf(worker).decoder).run(slices[i]);
+  });
   table.data = collectData(map);
-  pool.wait();
+  std::size_t functions = 0;
+  for (const PlanTable &part : parts)
+    functions += part.functions.size();
+  table.functions.reserve(functions);
   for (PlanTable &part : parts)
     whole.append(std::move(part));
   keepSparedLinks(map, table);

@@ -2,10 +2,12 @@
 #pragma once
 
 #include "unwinders/functions/code_map.h"
+#include "unwinders/functions/workers.h"
 #include "unwinders/recover.h"
 
 namespace clew {
 
-PlanTable assemble(const Image &image, const CodeMap &map, const RecoveryOptions &options);
+PlanTable assemble(const Image &image, const CodeMap &map, const RecoveryOptions &options,
+                   Workers &workers);
 
 } // namespace clew

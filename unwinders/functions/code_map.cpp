@@ -1,48 +1,20 @@
 #include "unwinders/functions/code_map.h"
 
-#include <functional>
-#include <sys/mman.h>
-
 namespace clew {
-
-namespace {
-
-/// How many items at the front of `items` have none of the bits that `select` picks. Blocks of a
-/// fixed size are what a compiler vectorises.
-template <class Item, class Select>
-std::size_t countClear(llvm::ArrayRef<Item> items, Select select) {
-  constexpr std::size_t blockSize = 16;
-  std::size_t count = 0;
-  for (; count + blockSize <= items.size(); count += blockSize) {
-    Item bits = 0;
-    for (std::size_t i = 0; i < blockSize; ++i)
-      bits |= select(items.data()[count + i]);
-    if (bits != 0)
-      break;
-  }
-  while (count < items.size() && select(items[count]) == 0)
-    ++count;
-  return count;
-}
-
-} // namespace
 
 CodeMap::CodeMap(const Image &image) : claims(compiler + 1) {
   using llvm::sys::Memory;
-  const std::size_t total = image.sizeOfCode();
-  // Fresh pages are zeros already, and huge ones are far fewer to fault in and to look up.
+  // Fresh pages are zeros already.
   std::error_code failure;
   memory = llvm::sys::OwningMemoryBlock(Memory::allocateMappedMemory(
-      total * (sizeof(BodyId) + 1), nullptr,
-      Memory::MF_READ | Memory::MF_WRITE | Memory::MF_HUGE_HINT, failure));
+      image.sizeOfCode(), nullptr, Memory::MF_READ | Memory::MF_WRITE, failure));
   if (failure)
     return;
-  auto *owners = static_cast<BodyId *>(memory.base());
-  auto *marks = reinterpret_cast<std::uint8_t *>(owners + total);
+  auto *marks = static_cast<std::uint8_t *>(memory.base());
   for (const Region &region : image.regions)
     if (const std::size_t size = region.bytes.size(); region.isCode)
       regions.push_back({region.range(),
-                         {std::exchange(owners, owners + size), size},
+                         std::make_unique<Owners>(region.range()),
                          {std::exchange(marks, marks + size), size}});
   for (const Cells &cells : regions)
     if (!largest || cells.range.size() > largest->range.size())
@@ -75,13 +47,11 @@ AddressRange CodeMap::neighbourhoodOf(Address address) const {
   return range;
 }
 
-Address CodeMap::endOfRun(Address address, Address limit) const {
-  const Cells *cells = cellsAt(address);
+Owners::Run CodeMap::firstRunOf(AddressRange range) const {
+  const Cells *cells = cellsAt(range.start);
   if (!cells)
-    return limit;
-  const auto owners =
-      cells->owners.drop_front(address - cells->range.start).take_front(limit - address);
-  return address + countClear<BodyId>(owners, [&](BodyId id) { return id ^ owners.front(); });
+    return {range};
+  return cells->owners->firstRunOf({range.start, std::min(range.end, cells->range.end)});
 }
 
 Address CodeMap::findMark(AddressRange range, unsigned marks) const {
@@ -90,8 +60,13 @@ Address CodeMap::findMark(AddressRange range, unsigned marks) const {
     return range.end;
   const auto all =
       cells->marks.drop_front(range.start - cells->range.start).take_front(range.size());
-  const std::size_t clear =
-      countClear<std::uint8_t>(all, [=](std::uint8_t each) { return each & marks; });
+  std::size_t clear = 0;
+  // Eight at a time.
+  while (clear + 8 <= all.size() &&
+         (llvm::support::endian::read64le(&all[clear]) & marks * 0x0101010101010101ULL) == 0)
+    clear += 8;
+  while (clear < all.size() && (all[clear] & marks) == 0)
+    ++clear;
   return clear == all.size() ? range.end : range.start + clear;
 }
 
@@ -101,59 +76,55 @@ const Rule *CodeMap::ruleAt(Address address) const {
   if (owner <= compiler)
     return owner == compiler ? &compilers : nullptr;
   const Body &body = claims[owner].body;
-  return &body.rules[body.spanAt(address)->rule];
+  return body.rules[body.spanAt(address)->rule];
 }
 
 std::vector<AddressRange> CodeMap::gapsIn(AddressRange range) const {
   std::vector<AddressRange> result;
-  if (!cellsAt(range.start))
-    return result;
-  const Cells &cells = *cellsAt(range.start);
-  const auto isOpen = [&](Address at) {
-    return cells.owners[at - cells.range.start] == unclaimed &&
-           (cells.marks[at - cells.range.start] & Data) == 0;
-  };
-  for (Address at = range.start; at < range.end; ++at) {
-    at += countClear<BodyId>(cells.owners.slice(at - cells.range.start, range.end - at),
-                             [](BodyId id) { return BodyId{id == unclaimed}; });
-    const Address first = at;
-    while (at < range.end && isOpen(at))
-      ++at;
-    if (at != first)
-      result.push_back({first, at});
+  const Cells *cells = cellsAt(range.start);
+  while (cells && range.start < range.end) {
+    AddressRange free = cells->owners->firstFreeIn(range);
+    range.start = free.end;
+    while (free.start < free.end) {
+      const Address data = findMark(free, Data);
+      if (data != free.start)
+        result.push_back({free.start, data});
+      free.start = data + 1;
+    }
   }
   return result;
 }
 
 std::vector<AddressRange> CodeMap::sliceAtStarts() const {
+  constexpr Address sliceSize = 1 << 18;
   std::vector<AddressRange> slices;
   for (const Cells &cells : regions)
     for (AddressRange rest = cells.range; rest.start < rest.end; rest.start = slices.back().end) {
       Address end = rest.start + std::min(sliceSize, rest.size()) - 1;
       do
         end = neighbourhoodOf(end).end;
-      while (end < rest.end && ownerOf(end) == unclaimed);
+      while (end < rest.end && !isClaimed(end));
       slices.push_back({rest.start, end});
     }
   return slices;
 }
 
-llvm::MutableArrayRef<BodyId> CodeMap::ownersOf(AddressRange range) {
+void CodeMap::share(AddressRange range, llvm::function_ref<BodyId(const Owners::Run &)> decide) {
   const Cells *cells = cellsAt(range.start);
   if (!cells)
-    return {};
-  return cells->owners.drop_front(range.start - cells->range.start).take_front(range.size());
+    return;
+  range.end = std::min(range.end, cells->range.end);
+  while (range.start < range.end) {
+    const Owners::Run run = cells->owners->firstRunOf(range);
+    if (const BodyId owner = decide(run); owner != run.owner)
+      cells->owners->give(run.range, owner);
+    range.start = run.range.end;
+  }
 }
 
-void CodeMap::faultIn() const {
-  // No other thread can grow its heap during one call.
-  constexpr std::size_t step = 1 << 20;
-  for (std::size_t done = 0; done < memory.allocatedSize(); done += step)
-    madvise(static_cast<char *>(memory.base()) + done,
-            std::min(step, memory.allocatedSize() - done), MADV_POPULATE_WRITE);
+void CodeMap::leaveToCompiler(AddressRange range) {
+  share(range, [](const Owners::Run &) { return compiler; });
 }
-
-void CodeMap::leaveToCompiler(AddressRange range) { std::ranges::fill(ownersOf(range), compiler); }
 
 bool CodeMap::outranks(BodyId challenger, BodyId holder, Address address) const {
   if (holder <= compiler)
@@ -161,10 +132,14 @@ bool CodeMap::outranks(BodyId challenger, BodyId holder, Address address) const 
   const auto rank = [&](BodyId id) {
     const Body &body = claims[id].body;
     const Address start = claims[claims[id].function].body.start.address;
-    const bool isKnown = body.rules[body.spanAt(address)->rule].unknown != Reason::Contradictory;
+    const bool isKnown = body.rules[body.spanAt(address)->rule]->unknown != Reason::Contradictory;
     return std::tuple(isKnown, start <= address, start <= address ? start : 0);
   };
   return rank(challenger) > rank(holder);
+}
+
+bool CodeMap::isFree(AddressRange range) const {
+  return !isClaimed(range.start) && cellsAt(range.start) && firstRunOf(range).range == range;
 }
 
 BodyId CodeMap::add(Body body, BodyId function) {
@@ -172,24 +147,19 @@ BodyId CodeMap::add(Body body, BodyId function) {
   if (function != unclaimed)
     claims[function].parts.push_back(id);
   const Claim &added = claims.emplace_back(std::move(body), function == unclaimed ? id : function);
-  for (const Span &span : added.body.spans) {
-    const llvm::MutableArrayRef<BodyId> owners = ownersOf(span.range);
-    if (countClear<BodyId>(owners, std::identity()) == owners.size()) {
-      std::ranges::fill(owners, id);
-      continue;
-    }
-    BodyId holder = unclaimed;
-    bool wins = true;
-    Address address = span.range.start;
-    for (BodyId &owner : owners) {
-      if (owner != holder) {
-        holder = owner;
-        wins = outranks(id, holder, address);
-      }
-      if (wins)
-        owner = id;
-      ++address;
-    }
+  const auto contest = [&](const Owners::Run &run) {
+    return outranks(id, run.owner, run.range.start) ? id : run.owner;
+  };
+  for (llvm::ArrayRef<Span> rest = added.body.spans; !rest.empty();) {
+    const auto *last = std::ranges::adjacent_find(
+        rest, [](const Span &one, const Span &next) { return one.range.end != next.range.start; });
+    const llvm::ArrayRef<Span> run = rest.take_front(last - rest.begin() + 1);
+    rest = rest.drop_front(run.size());
+    if (const AddressRange whole{run.front().range.start, run.back().range.end}; isFree(whole))
+      share(whole, contest);
+    else
+      for (const Span &span : run)
+        share(span.range, contest);
   }
   for (const AddressRange &range : added.body.data)
     markAll(range, Data);
@@ -202,7 +172,8 @@ BodyId CodeMap::add(Body body, BodyId function) {
 void CodeMap::retract(BodyId id) {
   ++retracted;
   for (const Span &span : claims[id].body.spans)
-    std::ranges::replace(ownersOf(span.range), id, unclaimed);
+    share(span.range,
+          [=](const Owners::Run &run) { return run.owner == id ? unclaimed : run.owner; });
   claims[id].body.spans.clear();
   claims[id].body.donors.clear();
   for (const BodyId part : std::exchange(claims[id].parts, {}))

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "unwinders/frames/body.h"
+#include "unwinders/functions/owners.h"
 
 #include <llvm/Support/Memory.h>
 
@@ -9,8 +10,6 @@
 #include <set>
 
 namespace clew {
-
-using BodyId = std::uint32_t;
 
 /// A body and its standing.
 struct Claim {
@@ -24,11 +23,9 @@ struct Claim {
 /// Safe to read from many threads while nothing changes it.
 class CodeMap {
 public:
-  static constexpr BodyId unclaimed = 0;
+  static constexpr BodyId unclaimed = Owners::nobody;
   /// Stands for all the code that the compiler's CFI covers.
   static constexpr BodyId compiler = 1;
-
-  static constexpr Address sliceSize = 1 << 18;
 
   enum Mark : std::uint8_t {
     /// Something calls it, or the file says that it is a function.
@@ -69,10 +66,14 @@ public:
 
   BodyId ownerOf(Address address) const {
     const Cells *cells = cellsAt(address);
-    return cells ? cells->owners[address - cells->range.start] : unclaimed;
+    return cells ? cells->owners->at(address) : unclaimed;
   }
-  /// The end of the run of bytes from `address` on that have its owner, `limit` at most.
-  Address endOfRun(Address address, Address limit) const;
+  bool isClaimed(Address address) const {
+    const Cells *cells = cellsAt(address);
+    return cells && cells->owners->hasOwner(address);
+  }
+  /// The bytes at the start of `range` that have one owner.
+  Owners::Run firstRunOf(AddressRange range) const;
   /// The first address in `range` that has one of `marks`, or its end.
   Address findMark(AddressRange range, unsigned marks) const;
   const Claim &claim(BodyId id) const { return claims[id]; }
@@ -81,12 +82,10 @@ public:
   /// The unclaimed stretches that are not data.
   std::vector<AddressRange> gapsIn(AddressRange range) const;
 
-  /// All the code, in pieces of about `sliceSize` that cut no function and no gap.
+  /// All the code, in pieces of about one size that cut no function and no gap.
   std::vector<AddressRange> sliceAtStarts() const;
   std::size_t retractions() const { return retracted; }
 
-  /// Has the system provide all the map's pages now. Any thread may call it at any time.
-  void faultIn() const;
   void leaveToCompiler(AddressRange range);
   /// Where another body has the same code, the one that starts nearest below it wins.
   BodyId add(Body body, BodyId function = unclaimed);
@@ -95,7 +94,7 @@ public:
 private:
   struct Cells {
     AddressRange range;
-    llvm::MutableArrayRef<BodyId> owners;
+    std::unique_ptr<Owners> owners;
     llvm::MutableArrayRef<std::uint8_t> marks;
   };
 
@@ -107,7 +106,10 @@ private:
     const bool isInside = after != regions.begin() && std::prev(after)->range.contains(address);
     return isInside ? &*std::prev(after) : nullptr;
   }
-  llvm::MutableArrayRef<BodyId> ownersOf(AddressRange range);
+  /// Gives each run of `range` to whom `decide` picks.
+  void share(AddressRange range, llvm::function_ref<BodyId(const Owners::Run &)> decide);
+  /// Whether it lies in one region, and nothing has any of it.
+  bool isFree(AddressRange range) const;
   bool outranks(BodyId challenger, BodyId holder, Address address) const;
 
   llvm::sys::OwningMemoryBlock memory;

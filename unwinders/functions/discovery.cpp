@@ -3,14 +3,11 @@
 #include "unwinders/functions/data_pointers.h"
 #include "unwinders/functions/naming.h"
 
-#include <atomic>
-
 namespace clew {
 namespace {
 
 /// Less work than this is not worth waking a thread for.
 constexpr std::size_t minParallelItems = 8;
-constexpr std::size_t batchesPerThread = 512;
 
 /// Compilers name the split-off part of `f` `f.cold` or `f.cold.N`. It is not entered by a call.
 bool isColdPart(llvm::StringRef name) { return name.ends_with(".cold") || name.contains(".cold."); }
@@ -25,17 +22,14 @@ template <class Item> std::vector<Item> takeSorted(std::vector<Item> &items) {
 } // namespace
 
 Discovery::Discovery(const Image &image, const RecoveryOptions &options, CodeMap &map,
-                     Progress &progress)
-    : image(image), options(options), map(map), progress(progress),
-      summaries(image, markWhatTheFileSays()), pool(llvm::hardware_concurrency(options.threads)) {
-  for (unsigned thread = 0; thread < pool.getMaxConcurrency(); ++thread)
-    analysts.emplace_back(image, map, summaries, options.inspector);
+                     Workers &workers, Progress &progress)
+    : image(image), options(options), map(map), workers(workers), progress(progress),
+      summaries(image, markWhatTheFileSays()) {
+  for (std::size_t worker = 0; worker < workers.size(); ++worker)
+    analysts.emplace_back(image, map, workers.benchOf(worker), summaries, options.inspector);
 }
 
 std::optional<CodeAddress> Discovery::run() {
-  // The other cores have nothing to do yet.
-  if (analysts.size() > 1 && image.sizeOfCode() > CodeMap::sliceSize)
-    pool.async([&] { map.faultIn(); });
   DataPointers inData = findPointersInData(image, map.bounds(), analysts[0].decoder);
   for (const AddressRange &range : inData.mappedCode)
     map.markAll(range, CodeMap::Collected);
@@ -57,24 +51,8 @@ std::optional<CodeAddress> Discovery::run() {
 }
 
 void Discovery::forEach(std::size_t count, llvm::function_ref<void(Analyst &, std::size_t)> work) {
-  std::atomic<std::size_t> next = 0;
-  // Neighbours share callees and memory, and threads that take turns at small items wait on `next`.
-  const std::size_t batch = count / (batchesPerThread * analysts.size()) + 1;
-  const auto drain = [&](Analyst &analyst) {
-    for (std::size_t first = 0; (first = next.fetch_add(batch)) < count;)
-      for (std::size_t item = first; item < std::min(first + batch, count); ++item) {
-        if (progress.isInterrupted())
-          return;
-        work(analyst, item);
-        if (&analyst == &analysts[0])
-          progress.report();
-      }
-  };
-  const std::size_t threads = std::min(analysts.size(), count / minParallelItems + 1);
-  for (std::size_t helper = 1; helper < threads; ++helper)
-    pool.async([&, helper] { drain(analysts[helper]); });
-  drain(analysts[0]);
-  pool.wait();
+  workers.forEach(count, minParallelItems,
+                  [&](std::size_t worker, std::size_t item) { work(analysts[worker], item); });
 }
 
 void Discovery::countAsDone(const Body &body) {
@@ -194,8 +172,7 @@ void Discovery::addReadings(std::vector<Reading> &readings) {
 void Discovery::followPointers() {
   while (!pointers.empty()) {
     std::erase_if(pointers, [&](CodeAddress pointer) {
-      return map.ownerOf(pointer.address) != CodeMap::unclaimed ||
-             map.has(pointer.address, CodeMap::Data);
+      return map.isClaimed(pointer.address) || map.has(pointer.address, CodeMap::Data);
     });
     const std::vector<CodeAddress> wave = takeSorted(pointers);
     std::vector<Reading> readings(wave.size());

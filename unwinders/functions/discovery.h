@@ -5,16 +5,15 @@
 #pragma once
 
 #include "unwinders/functions/gap_reader.h"
-#include "unwinders/progress.h"
+#include "unwinders/functions/workers.h"
 #include "unwinders/recover.h"
-
-#include <llvm/Support/ThreadPool.h>
 
 namespace clew {
 
 class Discovery {
 public:
-  Discovery(const Image &image, const RecoveryOptions &options, CodeMap &map, Progress &progress);
+  Discovery(const Image &image, const RecoveryOptions &options, CodeMap &map, Workers &workers,
+            Progress &progress);
 
   /// Returns `main`, if it was found and the file does not name it.
   std::optional<CodeAddress> run();
@@ -34,12 +33,12 @@ private:
   /// Returns whether it took anything back.
   bool reviseGuessedTables();
   void countAsDone(const Body &body);
-  /// Leaves the rest undone once the user interrupts.
   void forEach(std::size_t count, llvm::function_ref<void(Analyst &, std::size_t)> work);
 
   const Image &image;
   const RecoveryOptions &options;
   CodeMap &map;
+  Workers &workers;
   Progress &progress;
   /// Starts that wait for their analysis.
   std::vector<CodeAddress> pending;
@@ -50,7 +49,6 @@ private:
   std::vector<AddressRange> latestGaps;
   std::optional<std::size_t> retractionsSeen;
   Summaries summaries;
-  llvm::DefaultThreadPool pool;
   std::deque<Analyst> analysts;
 };
 

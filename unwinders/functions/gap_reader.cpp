@@ -25,8 +25,8 @@ bool isPlausible(const Body &body) {
 /// this excuses unusual instructions, breaches of the ABI, and clashes with earlier readings.
 bool balancesFrame(const Body &body) {
   const Evidence &evidence = body.evidence;
-  const auto isDeeper = [&](const Rule &rule) {
-    return rule.isKnown() && rule.cfa != body.rules.front().cfa;
+  const auto isDeeper = [&](const Rule *rule) {
+    return rule->isKnown() && rule->cfa != body.rules.front()->cfa;
   };
   return evidence.returns && evidence.contradictions == evidence.clashes && evidence.invalid == 0 &&
          !evidence.popsTooMuch && llvm::any_of(body.rules, isDeeper);
@@ -36,8 +36,8 @@ bool balancesFrame(const Body &body) {
 /// to save the others.
 bool savesLinkRegister(const Body &body, const Architecture &abi) {
   return abi.hasLinkRegister() && body.evidence.isConsistent() && body.evidence.oddities == 0 &&
-         llvm::any_of(body.rules, [](const Rule &rule) {
-           return rule.returnAddress.kind == Location::Kind::AtCfa;
+         llvm::any_of(body.rules, [](const Rule *rule) {
+           return rule->returnAddress.kind == Location::Kind::AtCfa;
          });
 }
 
@@ -112,7 +112,8 @@ void GapReader::findNeighbours() {
       break;
     }
   }
-  const Address end = map.endOfRun(gap.start, std::min(region.end, gap.start + 4 * maxDistance));
+  const Address end =
+      map.firstRunOf({gap.start, std::min(region.end, gap.start + 4 * maxDistance)}).range.end;
   if (end < region.end && !map.has(end, CodeMap::Start))
     after = functionAt(end);
 }

@@ -8,11 +8,6 @@ namespace {
 constexpr unsigned maxInstructions = 8192;
 constexpr std::uint32_t farFromAddresses = 0x8000'0000;
 
-bool overlaps(const Slot &slot, const Value &address, unsigned size) {
-  const std::uint64_t distance = std::uint64_t(slot.address.offset) - address.offset;
-  return slot.address.hasBaseOf(address) && (distance < size || -distance < slot.size);
-}
-
 } // namespace
 
 ForwardReader::ForwardReader(const Image &image, Decoder &decoder)
@@ -113,11 +108,8 @@ std::optional<ForwardReader::Reading> ForwardReader::follow(Path path) {
       std::optional<Rule> rule = ruleAtReturn(*instruction, address, target, path);
       return rule ? std::optional<Reading>({std::move(*rule), address}) : std::nullopt;
     }
-    const bool isCompressed =
-        (path.at.mode == Mode::Compressed) != (instruction->modeSwitch == ModeSwitch::Toggle);
-    path.at = abi.codeAddress(machine.arithmetic.toAddress(target.offset));
-    if (instruction->modeSwitch != ModeSwitch::ByAddress)
-      path.at.mode = isCompressed ? Mode::Compressed : Mode::Standard;
+    path.at = arrivalOf(abi, instruction->modeSwitch, path.at.mode,
+                        machine.arithmetic.toAddress(target.offset));
   }
   return std::nullopt;
 }
@@ -153,7 +145,7 @@ void ForwardReader::execute(const Instruction &instruction, Address address, Pat
     State before = path.state;
     machine.execute({.effects = instruction.effects.take_front(index)}, address, before);
     const Value place = machine.evaluate(effect.operand, before);
-    const auto isHit = [&](const Slot &slot) { return overlaps(slot, place, effect.size); };
+    const auto isHit = [&](const Slot &slot) { return slot.overlaps(place, effect.size); };
     if (!sourceOf(place))
       continue;
     if (effect.kind == Effect::Kind::Store) {
@@ -221,7 +213,7 @@ Value ForwardReader::valueOf(const Source &source) {
 }
 
 const ForwardReader::Source *ForwardReader::sourceOf(const Value &value) const {
-  const std::uint32_t index = static_cast<std::uint32_t>(value.tag) - firstTag;
+  const std::uint32_t index = static_cast<std::uint32_t>(value.tag()) - firstTag;
   return value.is(Value::Kind::Fresh) && index < sources.size() && llvm::isInt<31>(value.offset)
              ? &sources[index]
              : nullptr;

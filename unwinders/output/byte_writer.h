@@ -49,8 +49,7 @@ public:
 
   void overwrite(std::size_t offset, std::uint64_t value, unsigned width) {
     for (unsigned i = 0; i < width; ++i)
-      bytes[offset + (encoding.isBigEndian ? width - 1 - i : i)] =
-          static_cast<std::uint8_t>(value >> (8 * i));
+      bytes[offset + i] = byteOf(value, width, i);
   }
 
   /// Starts a DWARF record, which opens with its own length. Pass the result to endRecord.
@@ -69,6 +68,9 @@ public:
 
   void reserve(std::size_t total) { bytes.reserve(total); }
   std::size_t size() const { return bytes.size(); }
+  llvm::ArrayRef<std::uint8_t> since(std::size_t offset) const {
+    return llvm::ArrayRef(bytes).drop_front(offset);
+  }
   Bytes take() { return std::move(bytes); }
 
   const Encoding encoding;
@@ -76,9 +78,12 @@ public:
 private:
   static constexpr unsigned longestLeb = 10;
 
+  std::uint8_t byteOf(std::uint64_t value, unsigned width, unsigned index) const {
+    return value >> 8 * (encoding.isBigEndian ? width - 1 - index : index);
+  }
   void integer(std::uint64_t value, unsigned width) {
-    bytes.resize(size() + width);
-    overwrite(size() - width, value, width);
+    for (unsigned i = 0; i < width; ++i)
+      u8(byteOf(value, width, i));
   }
 
   Bytes bytes;

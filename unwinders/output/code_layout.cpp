@@ -1,13 +1,17 @@
 #include "unwinders/output/code_layout.h"
 
 #include <functional>
-#include <map>
 
 namespace clew {
 namespace {
 
-/// The end of the longest code symbol at each address.
-using Extents = std::map<Address, Address>;
+/// Those of the code symbols, sorted.
+using Extents = std::vector<AddressRange>;
+
+void sortPieces(std::vector<CodePiece> &pieces) {
+  if (!std::ranges::is_sorted(pieces, {}, &CodePiece::range))
+    std::ranges::sort(pieces, {}, &CodePiece::range);
+}
 
 std::vector<CodePiece> functionPieces(const PlanTable &plans, const Rule &entry) {
   std::vector<CodePiece> pieces;
@@ -22,7 +26,7 @@ std::vector<CodePiece> functionPieces(const PlanTable &plans, const Rule &entry)
   }
   for (const Function &function : plans.compilerCovered)
     pieces.push_back({function.range, function.mode, &function, /*hasCompilerCfi=*/true});
-  std::ranges::sort(pieces, {}, &CodePiece::range);
+  sortPieces(pieces);
   return pieces;
 }
 
@@ -39,8 +43,8 @@ void layOutSection(AddressRange range, std::uint16_t section, llvm::ArrayRef<Cod
   const auto fillTo = [&](Address end) {
     while (done < end) {
       // A gap must not hide a symbol.
-      const auto symbol = extents.upper_bound(done);
-      const AddressRange gap{done, symbol == extents.end() ? end : std::min(end, symbol->first)};
+      const auto symbol = std::ranges::upper_bound(extents, done, {}, &AddressRange::start);
+      const AddressRange gap{done, symbol == extents.end() ? end : std::min(end, symbol->start)};
       if (!isData(plans, gap))
         pieces.push_back({.range = gap, .mode = mode, .section = section});
       done = gap.end;
@@ -60,14 +64,14 @@ void layOutSection(AddressRange range, std::uint16_t section, llvm::ArrayRef<Cod
 Extents symbolExtents(const ModuleFiles &files) {
   Extents extents;
   const auto add = [&](Address start, std::uint64_t size) {
-    Address &end = extents[start];
-    end = std::max(end, start + size);
+    extents.push_back({start, start + size});
   };
   for (const ElfSymbol &symbol : files.symbols())
     if (symbol.isFunction())
       add(files.image().architecture.codeAddress(symbol.value).address, symbol.size);
   for (const Symbol &symbol : files.image().symbols)
     add(symbol.start.address, symbol.size);
+  std::ranges::sort(extents);
   return extents;
 }
 
@@ -75,8 +79,8 @@ void markSymbols(const ModuleFiles &files, const Extents &extents, std::vector<C
   auto next = extents.begin();
   Address reach = 0;
   for (CodePiece &piece : pieces) {
-    for (; next != extents.end() && next->first < piece.range.start; ++next)
-      reach = std::max(reach, next->second);
+    for (; next != extents.end() && next->start < piece.range.start; ++next)
+      reach = std::max(reach, next->end);
     if (piece.isSignalFrame)
       reach = 0;
     // Debuggers name the entries of a PLT themselves, and step through them by those symbols.
@@ -84,7 +88,8 @@ void markSymbols(const ModuleFiles &files, const Extents &extents, std::vector<C
     const bool isPltEntry = section.name == ".plt" && piece.range.start != section.address &&
                             !files.elf().dynamicSymbols.empty();
     piece.continuesSymbol = reach > piece.range.start || isPltEntry;
-    piece.hasSymbol = piece.continuesSymbol || extents.contains(piece.range.start);
+    piece.hasSymbol =
+        piece.continuesSymbol || (next != extents.end() && next->start == piece.range.start);
   }
 }
 
@@ -99,11 +104,13 @@ std::vector<CodePiece> layOutCode(const ModuleFiles &files, const PlanTable &pla
       functionPieces(plans, Rule::atEntry(files.image().architecture));
   const Extents extents = symbolExtents(files);
   std::vector<CodePiece> pieces;
+  // Most functions have a gap after them.
+  pieces.reserve(2 * functions.size());
   for (const auto &[index, section] : llvm::enumerate(files.elf().sections))
     // Firmware has a plan for address zero, in its vector table.
     if (section.isCode() || (section.isLoaded() && section.address == 0 && plans.functionAt(0)))
       layOutSection(section.range(), index, functions, plans, extents, pieces);
-  std::ranges::sort(pieces, {}, &CodePiece::range);
+  sortPieces(pieces);
   markSymbols(files, extents, pieces);
   return pieces;
 }
@@ -121,6 +128,7 @@ std::vector<FrameDescription> describeFrames(llvm::ArrayRef<CodePiece> pieces,
                                              const PlanTable &plans) {
   static const Rule unreached = Rule::unknownBecause(Reason::Unreached);
   std::vector<FrameDescription> frames;
+  frames.reserve(pieces.size());
   for (const llvm::ArrayRef<CodePiece> symbol : groupBySymbol(pieces)) {
     // An FDE of ours anywhere in the symbol would hide the compiler's.
     if (std::ranges::any_of(symbol, &CodePiece::hasCompilerCfi))

@@ -1,5 +1,6 @@
 #include "unwinders/output/debug_frame.h"
 
+#include <llvm/ADT/DenseMap.h>
 #include <llvm/BinaryFormat/Dwarf.h>
 
 namespace clew {
@@ -112,8 +113,16 @@ private:
         writeColumn(returnColumn, architecture.returnAddress, rule.returnAddress);
     }
 
-    if (rule.saved != current->saved)
+    // A few changes of rule make up all the prologues and epilogues.
+    const auto [known, isNew] = savesByChange.try_emplace({current, &rule});
+    if (isNew) {
+      const std::size_t first = out.size();
       writeSaves(rule);
+      llvm::append_range(known->second, out.since(first));
+    } else {
+      for (const std::uint8_t byte : known->second)
+        out.u8(byte);
+    }
     current = &rule;
   }
 
@@ -249,6 +258,8 @@ private:
   ByteWriter out;
   std::optional<std::size_t> ordinaryCie;
   std::optional<std::size_t> signalCie;
+  llvm::DenseMap<std::pair<const Rule *, const Rule *>, llvm::SmallVector<std::uint8_t, 8>>
+      savesByChange;
 
   // What a reader knows after the instructions of this FDE so far.
   unsigned returnColumn = 0;

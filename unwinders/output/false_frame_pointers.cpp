@@ -6,10 +6,11 @@ namespace clew {
 namespace {
 
 bool misuses(const Function &function, Decoder &decoder, const Architecture &abi) {
+  InstructionArena scratch;
   unsigned index = 0;
   for (CodeAddress at{function.range.start, function.mode}; at.address < function.range.end;
        ++index) {
-    const Instruction *instruction = decoder.decode(at);
+    const Instruction *instruction = decoder.decode(at, &scratch);
     if (!instruction)
       return false;
     const auto setsIt = [&](const Effect &effect) {

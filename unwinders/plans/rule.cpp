@@ -59,6 +59,14 @@ Rule Rule::atEntry(const Architecture &architecture) {
                                : Location{Location::Kind::AtCfa, noRegister, -pushed}};
 }
 
+std::size_t RuleHash::operator()(const Rule &rule) const {
+  std::size_t hash = (std::size_t(rule.cfa.offset) << 8 | rule.cfa.base) * 31 +
+                     std::size_t(rule.returnAddress.offset);
+  for (const SavedRegister &saved : rule.saved)
+    hash = hash * 31 + (std::size_t(saved.location.offset) << 8 | saved.reg);
+  return rule.computedCfa.empty() ? hash : hash ^ std::hash<std::string>()(rule.computedCfa);
+}
+
 Location Rule::locationOf(Register reg) const {
   const auto *found = std::ranges::find(saved, reg, &SavedRegister::reg);
   return found == saved.end() ? Location{Location::Kind::InRegister, reg} : found->location;

@@ -94,6 +94,10 @@ struct Rule {
   bool operator==(const Rule &) const = default;
 };
 
+struct RuleHash {
+  std::size_t operator()(const Rule &rule) const;
+};
+
 /// On one line, such as "cfa=rsp+16 ra=[cfa-8] rbx=[cfa-16]" or "unknown: ...".
 std::string describe(const Rule &rule, const Architecture &architecture);
 

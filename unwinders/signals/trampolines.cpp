@@ -78,7 +78,8 @@ void overlay(Function function, PlanTable &table) {
 /// Looks where code can start without being called: at functions, and between them.
 class Search {
 public:
-  Search(const Image &image, const PlanTable &table) : image(image), table(table), decoder(image) {}
+  Search(const Image &image, Decoder &decoder, const PlanTable &table)
+      : image(image), table(table), decoder(decoder) {}
 
   std::map<Address, Trampoline> run() {
     for (const Function &function : table.functions) {
@@ -138,7 +139,7 @@ private:
 
   const Image &image;
   const PlanTable &table;
-  Decoder decoder;
+  Decoder &decoder;
   InstructionArena scratch;
   /// By their ends.
   std::map<Address, Trampoline> found;
@@ -149,9 +150,10 @@ private:
 std::optional<Trampoline> readTrampoline(const Image &image, Decoder &decoder, CodeAddress start) {
   const Architecture &abi = image.architecture;
   llvm::SmallVector<std::pair<Address, const Instruction *>, maxInstructions> code;
+  InstructionArena scratch;
   CodeAddress at = start;
   while (code.empty() || code.back().second->control != Control::SystemCall) {
-    const Instruction *instruction = decoder.decode(at);
+    const Instruction *instruction = decoder.decode(at, &scratch);
     if (!instruction || code.size() == maxInstructions || !mayBeInTrampoline(*instruction, abi))
       return std::nullopt;
     code.emplace_back(at.address, instruction);
@@ -208,9 +210,10 @@ void addTrampoline(const Architecture &abi, const Trampoline &trampoline, bool h
   overlay(std::move(function), table);
 }
 
-std::vector<Trampoline> findTrampolines(const Image &image, const PlanTable &table) {
+std::vector<Trampoline> findTrampolines(const Image &image, Decoder &decoder,
+                                        const PlanTable &table) {
   std::vector<Trampoline> found;
-  for (auto &[end, trampoline] : Search(image, table).run())
+  for (auto &[end, trampoline] : Search(image, decoder, table).run())
     if (!table.compilerFunctionAt(end - 1))
       found.push_back(std::move(trampoline));
   return found;

@@ -33,7 +33,8 @@ void addTrampoline(const Architecture &abi, const Trampoline &trampoline, bool h
                    PlanTable &table);
 
 /// All the trampolines of `image` that the compiler's CFI leaves out.
-std::vector<Trampoline> findTrampolines(const Image &image, const PlanTable &table);
+std::vector<Trampoline> findTrampolines(const Image &image, Decoder &decoder,
+                                        const PlanTable &table);
 void addTrampolines(const Image &image, llvm::ArrayRef<Trampoline> trampolines, PlanTable &table);
 
 } // namespace clew

@@ -19,16 +19,6 @@ bool isRelative(const Operand &operand) {
 
 } // namespace
 
-CodeAddress arrivalOf(const Architecture &abi, const Instruction &instruction, Mode from,
-                      Address pointer) {
-  CodeAddress arrival = abi.codeAddress(pointer);
-  if (instruction.modeSwitch != ModeSwitch::ByAddress)
-    arrival.mode = (from == Mode::Compressed) != (instruction.modeSwitch == ModeSwitch::Toggle)
-                       ? Mode::Compressed
-                       : Mode::Standard;
-  return arrival;
-}
-
 class PassageReader::Reading {
 public:
   Reading(PassageReader &reader, CodeAddress start, Expectation expectation);
@@ -47,6 +37,7 @@ private:
   Machine &machine;
   const Architecture &abi;
   const Expectation expectation;
+  InstructionArena scratch;
   CodeAddress at;
   State state;
   Passage passage;
@@ -85,7 +76,7 @@ void PassageReader::Reading::noteUse(const Effect &effect) {
 }
 
 const Instruction *PassageReader::Reading::execute() {
-  const Instruction *instruction = decoder.decode(at);
+  const Instruction *instruction = decoder.decode(at, &scratch);
   if (!instruction || instruction->predicate != Condition::Always ||
       instruction->condition != Condition::Always || instruction->governedCount != 0 ||
       instruction->control > Control::Return)
@@ -145,7 +136,7 @@ std::optional<Passage> PassageReader::Reading::run() {
     passage.returnsToTarget = instruction->control == Control::Return;
     if (!passage.destination.is(Kind::Constant))
       return finish(isCall);
-    passage.target = arrivalOf(abi, *instruction, at.mode,
+    passage.target = arrivalOf(abi, instruction->modeSwitch, at.mode,
                                machine.arithmetic.toAddress(passage.destination.offset));
     passage.switchesMode |= passage.target.mode != at.mode;
     if (!staysInside(*instruction, passage.target))
@@ -159,7 +150,7 @@ std::optional<Passage> PassageReader::Reading::run() {
 
 std::optional<Passage> PassageReader::Reading::finish(bool isCall) {
   const Value &to = passage.destination;
-  const bool isRegister = to.is(Kind::Entry) && to.offset == 0 && to.tag != abi.returnAddress;
+  const bool isRegister = to.is(Kind::Entry) && to.offset == 0 && to.tag() != abi.returnAddress;
   const bool isCode = to.is(Kind::Constant) && machine.image.isCode(passage.target.address);
   if ((isCall && expectation == Expectation::Nothing) ||
       !(isRegister || isCode || to.is(Kind::Import)))

@@ -65,8 +65,4 @@ private:
   Machine machine;
 };
 
-/// Where a transfer to `pointer`, made by `instruction` in mode `from`, arrives.
-CodeAddress arrivalOf(const Architecture &abi, const Instruction &instruction, Mode from,
-                      Address pointer);
-
 } // namespace clew

@@ -245,7 +245,7 @@ Thunk ThunkRecognizer::describe(CodeAddress start, const Passage &passage, Kind 
   else if (passage.slot)
     thunk.slot = passage.slot;
   else
-    thunk.targetRegister = passage.destination.tag;
+    thunk.targetRegister = passage.destination.tag();
   // A retpoline's body lies past the trap that it calls over.
   if (kind == Kind::Retpoline && passage.exit.address >= passage.end)
     thunk.range.end = passage.exit.address + 1;

@@ -1,7 +1,6 @@
 #include "unwinders/thunks/transfers.h"
 
 #include "unwinders/frames/value.h"
-#include "unwinders/thunks/passage.h"
 
 #include <set>
 
@@ -69,7 +68,8 @@ std::optional<CodeAddress> destinationOf(const Architecture &abi, const Instruct
   for (const Effect &effect : instruction.effects)
     evaluation.apply(effect);
   const std::optional<Address> pointer = evaluation.evaluate(instruction.target);
-  return pointer ? std::optional(arrivalOf(abi, instruction, at.mode, *pointer)) : std::nullopt;
+  return pointer ? std::optional(arrivalOf(abi, instruction.modeSwitch, at.mode, *pointer))
+                 : std::nullopt;
 }
 
 CodeAddress successorOf(Decoder &decoder, const Instruction &instruction, CodeAddress at) {
