@@ -2,6 +2,7 @@
 
 #include <llvm/Support/ConvertUTF.h>
 #include <llvm/Support/Unicode.h>
+#include <llvm/Support/WithColor.h>
 
 namespace clew {
 
@@ -14,6 +15,10 @@ std::string printable(llvm::StringRef text) {
     text = text.drop_front(isPlain ? character.size() : 1);
   }
   return result;
+}
+
+void warn(const std::string &message) {
+  llvm::WithColor::warning(llvm::errs(), "clew") << printable(message) << "\n";
 }
 
 } // namespace clew

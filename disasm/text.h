@@ -17,4 +17,7 @@ inline std::string hex(Address address) { return "0x" + llvm::utohexstr(address,
 /// `text` with whatever a terminal might act on written as `\xNN`.
 std::string printable(llvm::StringRef text);
 
+/// To standard error, made printable. A debugger's plugin has its own way to warn.
+void warn(const std::string &message);
+
 } // namespace clew

@@ -300,7 +300,8 @@ llvm::Error Minidump::findFiles(std::unique_ptr<Image> program, llvm::StringRef 
     if (index != programIndex)
       findLibrary(index, folders, paths.sysroot);
     if (files[index])
-      modules[index].debugPath = findPdb(*files[index], folders);
+      if (llvm::Error failure = findPdb(*files[index], folders).moveInto(modules[index].debugPath))
+        warnings.push_back(llvm::toString(std::move(failure)));
   }
   return llvm::Error::success();
 }

@@ -150,14 +150,22 @@ std::pair<std::string, unsigned> Pdb::readLineAt(Address address) const {
   return {file->getFileName(), line->getLineNumber()};
 }
 
-std::string findPdb(const Image &image, llvm::ArrayRef<std::string> folders) {
+llvm::Expected<std::string> findPdb(const Image &image, llvm::ArrayRef<std::string> folders) {
   const CodeViewRecord record = PeFile::of(image.object.get())->codeView();
   if (record.pdbPath.empty())
     return "";
+  std::string complaint;
   for (const std::string &candidate :
-       findWindowsFiles(record.pdbPath, record.storeKey(), folders, ""))
-    if (llvm::expectedToOptional(Pdb::open(candidate, image)))
+       findWindowsFiles(record.pdbPath, record.storeKey(), folders, "")) {
+    llvm::Error failure = Pdb::open(candidate, image).takeError();
+    if (!failure)
       return candidate;
+    const std::string cause = llvm::toString(std::move(failure));
+    if (complaint.empty())
+      complaint = (llvm::Twine(candidate) + " is not used: " + cause).str();
+  }
+  if (!complaint.empty())
+    return makeError(complaint);
   return "";
 }
 

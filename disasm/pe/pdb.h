@@ -20,17 +20,19 @@ public:
   std::vector<Symbol> functions() const;
   /// The file and the line, which is zero if it is not known.
   std::pair<std::string, unsigned> lineAt(Address address) const;
+  /// Whether its reader has. It then says no more.
+  bool hasCrashed() const { return !session; }
 
 private:
   void readFunctions(std::vector<Symbol> &found) const;
   std::pair<std::string, unsigned> readLineAt(Address address) const;
 
-  /// Null once it has crashed. The PDB then says no more.
   mutable std::unique_ptr<llvm::pdb::IPDBSession> session;
   const Image &image;
 };
 
-/// The PDB of `image`, in one of `folders` or where the linker wrote it. Empty if there is none.
-std::string findPdb(const Image &image, llvm::ArrayRef<std::string> folders);
+/// The PDB of `image`, in one of `folders` or where the linker wrote it. Empty if no file has its
+/// name. Fails if none of those that do can be used.
+llvm::Expected<std::string> findPdb(const Image &image, llvm::ArrayRef<std::string> folders);
 
 } // namespace clew

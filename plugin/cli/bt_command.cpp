@@ -38,8 +38,6 @@ LogOptions logOptions(command);
 
 llvm::Error print(const Snapshot &snapshot, CompanionCache &cache,
                   std::vector<std::string> causes = {}) {
-  for (const std::string &warning : snapshot.warnings)
-    llvm::WithColor::warning(llvm::errs(), "clew") << printable(warning) << "\n";
   printBacktraces(snapshot, cache, {asJson, scan, std::move(causes)}, llvm::outs());
   return llvm::Error::success();
 }

@@ -7,7 +7,6 @@
 #include "plugin/embed/table_writer.h"
 
 #include <llvm/Support/FileSystem.h>
-#include <llvm/Support/WithColor.h>
 
 namespace clew::cli {
 namespace {
@@ -35,8 +34,7 @@ llvm::Expected<Bytes> withTable() {
     return llvm::errorCodeToError(file.getError());
   const llvm::StringRef contents = (*file)->getBuffer();
   if (hasEmbeddedTable(contents)) {
-    llvm::WithColor::warning(llvm::errs(), "clew")
-        << printable(program) << " has a table already, which is kept\n";
+    warn(program + " has a table already, which is kept");
     return Bytes(contents.bytes_begin(), contents.bytes_end());
   }
   auto table = writeTable(*files);

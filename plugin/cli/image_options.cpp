@@ -6,7 +6,6 @@
 
 #include <llvm/BinaryFormat/Magic.h>
 #include <llvm/Support/FileSystem.h>
-#include <llvm/Support/WithColor.h>
 
 namespace clew::cli {
 namespace {
@@ -56,9 +55,8 @@ llvm::Expected<Bytes> ImageOptions::wrap(llvm::StringRef path, llvm::StringRef c
     return elf;
   if (cpu.empty())
     return makeError("it has no Cortex-M vector table; name its CPU with --cpu: " + cpuNames);
-  llvm::WithColor::warning(llvm::errs(), "clew")
-      << printable(path) << ": no vector table leads into the image"
-      << (base.empty() ? "" : "; is --base right?") << "\n";
+  warn(path.str() + ": no vector table leads into the image" +
+       (base.empty() ? "" : "; is --base right?"));
   return elf;
 }
 

@@ -4,8 +4,6 @@
 #include "plugin/embed/table_writer.h"
 #include "unwinders/walker/report.h"
 
-#include <llvm/Support/WithColor.h>
-
 namespace clew {
 namespace {
 
@@ -72,16 +70,10 @@ public:
     process.threads = {record.thread};
     for (const CrashRecord::Module &module : record.modules)
       process.modules.push_back(locate(module, process.warnings));
-    for (const std::string &warning : process.warnings)
-      warn(warning);
     ReportOptions options{.asJson = asJson, .recorded = &record.stack};
     if (record.faultAddress)
       options.causes.push_back("a fault at address " + hex(*record.faultAddress));
     printBacktraces(process, cache, options, llvm::outs());
-  }
-
-  static void warn(const std::string &warning) {
-    llvm::WithColor::warning(llvm::errs(), "clew") << printable(warning) << "\n";
   }
 
 private:
@@ -135,7 +127,7 @@ llvm::Error printCrashRecords(llvm::ArrayRef<CrashRecord> records, llvm::StringR
   bool isFirst = true;
   for (const auto [index, record] : llvm::enumerate(records)) {
     if (!matches(record)) {
-      Reporter::warn("record " + std::to_string(index + 1) + " is of another program or build");
+      warn("record " + std::to_string(index + 1) + " is of another program or build");
       continue;
     }
     llvm::outs() << (std::exchange(isFirst, false) || asJson ? "" : "\n");

@@ -3,6 +3,7 @@
 #include "disasm/microcontroller.h"
 #include "disasm/pe/pe_reader.h"
 #include "disasm/text.h"
+#include "plugin/lldb/command_hooks.h"
 #include "plugin/lldb/memory/missing_dlls.h"
 #include "unwinders/walker/report.h"
 
@@ -109,7 +110,9 @@ private:
 
 llvm::Expected<std::string> annotatedBacktrace(Session &session, const lldb::SBTarget &target,
                                                const std::string &arguments) {
-  ReportOptions options;
+  ReportOptions options{.warn = [&](const std::string &message) {
+    printWarning(target.GetDebugger(), printable(message));
+  }};
   bool allThreads = false;
   for (const llvm::StringRef word : llvm::split(arguments, ' ')) {
     allThreads |= word == "all";

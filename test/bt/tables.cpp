@@ -4,9 +4,13 @@
 // TARGETS: i386 thumb arm
 // RUN: %cxx -O2 -g -static %s -o program && %dump-core %target dump ./program
 // RUN: %clew bt program dump | FileCheck %s --check-prefix LINES
-// LINES:      #0 {{.*}} space::crash(int) + {{[0-9]+}} at {{.*}}tables.cpp:[[#@LINE+18]]
-// LINES-NEXT: #1 {{.*}} space::guarded(double) + {{[0-9]+}} at {{.*}}tables.cpp:[[#@LINE+27]]
-// LINES-NEXT: in inlined space::forward(int) at {{.*}}tables.cpp:[[#@LINE+18]]
+// LINES:      #0 {{.*}} space::crash(int) + {{[0-9]+}} at {{.*}}tables.cpp:[[#@LINE+22]]
+// LINES-NEXT: #1 {{.*}} space::guarded(double) + {{[0-9]+}} at {{.*}}tables.cpp:[[#@LINE+31]]
+// LINES-NEXT: in inlined space::forward(int) at {{.*}}tables.cpp:[[#@LINE+22]]
+//
+// Names that dwz has moved to another file are as good as missing.
+// RUN: echo > blank && "%triple"-objcopy --update-section .debug_str=blank program
+// RUN: %clew bt program dump | grep 'in inlined code at .*tables.cpp:'
 //
 // RUN: "%triple"-objcopy --strip-debug program
 // RUN: %clew bt program dump --json | %stacks function,found_by | FileCheck %s --check-prefix %family

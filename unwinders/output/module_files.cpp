@@ -113,7 +113,10 @@ llvm::Error ModuleFiles::openDebugFile(llvm::StringRef path) {
 }
 
 llvm::Error ModuleFiles::openPdb(llvm::StringRef path, llvm::StringRef debugPath) {
-  foundPdbPath = debugPath.empty() ? findPdb(*program, {folderOf(path)}) : debugPath.str();
+  foundPdbPath = debugPath;
+  // No plan needs a PDB, so one that was not asked for is no cause to fail.
+  if (debugPath.empty())
+    llvm::consumeError(findPdb(*program, {folderOf(path)}).moveInto(foundPdbPath));
   // MinGW's debug files are PE files, which a debugger goes on reading by itself.
   if (mapObject(foundPdbPath).getBinary())
     foundPdbPath.clear();

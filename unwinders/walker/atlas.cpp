@@ -97,4 +97,13 @@ const CodePlace &Atlas::placeOf(Address address) {
   return place;
 }
 
+std::vector<std::string> Atlas::warnings() const {
+  std::vector<std::string> found;
+  for (const auto &[module, opened] : modules)
+    if (const std::string cause = opened.tables ? opened.tables->debugFailure() : "";
+        !cause.empty())
+      found.push_back(module->name + " may lack names and source lines: " + cause);
+  return found;
+}
+
 } // namespace clew

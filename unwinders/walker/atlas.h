@@ -22,6 +22,8 @@ public:
 
   /// Its `functionStart` is the program's address.
   const CodePlace &placeOf(Address address);
+  /// About the debug information that could not be read so far.
+  std::vector<std::string> warnings() const;
 
 private:
   struct OpenModule {

@@ -44,7 +44,9 @@ ModuleTables::open(const Snapshot &snapshot, const LoadedModule &module, Compani
     return tables;
   }
   // A broken debug file costs names and lines, but not the backtrace.
-  auto withDebugFile = llvm::expectedToOptional(ModuleFiles::open(module.path, module.debugPath));
+  auto withDebugFile = ModuleFiles::open(module.path, module.debugPath);
+  if (!withDebugFile)
+    tables->noteFailure(llvm::toString(withDebugFile.takeError()));
   auto files = withDebugFile ? std::move(*withDebugFile) : ModuleFiles::open(module.path);
   if (!files)
     return files.takeError();
@@ -125,19 +127,32 @@ Step ModuleTables::stepAt(Address address, bool isInCall) {
   return {Method::Recovered, Recipe::of(rule)};
 }
 
+void ModuleTables::noteFailure(const std::string &cause) {
+  if (firstFailure.empty())
+    firstFailure = cause;
+}
+
 void ModuleTables::addSourceLines(Address address, CodePlace &place) {
-  if (files && files->pdb())
-    std::tie(place.source.file, place.source.line) = files->pdb()->lineAt(address);
+  if (const Pdb *pdb = files ? files->pdb() : nullptr) {
+    std::tie(place.source.file, place.source.line) = pdb->lineAt(address);
+    if (pdb->hasCrashed())
+      noteFailure("its PDB is damaged");
+  }
   if (files && files->dwarf().findSection(".debug_line") && !hasDwarfCrashed)
     hasDwarfCrashed = !survives(dwarf, [&] { addDwarfLines(address, place); });
+  if (hasDwarfCrashed)
+    noteFailure("its DWARF is damaged");
 }
 
 void ModuleTables::addDwarfLines(Address address, CodePlace &place) {
   if (!dwarf) {
     const bool isSeparate = debugObject && &files->dwarf() != &files->elf();
+    const auto note = [this](llvm::Error error) {
+      noteFailure("in its DWARF, " + llvm::toString(std::move(error)));
+    };
     dwarf = llvm::DWARFContext::create(isSeparate ? *debugObject : *image().object,
                                        llvm::DWARFContext::ProcessDebugRelocations::Ignore, nullptr,
-                                       "", llvm::consumeError, llvm::consumeError);
+                                       "", note, note);
   }
   using Specifier = llvm::DILineInfoSpecifier;
   const llvm::DIInliningInfo chain = dwarf->getInliningInfoForAddress(

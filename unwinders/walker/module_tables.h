@@ -38,6 +38,8 @@ public:
   /// `isInCall` says that `address` is within a call that has not returned.
   Step stepAt(Address address, bool isInCall);
   CodePlace placeOf(Address address);
+  /// The first reason why debug information could not be read. Empty if there has been none.
+  const std::string &debugFailure() const { return firstFailure; }
 
 private:
   const FdeIndex::Entry *fdeAt(Address address);
@@ -45,6 +47,7 @@ private:
   const Symbol *symbolAt(Address address) const;
   const PlanTable &plans();
   AddressRange exceptionIndex() const;
+  void noteFailure(const std::string &cause);
   void addSourceLines(Address address, CodePlace &place);
   void addDwarfLines(Address address, CodePlace &place);
 
@@ -59,6 +62,7 @@ private:
   std::optional<PlanTable> recovered;
   std::unique_ptr<llvm::DWARFContext> dwarf;
   bool hasDwarfCrashed = false;
+  std::string firstFailure;
 };
 
 } // namespace clew

@@ -47,6 +47,14 @@ public:
   TextReport(const Snapshot &snapshot, Atlas &atlas, llvm::raw_ostream &out)
       : snapshot(snapshot), atlas(atlas), out(out) {}
 
+  void write(const ReportOptions &options) {
+    for (const std::string &cause : options.causes)
+      out << "Cause: " << cause << ".\n";
+    for (const StoppedThread &stopped : snapshot.threads)
+      thread(stopped, stackOf(stopped, snapshot, atlas, options));
+  }
+
+private:
   void thread(const StoppedThread &stopped, const Backtrace &stack) {
     out << (&stopped == snapshot.threads.data() ? "" : "\n") << "Thread " << stopped.id;
     if (const llvm::StringRef name = signalName(stopped.signal); !name.empty())
@@ -64,7 +72,6 @@ public:
       frame(index, stack.frames[index]);
   }
 
-private:
   void frame(std::size_t index, const StackFrame &frame) {
     const CodePlace &place = atlas.placeOf(frame.inside());
     out << "  " << llvm::left_justify("#" + std::to_string(index), 3) << " "
@@ -82,7 +89,7 @@ private:
     position(place.source);
     out << " [" << (frame.isGuess ? "guess: " : "") << keyword(frame.foundBy) << "]\n";
     for (const SourceLine &call : llvm::reverse(place.inlined)) {
-      out << "        in inlined " << printable(call.function);
+      out << "        in inlined " << (call.function.empty() ? "code" : printable(call.function));
       position(call);
       out << "\n";
     }
@@ -111,8 +118,9 @@ public:
         thread(stopped, stackOf(stopped, snapshot, atlas, options));
       });
       list("modules", snapshot.modules, [&](const LoadedModule &each) { module(each); });
-      list("warnings", snapshot.warnings,
-           [&](const std::string &warning) { text("message", warning); });
+      std::vector<std::string> warnings = snapshot.warnings;
+      llvm::append_range(warnings, atlas.warnings());
+      list("warnings", warnings, [&](const std::string &warning) { text("message", warning); });
       if (!options.causes.empty())
         list("causes", options.causes, [&](const std::string &cause) { text("message", cause); });
     });
@@ -192,17 +200,17 @@ private:
 
 void printBacktraces(const Snapshot &snapshot, CompanionCache &cache, const ReportOptions &options,
                      llvm::raw_ostream &out) {
+  std::ranges::for_each(snapshot.warnings, options.warn);
   Atlas atlas(snapshot, cache);
   if (options.asJson) {
     JsonReport(snapshot, atlas, out).write(options);
     out << "\n";
-    return;
+  } else {
+    TextReport(snapshot, atlas, out).write(options);
   }
-  for (const std::string &cause : options.causes)
-    out << "Cause: " << cause << ".\n";
-  TextReport report(snapshot, atlas, out);
-  for (const StoppedThread &thread : snapshot.threads)
-    report.thread(thread, stackOf(thread, snapshot, atlas, options));
+  // Both may go to one place, where a warning must not split a line.
+  out.flush();
+  std::ranges::for_each(atlas.warnings(), options.warn);
 }
 
 } // namespace clew

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "disasm/core/snapshot.h"
+#include "disasm/text.h"
 #include "unwinders/cache/companion_cache.h"
 
 namespace clew {
@@ -15,9 +16,11 @@ struct ReportOptions {
   std::vector<std::string> causes;
   /// The stack of the only thread, if it has been walked already.
   const Backtrace *recorded = nullptr;
+  /// Is given the snapshot's warnings before the stacks, and those about debug files after them.
+  std::function<void(const std::string &)> warn = clew::warn;
 };
 
-/// Only JSON includes the snapshot's warnings. docs/cores.md describes both forms.
+/// docs/cores.md describes both forms.
 void printBacktraces(const Snapshot &snapshot, CompanionCache &cache, const ReportOptions &options,
                      llvm::raw_ostream &out);
 
