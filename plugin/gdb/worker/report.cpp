@@ -123,8 +123,9 @@ void Report::readPlaces(llvm::StringRef text) {
     if (llvm::sys::fs::real_path(module.path, real))
       real = module.path;
     const std::string name = "/" + llvm::sys::path::filename(real).str();
+    // GDB 18 ends each row with a space.
     for (const llvm::StringRef row : llvm::split(text, '\n'))
-      if (!module.base && row.ends_with(name) &&
+      if (!module.base && (row.ends_with(name) || row.ends_with(name + " ")) &&
           !row.ltrim().split(' ').first.getAsInteger(0, address))
         module.base = address;
   }
