@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from build_tree import BuildTree
@@ -14,6 +15,8 @@ from seeds import Seeds
 
 MAX_SIZES = {"image": 8 << 10, "code": 1 << 10, "dump": 2 << 20, "log": 4 << 10, "packets": 256, "relay": 512,
              "table": 4 << 10, "pdb": 128 << 10}
+# A reader of debug information that has crashed is never freed, nor its file. So these start anew after some inputs.
+LEAKY_TARGETS, INPUTS_PER_START = ("image", "dump", "pdb"), 8000
 
 
 def findings(target: str) -> list[bytes]:
@@ -21,10 +24,23 @@ def findings(target: str) -> list[bytes]:
 
 
 def sanitizer_options(target: str) -> str:
-    # A reader of debug information that has crashed is never freed.
-    checks_leaks = target not in ("image", "dump", "pdb")
+    checks_leaks = target not in LEAKY_TARGETS
     # After a wild jump, ASan's other unwinder crashes before libFuzzer has saved the input.
     return f"fast_unwind_on_fatal=1:detect_leaks={int(checks_leaks)}:{os.environ.get('ASAN_OPTIONS', '')}"
+
+
+def survives(target: str, work: Path, corpus: Path, seconds: int, cache: str) -> bool:
+    deadline = time.monotonic() + seconds
+    while (left := round(deadline - time.monotonic())) > 0:
+        runs = len(os.listdir(corpus)) + INPUTS_PER_START if target in LEAKY_TARGETS else -1
+        if subprocess.run(
+                [work / "test/clew-fuzz", corpus, f"-max_len={MAX_SIZES[target]}", "-len_control=100", "-timeout=30",
+                 "-rss_limit_mb=2048", f"-runs={runs}", f"-max_total_time={left}",
+                 f"-artifact_prefix={work}/{target}-"],
+                env={**os.environ, "CLEW_FUZZ_TARGET": target, "CLEW_CACHE_DIR": cache,
+                     "ASAN_OPTIONS": sanitizer_options(target)}).returncode != 0:
+            return False
+    return True
 
 
 def main() -> int:
@@ -41,12 +57,7 @@ def main() -> int:
             corpus.mkdir(parents=True, exist_ok=True)
             for seed in (*getattr(seeds, target)(), *findings(target)):
                 (corpus / hashlib.sha1(seed).hexdigest()).write_bytes(seed)
-            failed |= subprocess.run(
-                [work / "test/clew-fuzz", corpus, f"-max_len={MAX_SIZES[target]}", "-len_control=100", "-timeout=30",
-                 "-rss_limit_mb=2048",
-                 f"-max_total_time={options.seconds}", f"-artifact_prefix={work}/{target}-"],
-                env={**os.environ, "CLEW_FUZZ_TARGET": target, "CLEW_CACHE_DIR": f"{folder}/cache",
-                     "ASAN_OPTIONS": sanitizer_options(target)}).returncode != 0
+            failed |= not survives(target, work, corpus, options.seconds, f"{folder}/cache")
     return failed
 
 
