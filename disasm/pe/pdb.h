@@ -20,7 +20,7 @@ public:
   std::vector<Symbol> functions() const;
   /// The file and the line, which is zero if it is not known.
   std::pair<std::string, unsigned> lineAt(Address address) const;
-  /// Whether its reader has. It then says no more.
+  /// Once its reader has crashed, the PDB says no more.
   bool hasCrashed() const { return !session; }
 
 private:
