@@ -63,6 +63,12 @@ CompanionCache &cache() {
   return shared;
 }
 
+/// Warnings are made printable like the rest, but would bury a finding if they were printed.
+void printToNowhere(const Snapshot &snapshot, ReportOptions options) {
+  options.warn = [](const std::string &message) { llvm::nulls() << printable(message); };
+  printBacktraces(snapshot, cache(), options, llvm::nulls());
+}
+
 void readImage(StringRef input) {
   const MemoryFile file(input);
   const auto files = orNothing(ModuleFiles::open(file.path()));
@@ -107,8 +113,7 @@ void readDump(StringRef input) {
   if (const auto snapshot =
           orNothing(isMinidump(dump.path()) ? openMinidump(dump.path(), program.path(), paths)
                                             : CoreFile::open(dump.path(), program.path(), paths)))
-    printBacktraces(**snapshot, cache(), {.asJson = input.size() % 2 == 0, .scan = true},
-                    llvm::nulls());
+    printToNowhere(**snapshot, {.asJson = input.size() % 2 == 0, .scan = true});
 }
 
 /// A Windows program, then its PDB.
@@ -141,7 +146,7 @@ void readLog(StringRef input) {
   for (const DumpRow &row : readDumps(lines, dump.architecture.pointerSize, dump.isBigEndian))
     dump.addRow(row);
   if (!llvm::errorToBool(addLoggedThread(dump, values, cache())))
-    printBacktraces(dump, cache(), {}, llvm::nulls());
+    printToNowhere(dump, {});
 }
 
 void readPackets(StringRef input) {
