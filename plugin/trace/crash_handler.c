@@ -8,6 +8,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
@@ -29,13 +30,19 @@ static int isWriting;
 static pthread_key_t stackKey;
 static int setUpError;
 
-/// Whether the instruction will raise the signal again once the handler returns.
+/// Whether the instruction will raise the signal again once the handler returns. Other causes may
+/// be reported late, as an imprecise abort or a failed check of a memory tag is.
 static bool recurs(const siginfo_t *info) {
-  const int number = info->si_signo;
-  // The kernel also sends SIGSEGV and SIGBUS for causes that are no instruction's.
-  return info->si_code > 0 && info->si_code != SI_KERNEL &&
-         (number == SIGSEGV || number == SIGILL || number == SIGFPE ||
-          (number == SIGBUS && info->si_code <= BUS_OBJERR));
+  const int code = info->si_code;
+  return (info->si_signo == SIGSEGV && (code == SEGV_MAPERR || code == SEGV_ACCERR)) ||
+         (info->si_signo == SIGBUS && (code == BUS_ADRALN || code == BUS_ADRERR));
+}
+
+/// It arrives when the handler returns, with its cause and address as they were.
+static void sendAgain(siginfo_t *info) {
+  if (syscall(SYS_rt_tgsigqueueinfo, syscall(SYS_getpid), syscall(SYS_gettid), (long)info->si_signo,
+              info) != 0)
+    raise(info->si_signo);
 }
 
 CPU_ENTRY static void handle(int number, siginfo_t *info, void *context) {
@@ -49,13 +56,16 @@ CPU_ENTRY static void handle(int number, siginfo_t *info, void *context) {
   for (unsigned i = 0; i < SignalCount; ++i) {
     if (signals[i] != number)
       continue;
+    // The kernel does not let a process ignore a fault.
+    if (earlier[i].sa_handler == SIG_IGN && info->si_code > 0)
+      earlier[i].sa_handler = SIG_DFL;
     sigaction(number, &earlier[i], NULL);
     // If the process is about to end, another record would only be cut short.
     if (earlier[i].sa_handler != SIG_DFL)
       __atomic_store_n(&isWriting, 0, __ATOMIC_RELEASE);
   }
   if (!recurs(info))
-    raise(number);
+    sendAgain(info);
   errno = saved;
 }
 

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define OPAQUE __attribute__((noipa))
@@ -52,6 +53,12 @@ int main(int argc, char **argv) {
     abort();
   if (strcmp(how, "kill") == 0)
     return kill(getpid(), SIGSEGV);
+  // As the kernel reports an imprecise abort, or a failed check of a memory tag: only once.
+  if (strcmp(how, "late-bus") == 0 || strcmp(how, "late-tag") == 0) {
+    siginfo_t info = {.si_signo = how[5] == 'b' ? SIGBUS : SIGSEGV,
+                      .si_code = how[5] == 'b' ? BUS_OBJERR : 8};
+    return syscall(SYS_rt_tgsigqueueinfo, getpid(), syscall(SYS_gettid), info.si_signo, &info);
+  }
   if (strcmp(how, "handler") == 0 && signal(SIGALRM, onAlarm) != SIG_ERR)
     raise(SIGALRM);
   if (strcmp(how, "overflow") == 0 && pthread_create(&thread, NULL, overflow, NULL) == 0)
