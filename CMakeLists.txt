@@ -46,6 +46,25 @@ target_compile_options(clew-base INTERFACE
 target_compile_definitions(clew-base INTERFACE CLEW_VERSION="${PROJECT_VERSION}")
 target_link_libraries(clew-base INTERFACE LLVM Threads::Threads)
 
+# Most of a build's time would go on parsing the same headers. GCC shares them only between files
+# that are compiled alike, so programs get -fPIC too.
+function(clew_precompile target)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+  target_compile_options(${target} PRIVATE -fPIC)
+  if(NOT target STREQUAL clew-headers)
+    target_precompile_headers(${target} REUSE_FROM clew-headers)
+  endif()
+endfunction()
+file(CONFIGURE OUTPUT headers.cpp CONTENT "")
+add_library(clew-headers OBJECT "${PROJECT_BINARY_DIR}/headers.cpp")
+target_link_libraries(clew-headers PRIVATE clew-base)
+clew_precompile(clew-headers)
+target_precompile_headers(clew-headers PRIVATE
+  <algorithm> <deque> <functional> <map> <mutex> <set>
+  <llvm/ADT/DenseSet.h> <llvm/ADT/StringExtras.h> <llvm/BinaryFormat/Dwarf.h> <llvm/BinaryFormat/ELF.h>
+  <llvm/Object/ObjectFile.h> <llvm/Support/DataExtractor.h> <llvm/Support/FileSystem.h>
+  <llvm/Support/FormatVariadic.h> <llvm/Support/Path.h>)
+
 add_subdirectory(disasm)
 add_subdirectory(unwinders)
 add_subdirectory(plugin)

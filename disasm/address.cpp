@@ -22,4 +22,20 @@ std::vector<AddressRange> merged(std::vector<AddressRange> ranges) {
   return result;
 }
 
+std::vector<AddressRange> without(std::span<const AddressRange> ranges,
+                                  std::span<const AddressRange> holes) {
+  std::vector<AddressRange> left;
+  for (AddressRange rest : ranges) {
+    for (auto hole = std::ranges::upper_bound(holes, rest.start, {}, &AddressRange::end);
+         hole != holes.end() && hole->start < rest.end; ++hole) {
+      if (rest.start < hole->start)
+        left.push_back({rest.start, hole->start});
+      rest.start = hole->end;
+    }
+    if (rest.start < rest.end)
+      left.push_back(rest);
+  }
+  return left;
+}
+
 } // namespace clew

@@ -74,6 +74,8 @@ struct RegisterInfo {
   std::string name;
   std::uint16_t dwarfNumber;
   std::uint8_t size;
+  /// If its two halves have DWARF numbers too, that of the one at the lower address.
+  std::optional<std::uint16_t> dwarfHalves;
 };
 
 /// The Linux system calls that do not simply go on to the next instruction.

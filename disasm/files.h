@@ -1,7 +1,9 @@
 // Paths and files on the machine where Clew runs.
 #pragma once
 
+#include <llvm/Support/Error.h>
 #include <llvm/Support/FileSystem.h>
+#include <llvm/Support/MemoryBuffer.h>
 
 #include <string>
 
@@ -10,9 +12,15 @@ namespace clew {
 /// Never empty.
 std::string folderOf(llvm::StringRef path);
 
+/// Copies a regular file into memory. A mapped file that a rebuild truncates would kill the host,
+/// and reading a pipe or a device might never end. The error does not name the file.
+llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> readFile(llvm::StringRef path);
+
 struct FileMode {
   llvm::sys::fs::perms permissions = llvm::sys::fs::all_read | llvm::sys::fs::all_write;
   bool ignoresUmask = false;
+  /// Whether the new file gets the owner, group and extended attributes of the one it replaces.
+  bool keepsAttributes = false;
 };
 
 /// Writes `PATH.NUMBER` and renames it, so that nobody sees half a file and a failure leaves the

@@ -26,6 +26,8 @@ struct ExceptionFrame {
   std::int32_t status = 0;
   /// Without the word that may have been skipped to align the frame.
   std::int32_t size = 0;
+  /// What it grows by if Microcontroller::growsFrames.
+  std::int32_t growth = 0;
 };
 
 struct VectorTable {
@@ -40,6 +42,7 @@ struct VectorTable {
 };
 
 struct Microcontroller {
+  using WordReader = llvm::function_ref<std::optional<std::uint64_t>(Address)>;
   using StatusReader = llvm::function_ref<std::optional<std::uint64_t>(llvm::StringRef name)>;
 
   /// The stack pointer of tasks, which a handler does not use.
@@ -60,6 +63,8 @@ struct Microcontroller {
 
   /// Absent unless the return address is a token.
   std::optional<ExceptionFrame> (*frameOf)(Address returnAddress) = nullptr;
+  /// Whether the chip is set to push more registers than usual. Not if that cannot be read.
+  bool (*growsFrames)(WordReader) = nullptr;
   /// An image may have several, as with a boot loader.
   std::vector<VectorTable> (*findVectors)(const Image &) = nullptr;
   /// One clause for people for each cause that the registers show.

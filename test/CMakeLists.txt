@@ -7,6 +7,9 @@ if(GTest_FOUND)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS unit/*.cpp)
   add_executable(clew-unit-tests ${sources})
   target_link_libraries(clew-unit-tests PRIVATE clew-embed clew-remote clew-unwinders GTest::gmock GTest::gtest_main)
+  # Optimizing them would take longer than running them.
+  target_compile_options(clew-unit-tests PRIVATE -O0)
+  target_precompile_headers(clew-unit-tests PRIVATE <gmock/gmock.h> <llvm/Support/Error.h>)
   set_target_properties(clew-unit-tests PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/unit")
 endif()

@@ -15,3 +15,4 @@ add_custom_command(OUTPUT "${identity}"
   DEPENDS ${analysis} cache/analysis_identity.cmake
   VERBATIM)
 target_sources(clew-unwinders PRIVATE "${identity}")
+clew_precompile(clew-unwinders)

@@ -1,5 +1,6 @@
 #include "unwinders/recover.h"
 
+#include "disasm/text.h"
 #include "unwinders/firmware/stack_ends.h"
 #include "unwinders/functions/assembly.h"
 #include "unwinders/functions/discovery.h"
@@ -10,6 +11,8 @@
 namespace clew {
 namespace {
 
+constexpr const char *interruption = "the analysis was interrupted; 'clew on' starts it again";
+
 std::uint64_t bytesToAnalyse(const Image &image, const RecoveryOptions &options) {
   std::uint64_t bytes = image.sizeOfCode();
   for (const AddressRange &range : options.compilerCovered)
@@ -19,16 +22,16 @@ std::uint64_t bytesToAnalyse(const Image &image, const RecoveryOptions &options)
 
 } // namespace
 
-PlanTable recoverPlans(const Image &image, const RecoveryOptions &options) {
+llvm::Expected<PlanTable> recoverPlans(const Image &image, const RecoveryOptions &options) {
   auto map = std::make_unique<CodeMap>(image);
   if (map->bounds().size() == 0 && image.sizeOfCode() != 0)
-    return {.isInterrupted = true};
+    return makeError("there is not enough memory to analyse it");
   Progress progress(bytesToAnalyse(image, options));
   Workers workers(image, options.threads, progress);
   const std::optional<CodeAddress> main = Discovery(image, options, *map, workers, progress).run();
   PlanTable table = assemble(image, *map, options, workers);
   if (progress.isInterrupted())
-    return {.isInterrupted = true};
+    return makeError(interruption);
   // Freeing every body takes as long as either search.
   workers.meanwhile([&] { map.reset(); });
   nameFunctions(image, main, table);
@@ -41,7 +44,7 @@ PlanTable recoverPlans(const Image &image, const RecoveryOptions &options) {
       trampolines = findTrampolines(image, workers.benchOf(worker).decoder, table);
   });
   if (progress.isInterrupted())
-    return {.isInterrupted = true};
+    return makeError(interruption);
   addTrampolines(image, trampolines, table);
   addThunks(image, std::move(thunks), table);
   addNullCall(image, table);

@@ -20,6 +20,7 @@ struct RecoveryOptions {
 };
 
 /// Finds the functions of `image` and proves their plans. The result depends on nothing else.
-PlanTable recoverPlans(const Image &image, const RecoveryOptions &options);
+/// Fails if a ProgressWatch calls it off, or memory runs out.
+llvm::Expected<PlanTable> recoverPlans(const Image &image, const RecoveryOptions &options);
 
 } // namespace clew

@@ -167,7 +167,10 @@ llvm::Expected<Verification> verify(const Image &image) {
     return static_cast<std::uint8_t>(
         row ? judge(compiler.rules[row->rule], ours, state, image.architecture) : Verdict::Unknown);
   };
-  return Verifier(image, compiler, recoverPlans(image, options)).run();
+  auto recovered = recoverPlans(image, options);
+  if (!recovered)
+    return recovered.takeError();
+  return Verifier(image, compiler, *recovered).run();
 }
 
 } // namespace clew

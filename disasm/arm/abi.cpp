@@ -8,6 +8,9 @@ Architecture describe() {
   Architecture abi{.name = "ARM", .pointerSize = 4};
   abi.addRegisters("r0 r1 r2 r3 r4 r5 r6 r7 r8 r9 r10 r11 r12 sp lr", 0, 4);
   abi.addRegisters("d8 d9 d10 d11 d12 d13 d14 d15", 264, 8);
+  // GCC places a double in s16 and s17, which a debugger unwinds apart from d8.
+  for (const Register reg : RegisterSet::range(d8, d15))
+    abi.registers[reg].dwarfHalves = 80 + (2 * (reg - d8));
   abi.stackPointer = sp;
   abi.returnAddress = lr;
   abi.calleeSaved = RegisterSet::range(r4, r11) | RegisterSet::range(d8, d15);

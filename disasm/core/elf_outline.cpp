@@ -1,7 +1,9 @@
 #include "disasm/core/elf_outline.h"
 
+#include "disasm/files.h"
 #include "disasm/text.h"
 
+#include <llvm/BinaryFormat/Magic.h>
 #include <llvm/Object/ELF.h>
 #include <llvm/Support/FileSystem.h>
 
@@ -73,10 +75,14 @@ llvm::Expected<ElfOutline> ElfOutline::open(llvm::StringRef path) {
     return llvm::errorCodeToError(failure);
   if (!isRegular)
     return makeError("not a regular file");
-  // Mapped, because a core can be larger than memory.
-  auto file = llvm::MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/false);
+  // A core is mapped, because it can be larger than memory.
+  llvm::file_magic kind;
+  auto file = !llvm::identify_magic(path, kind) && kind == llvm::file_magic::elf_core
+                  ? llvm::errorOrToExpected(llvm::MemoryBuffer::getFile(
+                        path, /*IsText=*/false, /*RequiresNullTerminator=*/false))
+                  : readFile(path);
   if (!file)
-    return llvm::errorCodeToError(file.getError());
+    return file.takeError();
   auto outline = read((*file)->getBuffer());
   if (outline)
     outline->file = std::move(*file);

@@ -2,6 +2,7 @@
 
 #include "disasm/image/elf_dynamic.h"
 #include "disasm/image/elf_sections.h"
+#include "disasm/image/excerpt.h"
 #include "disasm/microcontroller.h"
 #include "disasm/text.h"
 
@@ -229,14 +230,13 @@ llvm::Expected<std::unique_ptr<Image>> readAs(const llvm::object::ELFObjectFile<
   const llvm::Triple triple = tripleOf(object);
   const Architecture *architecture = findArchitecture(triple);
   if (!architecture || architecture->pointerSize != object.getBytesInAddress()) {
-    const llvm::StringRef machine =
-        convertEMachineToArchName(object.getELFFile().getHeader().e_machine);
-    return makeError(
-        "unsupported CPU or ABI: " +
-        (triple.getArch() == llvm::Triple::UnknownArch
-             ? machine
-             : llvm::StringRef(triple.getArchName().str() + " " + triple.getEnvironmentName().str())
-                   .rtrim()));
+    const unsigned machine = object.getELFFile().getHeader().e_machine;
+    std::string name = triple.getArchName().str() + " " + triple.getEnvironmentName().str();
+    if (triple.getArch() == llvm::Triple::UnknownArch)
+      name = convertEMachineToArchName(machine);
+    if (name == "None")
+      name = "ELF machine " + hex(machine);
+    return makeError("unsupported CPU or ABI: " + llvm::StringRef(name).rtrim());
   }
   if (object.section_begin() == object.section_end()) {
     auto rebuilt = rebuildSections(object.getELFFile(), *architecture);
@@ -295,11 +295,10 @@ bool isFirmware(const llvm::object::ObjectFile &object) {
 }
 
 const Architecture *architectureIfFirmware(llvm::StringRef path) {
-  const auto object = llvm::expectedToOptional(llvm::object::ObjectFile::createObjectFile(path));
-  if (!object || !isFirmware(*object->getBinary()))
+  const Excerpt file(path);
+  if (!file.object() || !isFirmware(*file.object()))
     return nullptr;
-  return findArchitecture(
-      tripleOf(*llvm::cast<llvm::object::ELF32LEObjectFile>(object->getBinary())));
+  return findArchitecture(tripleOf(*llvm::cast<llvm::object::ELF32LEObjectFile>(file.object())));
 }
 
 llvm::Expected<std::unique_ptr<Image>> readElf(std::unique_ptr<llvm::MemoryBuffer> file) {

@@ -1,5 +1,6 @@
 #include "disasm/image/image.h"
 
+#include "disasm/files.h"
 #include "disasm/image/elf_reader.h"
 #include "disasm/pe/pe_reader.h"
 #include "disasm/text.h"
@@ -7,31 +8,19 @@
 #include <llvm/BinaryFormat/Magic.h>
 #include <llvm/Object/ObjectFile.h>
 #include <llvm/Support/DataExtractor.h>
-#include <llvm/Support/FileSystem.h>
 
 namespace clew {
 namespace {
 
-/// A file is copied into memory, and the analysis takes ten bytes or so for each one of code.
-constexpr std::uint64_t maxFileGiB = 8;
+/// The analysis takes ten bytes or so for each one of code.
 constexpr std::uint64_t maxCodeMiB = 512;
 
 } // namespace
 
 llvm::Expected<std::unique_ptr<Image>> Image::open(llvm::StringRef path) {
-  llvm::sys::fs::file_status status;
-  if (const std::error_code failure = llvm::sys::fs::status(path, status))
-    return llvm::errorCodeToError(failure);
-  // Reading a pipe or a device might never end.
-  if (!llvm::sys::fs::is_regular_file(status))
-    return makeError("not a regular file");
-  if (status.getSize() > maxFileGiB << 30)
-    return makeError("it is larger than the limit of " + llvm::Twine(maxFileGiB) + " GiB");
-  // Volatile, so that it is copied: a mapped file that a rebuild truncates would kill the host.
-  auto file = llvm::MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/true,
-                                          /*IsVolatile=*/true);
+  auto file = readFile(path);
   if (!file)
-    return llvm::errorCodeToError(file.getError());
+    return file.takeError();
   auto image = read(std::move(*file));
   if (image && (*image)->sizeOfCode() > maxCodeMiB << 20)
     return makeError("it has more code than the limit of " + llvm::Twine(maxCodeMiB) + " MiB");

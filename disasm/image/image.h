@@ -102,6 +102,8 @@ public:
   bool hasRebuiltSections = false;
   /// LLVM's view of `file`, for what is particular to its format.
   std::unique_ptr<llvm::object::ObjectFile> object;
+  /// The same for its separate debug file, if it was given one.
+  std::unique_ptr<llvm::object::ObjectFile> debugObject;
 };
 
 } // namespace clew

@@ -1,6 +1,7 @@
 #include "disasm/pe/pdb.h"
 
 #include "disasm/crash_guard.h"
+#include "disasm/files.h"
 #include "disasm/pe/file_search.h"
 #include "disasm/pe/pe_file.h"
 #include "disasm/text.h"
@@ -55,7 +56,10 @@ bool hasSoundNames(llvm::pdb::PDBFile &file) {
 
 llvm::Error openSession(llvm::StringRef path, const Image &image,
                         std::unique_ptr<llvm::pdb::IPDBSession> &session) {
-  if (llvm::Error failure = NativeSession::createFromPdbPath(path, session))
+  auto bytes = readFile(path);
+  if (!bytes)
+    return bytes.takeError();
+  if (llvm::Error failure = NativeSession::createFromPdb(std::move(*bytes), session))
     return failure;
   llvm::pdb::PDBFile &file = static_cast<NativeSession &>(*session).getPDBFile();
   if (!hasSoundNames(file))

@@ -27,11 +27,9 @@ llvm::Expected<Bytes> withTable() {
   if (!files)
     return files.takeError();
   // The image's own copy may have section headers that were made up.
-  const auto file =
-      llvm::MemoryBuffer::getFile(program, /*IsText=*/false,
-                                  /*RequiresNullTerminator=*/true, /*IsVolatile=*/true);
+  auto file = readFile(program);
   if (!file)
-    return llvm::errorCodeToError(file.getError());
+    return file.takeError();
   const llvm::StringRef contents = (*file)->getBuffer();
   if (hasEmbeddedTable(contents)) {
     warn(program + " has a table already, which is kept");
@@ -49,15 +47,18 @@ llvm::Error run() {
     return inFile(program, contents.takeError());
   // In place, `libname.so` stays a link to the file that it names.
   llvm::SmallString<256> path(output);
-  if (fs::equivalent(program, output))
+  const bool isInPlace = fs::equivalent(program, output);
+  if (isInPlace)
     if (const std::error_code failure = fs::real_path(output, path))
       return inFile(output, llvm::errorCodeToError(failure));
   const llvm::ErrorOr<fs::perms> permissions = fs::getPermissions(program);
   if (!permissions)
     return inFile(program, llvm::errorCodeToError(permissions.getError()));
-  // The new file may have another owner, so it does not inherit set-user-ID.
+  // A new file may have another owner, so it does not inherit set-user-ID.
   return writeFile(path, llvm::toStringRef(*contents),
-                   {.permissions = *permissions & fs::all_all, .ignoresUmask = true});
+                   {.permissions = isInPlace ? *permissions : *permissions & fs::all_all,
+                    .ignoresUmask = true,
+                    .keepsAttributes = isInPlace});
 }
 
 } // namespace

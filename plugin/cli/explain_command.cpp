@@ -33,11 +33,11 @@ llvm::Error run() {
   RecoveryOptions options;
   if (!ignoreCfi)
     options.compilerCovered = readCompilerCoverage(*(*image)->object);
-  const PlanTable plans = recoverPlans(**image, options);
-  auto text = explain(**image, plans, *address);
+  auto plans = recoverPlans(**image, options);
+  auto text = plans ? explain(**image, *plans, *address) : plans.takeError();
   if (!text)
     return inFile(binary, text.takeError());
-  llvm::outs() << *text << describeChain(**image, plans, *address);
+  llvm::outs() << *text << describeChain(**image, *plans, *address);
   return llvm::Error::success();
 }
 

@@ -5,7 +5,15 @@
 
 #include <llvm/Support/WithColor.h>
 
+#include <csignal>
+
 int main(int argc, char **argv) {
+  // A write past `ulimit -f` is then an error like a full disk, which LLVM's streams report here.
+  std::signal(SIGXFSZ, SIG_IGN);
+  llvm::install_fatal_error_handler([](void *, const char *reason, bool) {
+    std::fprintf(stderr, "clew: error: %s\n", clew::printable(reason).c_str());
+    std::_Exit(1);
+  });
   const clew::ProgressWatch watch(clew::ProgressWatch::drawOnTerminal);
   using clew::cli::Command;
   llvm::cl::SetVersionPrinter([](llvm::raw_ostream &out) { out << "clew " CLEW_VERSION "\n"; });

@@ -79,12 +79,15 @@ llvm::Error run() {
   if (format == Format::Breakpad) {
     std::string text;
     llvm::raw_string_ostream out(text);
-    writeBreakpad(*files, llvm::sys::path::filename(binary), out);
+    if (llvm::Error error = writeBreakpad(*files, llvm::sys::path::filename(binary), out))
+      return inFile(binary, std::move(error));
     return writeFile(output.empty() ? "-" : output.getValue(), text);
   }
   if (output.empty() && files->image().buildId.size() < 2)
     return inFile(binary, makeError("it has no build ID to be found by; use -o"));
-  auto plans = std::make_unique<PlanTable>(files->recoverPlans());
+  auto plans = std::make_unique<PlanTable>();
+  if (llvm::Error error = files->recoverPlans().moveInto(*plans))
+    return inFile(binary, std::move(error));
   auto companion = writeCompanion(*files, *plans);
   // The process is about to end, which is quicker than freeing them.
   llvm::BuryPointer(std::move(plans));

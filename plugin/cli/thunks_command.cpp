@@ -21,9 +21,10 @@ llvm::Error run() {
   auto image = imageOptions.open(binary);
   if (!image)
     return image.takeError();
-  const PlanTable plans =
-      recoverPlans(**image, {.compilerCovered = readCompilerCoverage(*(*image)->object)});
-  const std::vector<ListedThunk> thunks = listThunks(**image, plans);
+  auto plans = recoverPlans(**image, {.compilerCovered = readCompilerCoverage(*(*image)->object)});
+  if (!plans)
+    return inFile(binary, plans.takeError());
+  const std::vector<ListedThunk> thunks = listThunks(**image, *plans);
   llvm::outs() << (json ? thunksAsJson(thunks) : thunksAsText(thunks));
   return llvm::Error::success();
 }

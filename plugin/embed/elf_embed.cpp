@@ -4,9 +4,11 @@
 #include "disasm/text.h"
 #include "plugin/trace/table.h"
 
+#include <llvm/ADT/Sequence.h>
 #include <llvm/Object/ELF.h>
 
 #include <set>
+#include <span>
 
 namespace clew {
 namespace {
@@ -55,6 +57,7 @@ private:
   llvm::Error extendLastSegment();
   void appendTable(Segment &segment, std::uint64_t flags);
   Bytes write();
+  void sortSections();
 
   static void setSize(Segment &segment, std::uint64_t size) {
     segment.p_filesz = size;
@@ -355,6 +358,45 @@ template <class Elf> void Embedder<Elf>::appendTable(Segment &segment, std::uint
   setSize(segment, front.size() - segment.p_offset);
 }
 
+/// patchelf takes the section headers to be in the file's order. Otherwise it writes its own
+/// program header over the first section.
+template <class Elf> void Embedder<Elf>::sortSections() {
+  auto order = llvm::to_vector(llvm::seq<unsigned>(sections.size()));
+  const auto placeOf = [&](unsigned index) {
+    const Section &section = sections[index];
+    const bool isLoaded = (section.sh_flags & SHF_ALLOC) != 0;
+    const bool isNew =
+        isLoaded && (index >= originalSections.size() || section.sh_addr >= newAddress);
+    return std::pair(!isLoaded, isNew ? Address{section.sh_addr} : 0);
+  };
+  std::ranges::stable_sort(llvm::drop_begin(order), {}, placeOf);
+  const auto renumber = [&](auto &index) {
+    if (index < order.size())
+      index = llvm::find(order, index) - order.begin();
+  };
+
+  std::vector<Section> sorted;
+  for (const unsigned index : order) {
+    Section &section = sorted.emplace_back(sections[index]);
+    renumber(section.sh_link);
+    if (section.sh_type == SHT_REL || section.sh_type == SHT_RELA ||
+        (section.sh_flags & SHF_INFO_LINK) != 0)
+      renumber(section.sh_info);
+    if (section.sh_type != SHT_SYMTAB && section.sh_type != SHT_DYNSYM)
+      continue;
+    const llvm::StringRef bytes =
+        llvm::toStringRef(front).substr(section.sh_offset, section.sh_size);
+    std::vector<typename Elf::Sym> symbols(bytes.size() / sizeof(typename Elf::Sym));
+    llvm::copy(bytes.take_front(std::span(symbols).size_bytes()),
+               reinterpret_cast<char *>(symbols.data()));
+    for (auto &symbol : symbols)
+      renumber(symbol.st_shndx);
+    overwrite<typename Elf::Sym>(symbols.empty() ? 0 : std::uint64_t{section.sh_offset}, symbols);
+  }
+  renumber(header.e_shstrndx);
+  sections = std::move(sorted);
+}
+
 /// What is not loaded comes after all that is new, so that `sstrip` can still cut it off.
 template <class Elf> Bytes Embedder<Elf>::write() {
   llvm::StringRef rest = file.substr(loadedSize);
@@ -373,9 +415,12 @@ template <class Elf> Bytes Embedder<Elf>::write() {
         section.sh_offset += front.size() - loadedSize;
     sections[header.e_shstrndx].sh_offset = namesOffset;
     sections[header.e_shstrndx].sh_size = names.size();
-    overwrite<Section>(header.e_shoff, sections);
   }
   append(llvm::arrayRefFromStringRef(rest));
+  if (!sections.empty()) {
+    sortSections();
+    overwrite<Section>(header.e_shoff, sections);
+  }
   header.e_phnum = segments.size();
   overwrite<typename Elf::Ehdr>(0, header);
   overwrite<Segment>(header.e_phoff, segments);

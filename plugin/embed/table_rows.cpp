@@ -159,7 +159,7 @@ private:
 
 } // namespace
 
-PlanTable recoverForTable(const Image &image) {
+llvm::Expected<PlanTable> recoverForTable(const Image &image) {
   const auto countCopies = [](Address, const State &state, const Rule &) {
     std::uint8_t copies = 0;
     for (const auto [reg, value] : llvm::enumerate(state.registers))

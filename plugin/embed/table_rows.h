@@ -15,7 +15,7 @@ struct TableRow {
 
 /// Analyses the image as if it had no CFI. A row's note counts the registers that hold what another
 /// had on entry.
-PlanTable recoverForTable(const Image &image);
+llvm::Expected<PlanTable> recoverForTable(const Image &image);
 
 /// `recovered` must be from recoverForTable. Its rules come first, because many
 /// compilers describe a frame only as it is during calls. The compiler's fill its gaps, and win

@@ -184,7 +184,9 @@ llvm::Expected<Bytes> writeTable(const ModuleFiles &files) {
   if (extent.end <= extent.start || !llvm::isUInt<32>(extent.size()))
     return makeError("a table needs loadable segments that span less than 4 GiB");
 
-  const PlanTable recovered = recoverForTable(image);
+  PlanTable recovered;
+  if (llvm::Error error = recoverForTable(image).moveInto(recovered))
+    return error;
   const PlanTable compiler = readCompilerPlans(image);
   std::vector<TableRow> rows = chooseRows(image, recovered, compiler);
   std::erase_if(rows, [&](const TableRow &row) { return !extent.contains(row.start); });

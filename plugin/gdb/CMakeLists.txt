@@ -8,6 +8,7 @@ target_link_options(clew-gdb-helper PRIVATE -static-libstdc++ -static-libgcc LIN
 file(GLOB sources CONFIGURE_DEPENDS worker/*.cpp)
 add_executable(clew-gdb-worker ${sources})
 target_link_libraries(clew-gdb-worker PRIVATE clew-unwinders)
+clew_precompile(clew-gdb-worker)
 
 set(programs "${PROJECT_BINARY_DIR}/libexec/clew")
 set_target_properties(clew-gdb-helper clew-gdb-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${programs}")

@@ -1,7 +1,36 @@
 # The commands of one GDB session. The helper fills in its private folder and the two programs.
 #
-# These run in the language of the user's frame, so they keep to what all languages can say. A
-# failed program leaves its input to `cat`, because GDB would die of a broken pipe.
+# They must leave GDB as the user had it. So they run in the language of the user's frame, and keep
+# to what all languages can say. They put back what `pipe` overwrites. A failed program leaves its
+# input to the helper, because GDB would die of a broken pipe.
+
+# In Ada and Pascal, `=` compares.
+set $_clew_zero = 0
+define _clew_set
+  if $_clew_zero = 0
+    set variable $arg0 := $arg1
+  else
+    set variable $arg0 = $arg1
+  end
+end
+
+# These two go round each `pipe`. The second leaves its exit code in $_clew_status.
+define _clew_save
+  _clew_set $_clew_user_code $_shell_exitcode
+  _clew_set $_clew_user_signal $_shell_exitsignal
+end
+define _clew_restore
+  _clew_set $_clew_status $_shell_exitcode
+  _clew_set $_shell_exitcode $_clew_user_code
+  _clew_set $_shell_exitsignal $_clew_user_signal
+end
+
+# Printing a register that a frame has saved would move the address of a bare `x`.
+define _clew_output
+  _clew_set $_clew_value $arg0
+  output/x $_clew_value
+  echo \n
+end
 
 # Runs a command if there is a thread. This is GDB's one way to go on after an error.
 define _clew_try
@@ -15,19 +44,13 @@ define _clew_forget
 end
 
 define _clew_frames
-  frame apply $arg0 -s -q _clew_pc
+  frame apply $arg0 -s -q _clew_output $pc
 end
 
 # Unlike `frame apply`, this does not unwind past the frame.
 define _clew_at
   select-frame level $arg0
-  output/x $arg1
-  echo \n
-end
-
-define _clew_pc
-  output/x $pc
-  echo \n
+  _clew_output $arg1
 end
 
 define _clew_glance
@@ -51,33 +74,39 @@ define _clew_report
   echo \n//clew//\n
   info sharedlibrary
   echo \n//clew//\n
-  output $_thread
+  printf "%d", $_thread
+  echo \n//clew//\n
+  info display
   echo \n//clew//\n
   _clew_try info program
-  info breakpoints
+  source %FOLDER%/breakpoints
 end
 
 # _clew_ask REQUEST FRAMES NUMBER has the worker write its script.
 define _clew_ask
-  pipe _clew_report $arg1 | %WORKER% %FOLDER% $arg0 $arg1 $arg2 || { cat >/dev/null; false; }
+  _clew_save
+  pipe _clew_report $arg1 | %WORKER% %FOLDER% $arg0 $arg1 $arg2 || %HELPER% drain %FOLDER% $?
+  _clew_restore
 end
 
 define _clew_work
   _clew_ask $arg0 $arg1 $arg2
-  if $_shell_exitcode
+  if $_clew_status
   else
     source %FOLDER%/script
   end
 end
 
 define _clew_check
+  _clew_save
   pipe _clew_glance $arg0 | %HELPER% glance %FOLDER% || { cat >/dev/null; false; }
+  _clew_restore
 end
 
 define _clew_look
   _clew_check $arg0
-  if $_shell_exitcode
-    pipe _clew_work look $arg0 0 | cat >/dev/null
+  if $_clew_status
+    _clew_work look $arg0 0
   end
 end
 
@@ -87,7 +116,7 @@ define _clew_look_once
   if $_thread
   else
     if $_clew_is_new
-      with language c -- set $_clew_is_new = 0
+      _clew_set $_clew_is_new 0
       _clew_look 16
     end
   end
@@ -95,7 +124,7 @@ end
 
 # GDB would resolve breakpoints in companions that are where the last process had its modules.
 define _clew_leave
-  pipe _clew_work leave 0 0 | cat >/dev/null
+  _clew_work leave 0 0
 end
 
 define _clew_start
@@ -103,18 +132,30 @@ define _clew_start
   _clew_leave
 end
 
+# GDB runs a breakpoint's pending commands after each line that it sources, even in `hook-stop`.
+define _clew_why
+  info program
+  save breakpoints %FOLDER%/saved
+end
+
 # Every stop pays for unwinding these frames, so they are few. The worker fails to put work off.
 define _clew_stop
   if $_clew_psp
-    pipe with language c -- set $_clew_psp = 0 | cat >/dev/null
+    _clew_set $_clew_psp 0
   end
   _clew_check 16
-  if $_shell_exitcode
-    _clew_ask stop 16 0
-    if $_shell_exitcode
-      with language c -- set $_clew_behind = 1
+  if $_clew_status
+    _clew_save
+    pipe _clew_try _clew_why stop | %HELPER% pending %FOLDER% || { cat >/dev/null; false; }
+    _clew_restore
+    if $_clew_status
     else
-      pipe source %FOLDER%/script | cat >/dev/null
+      _clew_ask stop 16 0
+    end
+    if $_clew_status
+      _clew_set $_clew_behind 1
+    else
+      source %FOLDER%/script
     end
   end
 end
@@ -123,14 +164,32 @@ set $_clew_psp = 0
 set $_clew_behind = 0
 define _clew_catch_up
   if $_clew_behind
-    with language c -- set $_clew_behind = 0
-    pipe _clew_work follow 16 0 | cat >/dev/null
+    _clew_set $_clew_behind 0
+    _clew_work follow 16 0
   end
 end
 
+# The worker clears this while a step would need nothing more of it.
+set $_clew_has_stubs = 1
+define _clew_step
+  _clew_catch_up
+  if $_clew_has_stubs
+    if $_thread
+      _clew_work step 0 0
+    end
+  end
+end
+
+define _clew_display
+  _clew_look_once
+  _clew_catch_up
+end
+
 define _clew_hook
+  _clew_save
   pipe show user | %HELPER% hook %FOLDER% || { cat >/dev/null; false; }
-  if $_shell_exitcode
+  _clew_restore
+  if $_clew_status
   else
     source %FOLDER%/script
   end
@@ -145,15 +204,23 @@ Commands for Clew, which proves missing unwind plans from machine code.
 end
 
 define clew status
-  pipe _clew_work follow 256 0 | cat >/dev/null
+  _clew_work follow 256 0
   _clew_work status 0 0
 end
 document clew status
 Show where each module's unwind plans come from, and how much of its code they cover.
 end
 
+# _clew_evaluate REQUEST FRAMES EXPRESSION. `pipe` hides GDB's warning that the frame is not in C.
+define _clew_evaluate
+  _clew_save
+  pipe with language c -- set $_clew_value = (unsigned long long) ($arg2) | cat >/dev/null
+  _clew_restore
+  eval "_clew_work $arg0 $arg1 %llu", $_clew_value
+end
+
 define _clew_explain
-  with language c -- eval "_clew_work explain 256 %llu", (unsigned long long) ($arg0)
+  _clew_evaluate explain 256 $arg0
 end
 
 define clew explain
@@ -191,6 +258,7 @@ define clew thunks
   if $argc > 2
     echo error: usage: clew thunks [--json] [MODULE]\n
   else
+    _clew_save
     pipe echo | cat >%FOLDER%/words
     if $argc
       pipe -d //clew// echo $arg0\n //clew// cat >>%FOLDER%/words
@@ -198,6 +266,7 @@ define clew thunks
     if $argc > 1
       pipe -d //clew// echo $arg1\n //clew// cat >>%FOLDER%/words
     end
+    _clew_restore
     _clew_work thunks 0 0
   end
 end
@@ -209,7 +278,7 @@ end
 
 define clew psp
   if $argc == 1
-    with language c -- eval "_clew_work psp 0 %llu", (unsigned long long) ($arg0)
+    _clew_evaluate psp 0 $arg0
     _clew_look 16
   else
     echo error: usage: clew psp ADDRESS, with no spaces in ADDRESS\n
@@ -232,7 +301,7 @@ define clew on
   _clew_work on 16 0
 end
 document clew on
-Put Clew's plans and names back after "clew off".
+Put Clew's plans and names back after "clew off", and give them to the libraries that wait for a stack.
 end
 
 _clew_hook

@@ -6,8 +6,10 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstdio>
 #include <string>
 #include <string_view>
+#include <sys/stat.h>
 
 namespace clew::gdb {
 
@@ -18,6 +20,19 @@ inline constexpr const char *layoutFile = "layout";
 /// A sorted array of disjoint AddressRange. A frame in one of them needs no more work.
 inline constexpr const char *settledFile = "settled";
 
+/// The worker's exit code when it has put its work off, or has said itself why it failed.
+inline constexpr int noScript = 1;
+
+/// Writes to the terminal, unless this session has had a warning for the same `cause`.
+inline void warnOnce(const std::string &folder, std::string_view cause,
+                     const std::string &message) {
+  // An empty file takes no room, even on a full disk.
+  const std::string mark =
+      folder + "/warned-" + std::to_string(std::hash<std::string_view>()(cause));
+  if (mknod(mark.c_str(), S_IFREG | S_IRUSR, 0) == 0 || errno != EEXIST)
+    std::fprintf(stderr, "warning: clew: %s\n", message.c_str());
+}
+
 /// What the commands print between the parts of a report.
 inline constexpr std::string_view partSeparator = "\n//clew//\n";
 
@@ -27,12 +42,6 @@ inline std::string_view takeUntil(std::string_view &rest, std::string_view separ
   const std::string_view part = rest.substr(0, end);
   rest.remove_prefix(end == std::string_view::npos ? rest.size() : end + separator.size());
   return part;
-}
-
-/// Whether one of `ranges`, which are sorted and disjoint, contains `address`.
-inline bool holds(const std::vector<AddressRange> &ranges, Address address) {
-  const auto next = std::ranges::upper_bound(ranges, address, {}, &AddressRange::end);
-  return next != ranges.end() && next->contains(address);
 }
 
 struct Glance {

@@ -84,9 +84,10 @@ Output withModule(Stepper &stepper, const lldb::SBTarget &target, const lldb::SB
     return makeError(nameOf(module) + " has no file, so it is left to LLDB");
   return stepper.withCode(target, [&](LoadedCode &code) -> Output {
     auto file = code.open(target, module);
-    if (!file)
-      return file.takeError();
-    return use((*file)->image(), (*file)->plans(), loadBias(target, module).value_or(0),
+    auto plans = file ? (*file)->plans() : file.takeError();
+    if (!plans)
+      return plans.takeError();
+    return use((*file)->image(), *plans, loadBias(target, module).value_or(0),
                liveSlots(code, target, module, *file));
   });
 }

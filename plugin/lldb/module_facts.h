@@ -2,6 +2,7 @@
 #pragma once
 
 #include "disasm/address.h"
+#include "unwinders/policy.h"
 
 #include <lldb/API/SBModule.h>
 #include <lldb/API/SBTarget.h>
@@ -27,17 +28,6 @@ std::vector<lldb::SBModule> modulesOf(const lldb::SBTarget &target);
 std::optional<Address> loadBias(lldb::SBTarget target, lldb::SBModule module);
 bool hasLiveProcess(lldb::SBTarget target);
 bool isRunning(lldb::SBTarget target);
-
-struct SectionSizes {
-  std::uint64_t code = 0;
-  /// Or `.pdata`.
-  std::uint64_t ehFrame = 0;
-  std::uint64_t debugFrame = 0;
-  std::uint64_t symbolTable = 0;
-  bool hasDebugInfo = false;
-  bool hasThreadLocals = false;
-  bool isPe = false;
-};
 
 /// Includes the sections that LLDB took from a separate symbol file.
 SectionSizes sectionSizes(lldb::SBModule module);

@@ -1,12 +1,17 @@
 #include "plugin/lldb/session.h"
 
+#include "disasm/text.h"
 #include "plugin/lldb/command_hooks.h"
 #include "plugin/lldb/memory/missing_dlls.h"
+#include "plugin/lldb/patches.h"
 #include "plugin/lldb/progress_bar.h"
 #include "plugin/lldb/stack_end.h"
+#include "plugin/lldb/symbol_files.h"
 #include "plugin/lldb/target_mutex.h"
+#include "unwinders/output/subprograms.h"
 
 #include <lldb/API/SBProcess.h>
+#include <lldb/API/SBStringList.h>
 #include <lldb/API/SBThread.h>
 #include <lldb/API/SBValue.h>
 #include <llvm/ADT/DenseSet.h>
@@ -50,6 +55,17 @@ void maskSignatures(lldb::SBTarget target) {
                                      memory->architecture.signatureBits);
 }
 
+/// At a stop in a function with DWARF, LLDB shows no instructions, even if it has no line to show.
+/// Where LLDB would emulate, a companion gives all functions DWARF.
+void keepDisassembly(lldb::SBTarget target) {
+  constexpr const char *setting = "stop-disassembly-display";
+  const char *debugger = target.GetDebugger().GetInstanceName();
+  lldb::SBStringList value = lldb::SBDebugger::GetInternalVariableValue(setting, debugger);
+  if (lldbPrefersEmulation(llvm::Triple(llvm::StringRef(target.GetTriple()))) &&
+      llvm::StringRef(value.GetStringAtIndex(0)) == "no-debuginfo")
+    lldb::SBDebugger::SetInternalVariable(setting, "no-source", debugger);
+}
+
 } // namespace
 
 /// LLDB may already hold the target's lock when it calls the plugin, so that one comes first.
@@ -85,6 +101,7 @@ void Session::synchronize(const lldb::SBTarget &target, StackReach reach) {
   if (enabled) {
     maskSignatures(target);
     memoryModules.removeStale(target);
+    processFiles.synchronize(target, [&] { memoryModules.removeAll(target); });
   } else {
     memoryModules.removeAll(target);
   }
@@ -92,11 +109,17 @@ void Session::synchronize(const lldb::SBTarget &target, StackReach reach) {
     TrackedModule &tracked = track(module);
     if (!tracked.failure.empty())
       continue;
+    const auto hasLapsed = [&](const Patch &patch) {
+      return patch.stop && patch.stop != lldb::SBTarget(target).GetProcess().GetStopID();
+    };
     if (!enabled && tracked.companion)
       settle(tracked, tracked.detach(target));
-    else if (enabled && (tracked.hasLostCompanion() ||
-                         (isCandidate(tracked) && tracked.isWorthAttachingEarly(target))))
+    else if (enabled &&
+             (std::erase_if(tracked.patches, hasLapsed) != 0 || tracked.hasLostCompanion() ||
+              (isCandidate(tracked) && tracked.isWorthAttachingEarly(target))))
       attach(target, tracked);
+    else
+      checkAgainstProcess(target, tracked);
   }
   if (!enabled || reach.frames == 0)
     return;
@@ -117,8 +140,15 @@ void Session::attachAlongStack(const lldb::SBTarget &target, lldb::SBThread thre
   for (std::uint32_t i = 0, concrete = 0; concrete < frames;) {
     const lldb::SBFrame frame = thread.GetFrameAtIndex(i);
     if (!frame.IsValid()) {
-      if (i == 0 || !memoryModules.coverHiddenCaller(thread.GetFrameAtIndex(i - 1)))
+      if (i == 0)
         return;
+      if (memoryModules.coverHiddenCaller(thread.GetFrameAtIndex(i - 1)))
+        continue;
+      // That takes a new companion, which a mere step should not wait for.
+      if (frames <= nearFrames || !followFramePointer(target, thread.GetFrameAtIndex(i - 1)))
+        return;
+      seen.clear();
+      i = concrete = 0;
       continue;
     }
     // The two highest keys are the set's own.
@@ -134,6 +164,10 @@ void Session::attachAlongStack(const lldb::SBTarget &target, lldb::SBThread thre
 }
 
 bool Session::providePlan(lldb::SBTarget target, const lldb::SBFrame &frame) {
+  if (nameOf(frame.GetModule()) == memoryModuleName)
+    memoryModules.checkToken(frame);
+  if (patch(target, frame.GetModule(), patchForLeadIn(frame)))
+    return true;
   lldb::SBAddress address = target.ResolveLoadAddress(frame.GetPC() - (frame.GetFrameID() != 0));
   const auto isLeftToLldb = [&](const lldb::SBModule &module) {
     if (!module.IsValid())
@@ -172,8 +206,51 @@ bool Session::attach(const lldb::SBTarget &target, TrackedModule &tracked) {
   // A reload puts the target's modules back in their order, and must not find these among them.
   memoryModules.removeAll(target);
   const ProgressWatch watch = showProgress(debugger, nameOf(tracked.module));
-  settle(tracked, tracked.attach(target, cache, scratch));
+  if (tracked.isRebuilt() && !tracked.companion &&
+      processFiles.replaceRebuilt(target, tracked.module))
+    return true;
+  auto outcome = tracked.attach(target, cache, scratch);
+  // LLDB has the old file mapped, and would die of reading what is no longer there.
+  if (!outcome && tracked.isOverwritten())
+    llvm::consumeError(
+        reloadModule(target, tracked.module, pathOf(tracked.module.GetFileSpec()), "").takeError());
+  const lldb::SBModule attached = outcome ? outcome->module : lldb::SBModule();
+  settle(tracked, std::move(outcome));
+  if (attached.IsValid()) {
+    keepDisassembly(target);
+    checkAgainstProcess(target, track(attached));
+  }
   return true;
+}
+
+void Session::checkAgainstProcess(const lldb::SBTarget &target, TrackedModule &tracked) {
+  if (!tracked.differsFromProcess(target))
+    return;
+  memoryModules.removeAll(target);
+  auto outcome = tracked.detach(target);
+  if (!outcome)
+    return settle(tracked, std::move(outcome));
+  TrackedModule &bare = track(outcome->module);
+  bare.isForeign = true;
+  settle(bare, makeError("the process has another build of it, so its code is read from memory"));
+}
+
+bool Session::followFramePointer(const lldb::SBTarget &target, const lldb::SBFrame &last) {
+  const lldb::SBModule module = ruleAddress(last).GetModule();
+  return module.IsValid() && nameOf(module) != memoryModuleName && track(module).companion &&
+         patch(target, module, patchForFramePointer(last, track(module), cache));
+}
+
+bool Session::patch(const lldb::SBTarget &target, const lldb::SBModule &module,
+                    const std::optional<Patch> &patch) {
+  if (!patch)
+    return false;
+  TrackedModule &tracked = track(module);
+  if (!tracked.companion || !tracked.failure.empty() ||
+      llvm::any_of(tracked.patches, [&](const Patch &old) { return old.inFile == patch->inFile; }))
+    return false;
+  tracked.patches.push_back(*patch);
+  return attach(target, tracked);
 }
 
 void Session::removeMemoryModules(const lldb::SBTarget &target) {
@@ -209,9 +286,13 @@ void Session::reloadRebuiltModules(const lldb::SBTarget &target) {
     return;
   const Lock lock(*this, target);
   forgetUnusedModules();
+  memoryModules.removeAll(target);
+  processFiles.undo(target);
+  for (auto &[name, tracked] : modules)
+    if (std::exchange(tracked.isForeign, false))
+      tracked.failure.clear();
   if (hasLiveProcess(target))
     return;
-  memoryModules.removeAll(target);
   for (const lldb::SBModule &module : modulesOf(target))
     if (TrackedModule &tracked = track(module); tracked.companion && tracked.isRebuilt())
       settle(tracked, tracked.detach(target));

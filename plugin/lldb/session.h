@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plugin/lldb/memory/memory_modules.h"
+#include "plugin/lldb/process_files.h"
 #include "plugin/lldb/tracked_module.h"
 
 #include <lldb/API/SBDebugger.h>
@@ -17,6 +18,9 @@ struct StackReach {
   std::uint32_t frames = 0;
   bool allThreads = false;
 };
+
+/// A step looks at the frame and its caller. Unwinding more would cost as much as the step.
+inline constexpr std::uint32_t nearFrames = 2;
 
 class Session {
 public:
@@ -49,8 +53,14 @@ private:
   void attachAlongStack(const lldb::SBTarget &target, lldb::SBThread thread, std::uint32_t frames);
   /// Returns whether it tried to attach a companion.
   bool providePlan(lldb::SBTarget target, const lldb::SBFrame &frame);
+  /// For the last frame, if its module has no rule for it. Returns whether it got one.
+  bool followFramePointer(const lldb::SBTarget &target, const lldb::SBFrame &last);
+  bool patch(const lldb::SBTarget &target, const lldb::SBModule &module,
+             const std::optional<Patch> &patch);
   /// Returns whether it tried, and did not put it off.
   bool attach(const lldb::SBTarget &target, TrackedModule &tracked);
+  /// Takes the companion away if the process has another build.
+  void checkAgainstProcess(const lldb::SBTarget &target, TrackedModule &tracked);
   /// Records the outcome of attaching or detaching, and warns of a failure.
   void settle(TrackedModule &tracked, llvm::Expected<TrackedModule> outcome);
   void forgetUnusedModules();
@@ -63,6 +73,7 @@ private:
   CompanionCache cache;
   ScratchFolder scratch;
   MemoryModules memoryModules{scratch};
+  ProcessFiles processFiles{scratch};
   /// By file name.
   std::multimap<std::string, TrackedModule> modules;
 };

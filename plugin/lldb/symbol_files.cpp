@@ -41,11 +41,21 @@ bool addSymbolFile(const lldb::SBTarget &target, const lldb::SBModule &module,
 }
 
 llvm::Expected<lldb::SBModule> reloadModule(lldb::SBTarget target, const lldb::SBModule &module,
-                                            const std::string &file,
-                                            const std::string &symbolFile) {
-  lldb::SBModule fresh = loadAfresh(module, file, symbolFile);
+                                            const std::string &file, const std::string &symbolFile,
+                                            const std::string &primer) {
+  lldb::SBModule fresh = loadAfresh(module, file, primer.empty() ? symbolFile : primer);
   if (!fresh.IsValid() || fresh == module)
     return makeError("LLDB could not load it again");
+  if (!primer.empty()) {
+    // In the user's target, breakpoints would be resolved meanwhile, with no lines.
+    lldb::SBDebugger aside = lldb::SBDebugger::Create(/*source_init_files=*/false);
+    lldb::SBTarget holder = aside.CreateTargetWithFileAndTargetTriple("", fresh.GetTriple());
+    fresh.GetNumSymbols();
+    holder.AddModule(fresh);
+    addSymbolFile(holder, fresh, symbolFile);
+    holder.RemoveModule(fresh);
+    lldb::SBDebugger::Destroy(aside);
+  }
   // The symbol file must be read before anything makes LLDB look for unwind tables.
   if (separateSymbolFile(fresh) != symbolFile && !symbolFile.empty())
     return makeError("LLDB did not accept " + printable(symbolFile));

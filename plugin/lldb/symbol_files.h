@@ -16,7 +16,11 @@ bool addSymbolFile(const lldb::SBTarget &target, const lldb::SBModule &module,
 /// Loads `file` afresh, and puts the result in the module's place in the target. It keeps the
 /// module's path on the platform, which is the one that LLDB runs.
 /// With no `symbolFile`, LLDB looks for one as usual.
+///
+/// LLDB learns which code is Thumb, and which is data, from a symbol file's symbols only if that
+/// file has no lines. So a `primer`, the same file without its DWARF, is read first.
 llvm::Expected<lldb::SBModule> reloadModule(lldb::SBTarget target, const lldb::SBModule &module,
-                                            const std::string &file, const std::string &symbolFile);
+                                            const std::string &file, const std::string &symbolFile,
+                                            const std::string &primer = "");
 
 } // namespace clew

@@ -1,8 +1,11 @@
 #include "plugin/lldb/tracked_module.h"
 
+#include "disasm/files.h"
 #include "disasm/text.h"
+#include "plugin/lldb/memory/process_view.h"
 #include "plugin/lldb/symbol_files.h"
 #include "unwinders/output/subprograms.h"
+#include "unwinders/walker/stored_plans.h"
 
 #include <lldb/API/SBFrame.h>
 #include <lldb/API/SBProcess.h>
@@ -16,22 +19,17 @@
 namespace clew {
 namespace {
 
-/// Compilers emit a byte of CFI for every 5 to 20 of code. Below one in this many, most has none.
-constexpr std::uint64_t codePerCfiByte = 50;
-/// A stripped program with CFI only gains names, which are not worth a long wait.
-constexpr std::uint64_t maxCodeToName = 2 << 20;
-
-llvm::sys::TimePoint<> modificationTime(const std::string &path) {
+llvm::sys::fs::file_status statusOf(const std::string &path) {
   llvm::sys::fs::file_status status;
-  return llvm::sys::fs::status(path, status) ? llvm::sys::TimePoint<>()
-                                             : status.getLastModificationTime();
+  std::ignore = llvm::sys::fs::status(path, status);
+  return status;
 }
 
 llvm::Expected<std::string> copyUnderName(llvm::StringRef path, llvm::StringRef name,
                                           ScratchFolder &scratch) {
-  const auto file = llvm::MemoryBuffer::getFile(path);
+  auto file = readFile(path);
   if (!file)
-    return llvm::errorCodeToError(file.getError());
+    return file.takeError();
   return scratch.write(name, (*file)->getBuffer());
 }
 
@@ -60,25 +58,35 @@ llvm::Expected<std::string> writeCopy(const Image &image, llvm::StringRef name,
   return scratch.write(name, copy);
 }
 
+/// See reloadModule.
+llvm::Expected<std::string> writePrimer(llvm::StringRef companion, ScratchFolder &scratch) {
+  auto file = readFile(companion);
+  auto elf = file ? ElfFile::read((*file)->getBuffer()) : file.takeError();
+  if (!elf)
+    return elf.takeError();
+  for (ElfSection &section : elf->sections)
+    if (!section.isLoaded() && section.type != llvm::ELF::SHT_NOTE &&
+        section.name != ".debug_frame" && section.name != ".ARM.attributes")
+      section = {};
+  return scratch.write("primer", llvm::toStringRef(elf->write()));
+}
+
 } // namespace
 
 TrackedModule::TrackedModule(const lldb::SBModule &module)
-    : module(module), path(pathOf(module.GetFileSpec())), modified(modificationTime(path)),
+    : module(module), path(pathOf(module.GetFileSpec())), firstSeen(statusOf(path)),
       sizes(sectionSizes(module)) {}
 
 bool TrackedModule::isWorthAttachingEarly(lldb::SBTarget target) const {
-  if ((sizes.ehFrame + sizes.debugFrame) * codePerCfiByte < sizes.code)
+  if (sizes.isWorthAnalysingEarly(/*isProgram=*/module == target.GetModuleAtIndex(0)))
     return true;
   // Without symbols LLDB names the code of a DLL after whichever export precedes it.
-  if (sizes.isPe && sizes.code <= maxCodeToName && !sizes.hasDebugInfo)
+  if (sizes.isPe && sizes.isSmall() && !sizes.hasDebugInfo)
     return true;
   if (lldbPrefersEmulation(llvm::Triple(llvm::StringRef(lldb::SBModule(module).GetTriple()))))
     return true;
   // A reload is free before the run. After that it costs the module's thread-local variables.
-  if (sizes.debugFrame != 0)
-    return !hasLiveProcess(target);
-  return sizes.symbolTable == 0 && sizes.code <= maxCodeToName &&
-         module == target.GetModuleAtIndex(0);
+  return sizes.debugFrame != 0 && !hasLiveProcess(target);
 }
 
 llvm::ArrayRef<AddressRange> TrackedModule::compilerCoverage() {
@@ -103,12 +111,17 @@ double TrackedModule::compilerShare() {
 bool TrackedModule::hasFile() const { return module.IsFileBacked() && llvm::sys::fs::exists(path); }
 
 bool TrackedModule::isOnlyInMemory() const {
-  return !companion && !sizes.hasDebugInfo && sizes.debugFrame == 0 &&
-         sizes.ehFrame * codePerCfiByte <= sizes.code && !hasFile();
+  return isForeign || (!companion && !sizes.hasDebugInfo && sizes.debugFrame == 0 &&
+                       (sizes.mostlyLacksCfi() || sizes.ehFrame == 0) && !hasFile());
 }
 
 bool TrackedModule::isRebuilt() const {
-  return llvm::sys::fs::exists(path) && modificationTime(path) != modified;
+  return llvm::sys::fs::exists(path) &&
+         statusOf(path).getLastModificationTime() != firstSeen.getLastModificationTime();
+}
+
+bool TrackedModule::isOverwritten() const {
+  return isRebuilt() && statusOf(path).getUniqueID() == firstSeen.getUniqueID();
 }
 
 bool TrackedModule::hasLostCompanion() const {
@@ -144,19 +157,41 @@ llvm::Expected<ModuleFiles> TrackedModule::openFiles() const {
   return files;
 }
 
+llvm::Expected<CachedCompanion> TrackedModule::obtainCompanion(const ModuleFiles &files,
+                                                               CompanionCache &cache,
+                                                               ScratchFolder &scratch) const {
+  if (patches.empty())
+    return cache.obtain(files);
+  auto plans = obtainPlans(files, cache);
+  if (!plans)
+    return plans.takeError();
+  for (const Patch &patch : patches)
+    plans->setRule(patch.inFile.address, patch.inFile.mode, patch.rule);
+  auto bytes = writeCompanionOfKind(CompanionKind::Lldb, files, *plans);
+  auto written = bytes ? scratch.write("companion", llvm::toStringRef(*bytes)) : bytes.takeError();
+  if (!written)
+    return written.takeError();
+  return CachedCompanion{*written, {plans->coverage, plans->functions.size()}};
+}
+
 llvm::Expected<TrackedModule> TrackedModule::attach(const lldb::SBTarget &target,
                                                     CompanionCache &cache,
                                                     ScratchFolder &scratch) const {
+  const auto before = statusOf(path).getLastModificationTime();
   auto files = openFiles();
   if (!files)
     return files.takeError();
-  auto cached = cache.obtain(*files);
+  auto cached = obtainCompanion(*files, cache, scratch);
   if (!cached)
     return cached.takeError();
+  if (statusOf(path).getLastModificationTime() != before)
+    return makeError("the file changed while it was analysed");
 
   TrackedModule attached = *this;
   attached.displacedDebugFile = debugFile();
   attached.companion = *cached;
+  attached.fingerprint = Fingerprint(files->image());
+  attached.comparedWith = 0;
   if (sizes.isPe) {
     // LLDB would look for the PDB beside the copy.
     if (files->pdb())
@@ -176,11 +211,24 @@ llvm::Expected<TrackedModule> TrackedModule::attach(const lldb::SBTarget &target
     if (llvm::Error error =
             writeCopy(files->image(), llvm::sys::path::filename(path), scratch).moveInto(file))
       return error;
-  if (file != path || needsReload() || !addSymbolFile(target, module, cached->path))
-    if (llvm::Error error =
-            reloadModule(target, module, file, cached->path).moveInto(attached.module))
+  if (file == path && !needsReload() && addSymbolFile(target, module, cached->path))
+    return attached;
+  std::string primer;
+  if (files->dwarf().findSection(".debug_line") && !files->image().object->makeTriple().isX86())
+    if (llvm::Error error = writePrimer(cached->path, scratch).moveInto(primer))
       return error;
+  if (llvm::Error error =
+          reloadModule(target, module, file, cached->path, primer).moveInto(attached.module))
+    return error;
   return attached;
+}
+
+bool TrackedModule::differsFromProcess(lldb::SBTarget target) {
+  const std::optional<TargetMemory> memory = memoryOf(target);
+  const std::optional<Address> bias = loadBias(target, module);
+  const std::uint32_t process = target.GetProcess().GetUniqueID();
+  return companion && memory && bias && std::exchange(comparedWith, process) != process &&
+         fingerprint.differsFrom(memory->read, *bias);
 }
 
 llvm::Expected<TrackedModule> TrackedModule::detach(const lldb::SBTarget &target) const {

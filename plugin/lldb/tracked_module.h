@@ -1,13 +1,23 @@
 // One of LLDB's modules, and whether it has a companion: when it should, and how it gets one.
 #pragma once
 
+#include "disasm/image/fingerprint.h"
 #include "plugin/lldb/module_facts.h"
 #include "plugin/lldb/scratch_folder.h"
 #include "unwinders/cache/companion_cache.h"
 
 #include <llvm/Support/Chrono.h>
+#include <llvm/Support/FileSystem.h>
 
 namespace clew {
+
+/// See patches.h.
+struct Patch {
+  CodeAddress inFile;
+  Rule rule;
+  /// The ID of the one stop for which it holds, if it does not last.
+  std::optional<std::uint32_t> stop;
+};
 
 class TrackedModule {
 public:
@@ -23,6 +33,11 @@ public:
   bool isOnlyInMemory() const;
   /// Whether the file has been written since LLDB's module was first seen.
   bool isRebuilt() const;
+  /// The same, if it was written in place and not replaced.
+  bool isOverwritten() const;
+  /// Whether the process turns out to have another build than the companion is for. Each process is
+  /// looked at once.
+  bool differsFromProcess(lldb::SBTarget target);
   /// Whether the user has given the module a symbol file in place of its companion.
   bool hasLostCompanion() const;
 
@@ -41,19 +56,27 @@ public:
 
   lldb::SBModule module;
   std::optional<CachedCompanion> companion;
+  /// These are in the companion from the next `attach` on.
+  std::vector<Patch> patches;
   /// Why Clew leaves the module alone, or empty.
   std::string failure;
   /// Whether the user has been told that the companion waits for the next run.
   bool isPostponed = false;
+  /// Whether the process has another build, whose file Clew cannot open.
+  bool isForeign = false;
 
 private:
+  llvm::Expected<CachedCompanion> obtainCompanion(const ModuleFiles &files, CompanionCache &cache,
+                                                  ScratchFolder &scratch) const;
   /// Whether LLDB holds on to something that a new symbol file would not replace.
   bool needsReload() const;
   llvm::ArrayRef<AddressRange> compilerCoverage();
 
   std::string path;
-  llvm::sys::TimePoint<> modified;
+  llvm::sys::fs::file_status firstSeen;
   SectionSizes sizes;
+  Fingerprint fingerprint;
+  std::uint32_t comparedWith = 0;
   /// What debugFile() was before the companion took its place.
   std::string displacedDebugFile;
   std::optional<std::vector<AddressRange>> coverage;

@@ -15,8 +15,6 @@ namespace {
 
 using Arguments = llvm::ArrayRef<llvm::StringRef>;
 
-/// A step looks at the frame and its caller. Unwinding more would cost as much as the step.
-constexpr std::uint32_t nearFrames = 2;
 /// Where it is not known how many are wanted. Unwinding all of a runaway recursion takes long.
 constexpr std::uint32_t manyFrames = 256;
 

@@ -40,21 +40,19 @@ std::vector<RemoteRegister> mipsRegisters(unsigned bits) {
   for (unsigned number : {29, 30, 31})
     registers[number].role = registers[number].alias;
 
-  // Compilers number f0-f31 from 32, while LLDB gives 32-37 to the six registers below. Its own
-  // unwind plans need only `pc`, so that one keeps its number, at the cost of f5. The rest get
-  // numbers that nothing uses, since LLDB would fill in its own for any left out.
+  // Compilers number f0-f31 from 32, while LLDB gives 32-37 to the six registers below. So those
+  // get numbers that nothing uses, since LLDB would fill in its own for any left out.
   constexpr unsigned firstFloat = 32;
-  constexpr unsigned lldbPc = 37;
   unsigned unused = 1000;
   registers.push_back({.name = "sr", .dwarf = unused++, .role = "flags", .inCore = 2});
   registers.push_back({.name = "lo", .dwarf = 65, .inCore = -2});
   registers.push_back({.name = "hi", .dwarf = 64, .inCore = -1});
   registers.push_back({.name = "bad", .dwarf = unused++, .inCore = 1});
   registers.push_back({.name = "cause", .dwarf = unused++, .inCore = 3});
-  registers.push_back({.name = "pc", .dwarf = lldbPc, .role = "pc", .inCore = 0});
+  registers.push_back({.name = "pc", .dwarf = unused++, .role = "pc", .inCore = 0});
   for (unsigned number = 0; number < 32; ++number)
     registers.push_back({.name = "f" + std::to_string(number),
-                         .dwarf = firstFloat + number == lldbPc ? unused++ : firstFloat + number,
+                         .dwarf = firstFloat + number,
                          .isFloat = true,
                          .group = "float"});
   registers.push_back({.name = "fcsr", .dwarf = unused++, .group = "float"});

@@ -1,6 +1,7 @@
 # A caller that opens like a function with a frame pointer, and then uses rbp for something else.
 #
 # RUN: %cc %s -o %t && %lldb %t -o run -k bt -k 'frame select 2' -k 'register read rbx' | FileCheck %s
+# RUN: %cc -g %s -o %t && %lldb %t -o run -k bt -k 'frame select 2' -k 'register read rbx' | FileCheck %s
 
 # CHECK:      (lldb) bt
 # CHECK:      frame #1: {{.*}}`reuses_rbp

@@ -35,7 +35,7 @@ TEST_P(Noise, GivesAWellFormedTableThatDoesNotDependOnThreads) {
     std::vector<std::uint8_t> code(16384);
     std::ranges::generate(code, std::ref(random));
     const auto image = imageOf(GetParam(), code);
-    const PlanTable table = recoverPlans(*image, {.threads = 1});
+    const PlanTable table = llvm::cantFail(recoverPlans(*image, {.threads = 1}));
     Address end = base;
     for (const Function &function : table.functions) {
       ASSERT_LE(end, function.range.start) << "seed " << seed;
@@ -45,7 +45,8 @@ TEST_P(Noise, GivesAWellFormedTableThatDoesNotDependOnThreads) {
       end = function.range.end;
     }
     ASSERT_LE(end, base + code.size());
-    EXPECT_TRUE(rowsOf(table) == rowsOf(recoverPlans(*image, {.threads = 3}))) << "seed " << seed;
+    EXPECT_TRUE(rowsOf(table) == rowsOf(llvm::cantFail(recoverPlans(*image, {.threads = 3}))))
+        << "seed " << seed;
   }
 }
 
@@ -62,9 +63,9 @@ TEST(Progress, EndsAtAHundredAndCanCallTheAnalysisOff) {
       return goesOn;
     };
     const ProgressWatch watch(listen, {});
-    const PlanTable table = recoverPlans(*image, {});
-    EXPECT_EQ(table.isInterrupted, !goesOn);
-    EXPECT_EQ(table.functions.empty(), !goesOn);
+    const auto table = llvm::expectedToOptional(recoverPlans(*image, {}));
+    ASSERT_EQ(table.has_value(), goesOn);
+    EXPECT_FALSE(table && table->functions.empty());
     ASSERT_GE(heard.size(), 2U);
     EXPECT_TRUE(std::ranges::is_sorted(heard));
     EXPECT_EQ(heard.back(), 100U);
@@ -117,7 +118,7 @@ TEST(Frames, RandomNestingHasTheTrueCfaAtEveryInstruction) {
     writer.write(9);
     writer.emit({0xc3});
     const auto image = imageOf("x86_64", writer.code);
-    const PlanTable table = recoverPlans(*image, {.threads = 1});
+    const PlanTable table = llvm::cantFail(recoverPlans(*image, {.threads = 1}));
     for (const auto &[address, depth] : writer.truth) {
       const Row *row = table.rowAt(address);
       ASSERT_NE(row, nullptr) << "seed " << seed;

@@ -146,7 +146,7 @@ std::vector<bool> rowsInEpilogue(std::uint16_t second) {
   const auto bytes = std::bit_cast<std::array<std::uint8_t, sizeof code>>(code);
   image.regions.push_back({".text", start, bytes, /*isCode=*/true, /*isConstant=*/true});
   image.loaderCallees.push_back({start, Mode::Compressed});
-  const PlanTable recovered = recoverForTable(image);
+  const PlanTable recovered = llvm::cantFail(recoverForTable(image));
   const std::vector<TableRow> rows = chooseRows(image, recovered, {});
   std::vector<bool> found;
   for (const Address offset : {16, 18, 20})

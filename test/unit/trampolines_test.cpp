@@ -20,7 +20,7 @@ std::string ruleAt(const char *target, llvm::StringRef hexBytes, Address offset)
   const std::string bytes = llvm::fromHex(hexBytes);
   Image image(*findArchitecture(triple), !triple.isLittleEndian());
   image.regions.push_back({".text", start, llvm::arrayRefFromStringRef(bytes), true, true});
-  const PlanTable plans = recoverPlans(image, {.threads = 1});
+  const PlanTable plans = llvm::cantFail(recoverPlans(image, {.threads = 1}));
   const Row *row = plans.rowAt(start + offset);
   if (!row || !plans.rules[row->rule].isSignalFrame)
     return "no signal frame";

@@ -10,7 +10,6 @@
 #include <algorithm>
 #include <array>
 #include <fcntl.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -45,12 +44,6 @@ llvm::Error checkPrivate(const std::string &directory) {
   return llvm::Error::success();
 }
 
-/// Writing past `ulimit -f` raises a signal that would end the debugger.
-bool exceedsFileSizeLimit(std::uint64_t size) {
-  rlimit limit{};
-  return getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur;
-}
-
 } // namespace
 
 std::string CacheFolder::pathOf(llvm::StringRef key) const {
@@ -81,8 +74,6 @@ void CacheFolder::markUsed(llvm::StringRef key) const {
 }
 
 llvm::Error CacheFolder::write(llvm::StringRef key, llvm::StringRef contents) const {
-  if (exceedsFileSizeLimit(contents.size()))
-    return llvm::errorCodeToError(std::make_error_code(std::errc::file_too_large));
   if (const std::error_code failure =
           fs::create_directories(directory, /*IgnoreExisting=*/true, fs::owner_all))
     return llvm::errorCodeToError(failure);

@@ -57,6 +57,20 @@ std::optional<CachedCompanion> readEntry(const CacheFolder &folder, llvm::String
 
 } // namespace
 
+llvm::Expected<Bytes> writeCompanionOfKind(CompanionKind kind, const ModuleFiles &files,
+                                           const PlanTable &plans) {
+  switch (kind) {
+  case CompanionKind::Gdb:
+    return writeGdbCompanion(files, plans);
+  case CompanionKind::GdbStubMarks:
+    return writeGdbStubMarks(files, plans);
+  case CompanionKind::GdbStubEraser:
+    return writeGdbStubEraser(files, plans);
+  default:
+    return isPe(files.image()) ? writePeCompanion(files, plans) : writeCompanion(files, plans);
+  }
+}
+
 std::string CompanionCache::defaultDirectory() {
   llvm::SmallString<128> path(llvm::sys::Process::GetEnv("CLEW_CACHE_DIR").value_or(""));
   if (path.empty()) {
@@ -71,9 +85,9 @@ std::string CompanionCache::defaultDirectory() {
   return fs::make_absolute(path) ? std::string() : path.str().str();
 }
 
-std::string CompanionCache::keyOf(const ModuleFiles &files, Debugger debugger) {
+std::string CompanionCache::keyOf(const ModuleFiles &files, CompanionKind kind) {
   llvm::BLAKE3 hash;
-  hash.update(llvm::ArrayRef(static_cast<std::uint8_t>(debugger)));
+  hash.update(llvm::ArrayRef(static_cast<std::uint8_t>(kind)));
   for (const llvm::StringRef part :
        {analysisIdentity(), files.image().file->getBuffer(), files.debugFileContents()}) {
     hash.update(std::to_string(part.size()) + ":");
@@ -96,18 +110,16 @@ CompanionCache::~CompanionCache() {
 }
 
 llvm::Expected<CachedCompanion> CompanionCache::obtain(const ModuleFiles &files,
-                                                       Debugger debugger) {
-  if (debugger == Debugger::Gdb && isPe(files.image()))
+                                                       CompanionKind kind) {
+  if (kind != CompanionKind::Lldb && isPe(files.image()))
     return makeError("Windows modules are supported in LLDB only");
-  const std::string key = keyOf(files, debugger);
+  const std::string key = keyOf(files, kind);
   if (std::optional<CachedCompanion> found = find(key))
     return std::move(*found);
-  const PlanTable plans = files.recoverPlans();
-  if (plans.isInterrupted)
-    return makeError("the analysis was interrupted; 'clew on' starts it again");
-  const auto writeForLldb = isPe(files.image()) ? writePeCompanion : writeCompanion;
-  auto companion =
-      debugger == Debugger::Gdb ? writeGdbCompanion(files, plans) : writeForLldb(files, plans);
+  PlanTable plans;
+  if (llvm::Error error = files.recoverPlans().moveInto(plans))
+    return error;
+  auto companion = writeCompanionOfKind(kind, files, plans);
   if (!companion)
     return companion.takeError();
   return store(key, std::move(*companion), {plans.coverage, plans.functions.size()});

@@ -11,8 +11,11 @@ struct PlanSummary {
   std::uint64_t recoveredFunctions = 0;
 };
 
-/// Each takes its companions in a way of its own, and so in a form of its own.
-enum class Debugger : std::uint8_t { Lldb, Gdb };
+/// Each debugger takes its companions in a form of its own. gdb_companion.h tells of GDB's three.
+enum class CompanionKind : std::uint8_t { Lldb, Gdb, GdbStubMarks, GdbStubEraser };
+
+llvm::Expected<Bytes> writeCompanionOfKind(CompanionKind kind, const ModuleFiles &files,
+                                           const PlanTable &plans);
 
 struct CachedCompanion {
   std::string path;
@@ -27,7 +30,7 @@ public:
   /// `$CLEW_CACHE_DIR`, else `clew` in the XDG cache. Empty if the user has no home.
   static std::string defaultDirectory();
   /// Differs whenever the module, its debug file or the analysis does.
-  static std::string keyOf(const ModuleFiles &files, Debugger debugger = Debugger::Lldb);
+  static std::string keyOf(const ModuleFiles &files, CompanionKind kind = CompanionKind::Lldb);
   /// For an entry that is cheap to make, and is stored only to give it a path.
   static std::string keyOfContents(llvm::ArrayRef<std::uint8_t> contents);
 
@@ -38,7 +41,7 @@ public:
 
   /// Runs the analysis unless its result is here already.
   llvm::Expected<CachedCompanion> obtain(const ModuleFiles &files,
-                                         Debugger debugger = Debugger::Lldb);
+                                         CompanionKind kind = CompanionKind::Lldb);
 
   /// An entry that is damaged, or that someone else could have written, is not found.
   std::optional<CachedCompanion> find(llvm::StringRef key) const;

@@ -140,7 +140,7 @@ private:
 
 } // namespace
 
-void writeBreakpad(const ModuleFiles &files, llvm::StringRef name, llvm::raw_ostream &out) {
+llvm::Error writeBreakpad(const ModuleFiles &files, llvm::StringRef name, llvm::raw_ostream &out) {
   const Image &image = files.image();
   // The analysis also takes the functions whose CFI needs more of DWARF than postfix has.
   PlanTable compiler = readCompilerPlans(image);
@@ -152,7 +152,9 @@ void writeBreakpad(const ModuleFiles &files, llvm::StringRef name, llvm::raw_ost
   RecoveryOptions options;
   for (const Function &function : compiler.functions)
     options.compilerCovered.push_back(function.range);
-  const PlanTable recovered = recoverPlans(image, options);
+  PlanTable recovered;
+  if (llvm::Error error = recoverPlans(image, options).moveInto(recovered))
+    return error;
 
   writeHeader(files, name, out);
   const auto byAddress = [](const std::vector<Function> &a, const std::vector<Function> &b) {
@@ -166,6 +168,7 @@ void writeBreakpad(const ModuleFiles &files, llvm::StringRef name, llvm::raw_ost
     records.function(*function);
   for (const auto &[start, function] : byAddress(recovered.functions, compiler.functions))
     records.frames(*function, recovered.functionAt(start) == function ? recovered : compiler);
+  return llvm::Error::success();
 }
 
 } // namespace clew

@@ -6,6 +6,6 @@
 namespace clew {
 
 /// Has the compiler's plans as well as recovered ones. `name` is the module's file name.
-void writeBreakpad(const ModuleFiles &files, llvm::StringRef name, llvm::raw_ostream &out);
+llvm::Error writeBreakpad(const ModuleFiles &files, llvm::StringRef name, llvm::raw_ostream &out);
 
 } // namespace clew

@@ -34,7 +34,10 @@ std::optional<Step> stepThroughException(const Snapshot &snapshot,
   const auto slot = [&](std::int32_t offset) {
     return Source{Source::Base::Register, base, offset, /*isLoaded=*/true};
   };
-  step.recipe.cfa = {Source::Base::Register, base, frame->size + chip->paddingOf(*status)};
+  const bool isGrown =
+      frame->growth != 0 && chip->growsFrames([&](Address at) { return snapshot.readPointer(at); });
+  step.recipe.cfa = {Source::Base::Register, base,
+                     frame->size + (isGrown ? frame->growth : 0) + chip->paddingOf(*status)};
   step.recipe.returnAddress = slot(frame->slots.programCounter);
   for (const auto &[reg, offset] : frame->slots.registers)
     step.recipe.registers.emplace_back(reg, slot(offset));

@@ -83,6 +83,12 @@ public:
     out.u8(DW_CFA_undefined);
     out.uleb(column);
   }
+  /// From `offset` on, LLDB drops the frame, as it does any whose CFA is misaligned.
+  void dropFrom(std::uint8_t offset) {
+    out.append({std::uint8_t(DW_CFA_advance_loc | offset), DW_CFA_def_cfa});
+    out.uleb(abi.registers[abi.stackPointer].dwarfNumber);
+    out.uleb(1);
+  }
   void end() {
     out.padTo(abi.pointerSize);
     out.endRecord(record);
@@ -101,6 +107,9 @@ private:
     for (const Register reg : abi.calleeSaved) {
       out.u8(DW_CFA_same_value);
       out.uleb(abi.registers[reg].dwarfNumber);
+      if (const auto low = abi.registers[reg].dwarfHalves)
+        out.append(
+            {DW_CFA_same_value, std::uint8_t(*low), DW_CFA_same_value, std::uint8_t(*low + 1)});
     }
     end();
   }
@@ -138,7 +147,6 @@ void describeFrame(const Architecture &abi, AddressRange range, const ExceptionF
   table.savedAt(abi.signalFrames.programCounterColumn, at(frame.slots.programCounter));
   for (const auto &[reg, offset] : frame.slots.registers)
     table.savedAt(abi.registers[reg].dwarfNumber, at(offset));
-  table.end();
 }
 
 /// Empty if nothing keeps the frame from being found.
@@ -152,7 +160,7 @@ llvm::StringRef obstacleTo(const std::optional<ExceptionFrame> &frame, bool hasP
 
 void describeDetour(const Architecture &abi, AddressRange range, const Rule &rule,
                     std::optional<Address> processStack, llvm::ArrayRef<Address> ends,
-                    Table &table) {
+                    bool growsFrames, Table &table) {
   const Microcontroller &chip = *microcontrollerOf(abi);
   // Each sums a term for every token, which is zero unless that is the return address.
   Expression link(abi);
@@ -169,9 +177,10 @@ void describeDetour(const Architecture &abi, AddressRange range, const Rule &rul
     const std::optional<ExceptionFrame> frame = chip.frameOf(token);
     if (!frame)
       continue;
-    const Address bent = obstacleTo(frame, processStack.has_value()).empty()
-                             ? plainEquivalent(chip, token).value_or(chip.resetLink)
-                             : chip.resetLink;
+    const Address bent =
+        obstacleTo(frame, processStack.has_value()).empty() && (!growsFrames || frame->growth == 0)
+            ? plainEquivalent(chip, token).value_or(chip.resetLink)
+            : chip.resetLink;
     if (bent != token)
       addIf(token, link, bent - token);
     if (frame->stack == Stack::Process && processStack)
@@ -181,7 +190,10 @@ void describeDetour(const Architecture &abi, AddressRange range, const Rule &rul
   top.value(rule.cfa).op(DW_OP_plus);
 
   table.begin(range, /*isSignalFrame=*/false, Expression(abi).value(rule.cfa).take());
-  table.is(abi.registers[abi.returnAddress].dwarfNumber, link.take());
+  if (rule.returnAddress.kind == Location::Kind::Lost)
+    table.lost(abi.registers[abi.returnAddress].dwarfNumber);
+  else
+    table.is(abi.registers[abi.returnAddress].dwarfNumber, link.take());
   table.is(abi.registers[abi.stackPointer].dwarfNumber, top.take());
   for (const auto &[reg, location] : rule.saved) {
     const unsigned column = abi.registers[reg].dwarfNumber;
@@ -191,6 +203,12 @@ void describeDetour(const Architecture &abi, AddressRange range, const Rule &rul
       table.is(column, Expression(abi).value(location.base).take());
     else
       table.savedAt(column, Expression(abi).place(location, rule.cfa).take());
+    if (const auto halves = abi.registers[reg].dwarfHalves;
+        halves && location.kind > Location::Kind::InRegister)
+      for (const unsigned half : {0, 1})
+        table.savedAt(
+            *halves + half,
+            Expression(abi).place(location, rule.cfa).plus(half * abi.pointerSize).take());
   }
   table.end();
 }
@@ -218,7 +236,8 @@ AddressRange tokenModuleRange(const Microcontroller &chip) {
 }
 
 Bytes writeTokenModule(const ElfFile &program, const Architecture &abi,
-                       std::optional<Address> processStack, llvm::ArrayRef<Address> foreign) {
+                       std::optional<Address> processStack, llvm::ArrayRef<Address> foreign,
+                       bool growsFrames) {
   using namespace llvm::ELF;
   const Microcontroller &chip = *microcontrollerOf(abi);
   const AddressRange whole = tokenModuleRange(chip);
@@ -233,6 +252,8 @@ Bytes writeTokenModule(const ElfFile &program, const Architecture &abi,
     if (llvm::is_contained(foreign, token + 1) ||
         (!llvm::is_contained(foreign, token) && (!frame || frame->stack == Stack::Foreign)))
       frame = chip.frameOf(token + 1);
+    if (frame && growsFrames)
+      frame->size += frame->growth;
     const AddressRange range{token - leadIn, token - leadIn + tokenSpacing};
     const llvm::StringRef obstacle = obstacleTo(frame, processStack.has_value());
     module.symbols.push_back({.name = "<" + (obstacle.empty() ? "exception" : obstacle.str()) + ">",
@@ -243,12 +264,15 @@ Bytes writeTokenModule(const ElfFile &program, const Architecture &abi,
     if (obstacle.empty()) {
       describeFrame(abi, range, *frame, frame->stack == Stack::Main ? std::nullopt : processStack,
                     table);
-      continue;
+    } else {
+      // A debugger drops a frame whose CFA it cannot compute, so even the last one needs one.
+      table.begin(range, /*isSignalFrame=*/false,
+                  Expression(abi).value(abi.stackPointer).plus(abi.stackAlignment).take());
+      table.lost(abi.registers[abi.returnAddress].dwarfNumber);
     }
-    // A debugger drops a frame whose CFA it cannot compute, so even the last one needs one.
-    table.begin(range, /*isSignalFrame=*/false,
-                Expression(abi).value(abi.stackPointer).plus(abi.stackAlignment).take());
-    table.lost(abi.registers[abi.returnAddress].dwarfNumber);
+    // The reset handler's return address is looked up in the last byte of the last token.
+    if (const Address reset = abi.codeAddress(chip.resetLink).address - 1; range.contains(reset))
+      table.dropFrom(reset - range.start);
     table.end();
   }
   module.setSection(".debug_frame", table.take());
@@ -267,7 +291,8 @@ std::optional<Address> plainEquivalent(const Microcontroller &chip, Address toke
 }
 
 Bytes encodeDetours(const Architecture &abi, const PlanTable &handlers,
-                    std::optional<Address> processStack, llvm::ArrayRef<Address> ends) {
+                    std::optional<Address> processStack, llvm::ArrayRef<Address> ends,
+                    bool growsFrames) {
   Table table(abi);
   for (const Function &function : handlers.functions)
     for (const auto [index, row] : llvm::enumerate(function.rows)) {
@@ -275,7 +300,7 @@ Bytes encodeDetours(const Architecture &abi, const PlanTable &handlers,
                                               ? function.range.end
                                               : function.rows[index + 1].start};
       if (const Rule &rule = handlers.rules[row.rule]; rule.isKnown() && range.start < range.end)
-        describeDetour(abi, range, rule, processStack, ends, table);
+        describeDetour(abi, range, rule, processStack, ends, growsFrames, table);
     }
   return table.take();
 }

@@ -24,16 +24,18 @@ AddressRange tokenModuleRange(const Microcontroller &chip);
 /// token. Such a debugger drops the lowest bit, so `foreign` lists the tokens that are known to
 /// differ in it.
 Bytes writeTokenModule(const ElfFile &program, const Architecture &abi,
-                       std::optional<Address> processStack, llvm::ArrayRef<Address> foreign);
+                       std::optional<Address> processStack, llvm::ArrayRef<Address> foreign,
+                       bool growsFrames);
 
 /// The token of the oldest kind whose frame is the same. Absent if there is none.
 std::optional<Address> plainEquivalent(const Microcontroller &chip, Address token);
 
 /// For a debugger that knows only those tokens, and looks for every frame at the stack pointer: a
 /// `.debug_frame` for `handlers` that bends their return address and their caller's stack pointer
-/// to suit. Where the frame cannot be found, or they return to one of `ends`, they return as the
-/// reset handler does.
+/// to suit. Where the frame cannot be found, or has grown, or they return to one of `ends`, they
+/// return as the reset handler does. A lost return address stays lost.
 Bytes encodeDetours(const Architecture &abi, const PlanTable &handlers,
-                    std::optional<Address> processStack, llvm::ArrayRef<Address> ends);
+                    std::optional<Address> processStack, llvm::ArrayRef<Address> ends,
+                    bool growsFrames);
 
 } // namespace clew

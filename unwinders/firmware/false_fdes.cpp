@@ -7,24 +7,39 @@
 
 namespace clew {
 
-void disarmFalseFdes(const Image &image, Bytes &debugFrame) {
-  using namespace llvm::support::endian;
-  const Microcontroller *chip = microcontrollerOf(image.architecture);
-  // The length, the CIE, the start and the size are a word each.
-  constexpr std::size_t headerSize = 16;
-  for (llvm::MutableArrayRef rest(debugFrame); chip && rest.size() >= headerSize;) {
+namespace {
+
+using namespace llvm::support::endian;
+
+/// The length, the CIE, the start and the size are a word each.
+constexpr std::size_t headerSize = 16;
+
+} // namespace
+
+void forEachFde(Bytes &debugFrame, FdeVisitor visit) {
+  for (llvm::MutableArrayRef rest(debugFrame); rest.size() >= headerSize;) {
     const std::uint64_t size = std::uint64_t{read32le(rest.data())} + 4;
     if (size > rest.size())
       return;
-    const auto isNop = [](std::uint8_t byte) { return byte == llvm::dwarf::DW_CFA_nop; };
-    if (size >= headerSize && read32le(&rest[4]) != llvm::dwarf::DW_CIE_ID &&
-        (read32le(&rest[8]) == 0 ||
-         llvm::all_of(rest.slice(headerSize, size - headerSize), isNop))) {
-      write32le(&rest[8], chip->tokens.start);
-      write32le(&rest[12], 0);
-    }
+    const Address start = read32le(&rest[8]) & ~1U;
+    if (size >= headerSize && read32le(&rest[4]) != llvm::dwarf::DW_CIE_ID)
+      visit(rest.take_front(size), {start, start + read32le(&rest[12])});
     rest = rest.drop_front(size);
   }
+}
+
+void disarm(const Image &image, llvm::MutableArrayRef<std::uint8_t> fde) {
+  write32le(&fde[8], microcontrollerOf(image.architecture)->tokens.start);
+  write32le(&fde[12], 0);
+}
+
+void disarmFalseFdes(const Image &image, Bytes &debugFrame) {
+  const auto isNop = [](std::uint8_t byte) { return byte == llvm::dwarf::DW_CFA_nop; };
+  if (microcontrollerOf(image.architecture))
+    forEachFde(debugFrame, [&](llvm::MutableArrayRef<std::uint8_t> fde, AddressRange range) {
+      if (range.start == 0 || llvm::all_of(fde.drop_front(headerSize), isNop))
+        disarm(image, fde);
+    });
 }
 
 } // namespace clew

@@ -7,6 +7,13 @@
 
 namespace clew {
 
+/// Gets all the bytes of an entry, and the code that it is for.
+using FdeVisitor = llvm::function_ref<void(llvm::MutableArrayRef<std::uint8_t>, AddressRange)>;
+void forEachFde(Bytes &debugFrame, FdeVisitor visit);
+
+/// Moves an entry of the firmware `image` to where there is no code.
+void disarm(const Image &image, llvm::MutableArrayRef<std::uint8_t> fde);
+
 /// Moves those entries to where there is no code. Does nothing unless `image` is firmware.
 void disarmFalseFdes(const Image &image, Bytes &debugFrame);
 

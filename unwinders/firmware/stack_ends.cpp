@@ -1,6 +1,7 @@
 #include "unwinders/firmware/stack_ends.h"
 
 #include "disasm/microcontroller.h"
+#include "unwinders/firmware/false_fdes.h"
 
 namespace clew {
 
@@ -24,7 +25,7 @@ void addNullCall(const Image &image, PlanTable &plans) {
 }
 
 void dropFramesBelowTasks(const Image &image, const PlanTable &plans,
-                          std::vector<FrameDescription> &frames) {
+                          std::vector<FrameDescription> &frames, Bytes &compilerFrames) {
   if (!microcontrollerOf(image.architecture))
     return;
   // LLDB keeps no frame whose CFA is misaligned.
@@ -46,6 +47,25 @@ void dropFramesBelowTasks(const Image &image, const PlanTable &plans,
     frame.range.end = *next;
     frame.steps.push_back({*next - 1, &noFrame});
   }
+
+  // One of the compiler's entries gives way to a copy with that row added.
+  ByteWriter copies({image.architecture.pointerSize, image.isBigEndian});
+  forEachFde(compilerFrames, [&](llvm::MutableArrayRef<std::uint8_t> fde, AddressRange range) {
+    if (range.size() < 2 || !std::ranges::binary_search(starts, range.end) ||
+        callBefore(decoder, range.end))
+      return;
+    const std::size_t record = copies.beginRecord();
+    copies.append(fde.drop_front(4));
+    copies.u8(llvm::dwarf::DW_CFA_set_loc);
+    copies.pointer(range.end - 1);
+    copies.u8(llvm::dwarf::DW_CFA_def_cfa);
+    copies.uleb(image.architecture.registers[noFrame.cfa.base].dwarfNumber);
+    copies.uleb(noFrame.cfa.offset);
+    copies.padTo(image.architecture.pointerSize);
+    copies.endRecord(record);
+    disarm(image, fde);
+  });
+  llvm::append_range(compilerFrames, copies.take());
 }
 
 } // namespace clew

@@ -16,6 +16,6 @@ void addNullCall(const Image &image, PlanTable &plans);
 
 /// For firmware, makes LLDB drop a frame at the start of a function that follows no call.
 void dropFramesBelowTasks(const Image &image, const PlanTable &plans,
-                          std::vector<FrameDescription> &frames);
+                          std::vector<FrameDescription> &frames, Bytes &compilerFrames);
 
 } // namespace clew

@@ -111,6 +111,11 @@ void Machine::applyLoad(const Effect &effect, State &state) {
   // The range check was for this table, and says nothing of the next.
   if (result.is(Kind::TableEntry) && result.count() != 0)
     state.guard = 0;
+  // V8's bytecode handlers call code that pops its arguments, and leave by a jump:
+  //     push %rbp; mov %rsp, %rbp; ...; call builtin; mov (%rbp), %rbp; add $40, %rsp; jmp *%rcx
+  if (effect.operand.base == effect.target && result.isEntryOf(effect.target) &&
+      abi.framePointers.contains(effect.target))
+    habits.frameRegister = effect.target;
   setResult(effect, result, state);
 }
 

@@ -11,7 +11,7 @@ namespace clew {
 /// How a function treats its registers, which decides between rules that are equally true.
 struct Habits {
   RegisterSet written;
-  /// The frame pointer that it restores the stack pointer from.
+  /// The frame pointer that it restores the stack pointer, or its caller's frame pointer, from.
   Register frameRegister = noRegister;
 };
 

@@ -1,10 +1,52 @@
 #include "unwinders/memory/call_sites.h"
 
 #include "disasm/lift/calls.h"
+#include "disasm/microcontroller.h"
 #include "unwinders/frames/machine.h"
+#include "unwinders/signals/trampolines.h"
+#include "unwinders/thunks/transfers.h"
 
 namespace clew {
 namespace {
+
+constexpr unsigned windowSize = 4096;
+constexpr unsigned maxWindows = 8;
+constexpr unsigned longestInstruction = 15;
+
+/// False only if all the code that `entry` reaches without a call was read, and it neither holds
+/// `address` nor jumps through a pointer.
+bool mayReach(const TargetMemory &memory, CodeAddress entry, Address address) {
+  const Architecture &abi = memory.architecture;
+  std::vector<CodeAddress> pending{entry};
+  for (unsigned count = 0; !pending.empty(); ++count) {
+    const CodeAddress start = pending.back();
+    pending.pop_back();
+    const auto image = memory.imageAround(start.address, rangeAround(start.address, 0, windowSize));
+    Decoder decoder(*image);
+    if (count == maxWindows || !decoder.decode(start))
+      return true;
+    bool isOpen = start.address == address;
+    const auto isInside = [&](CodeAddress at) {
+      // The code may also run on past the end of the window.
+      isOpen |=
+          at.address == address || image->bytesFrom(at.address).size() - 1 < longestInstruction;
+      return image->isCode(at.address);
+    };
+    for (const CodeAddress exit :
+         transfersFrom(abi, decoder, start, /*passesCalls=*/true, isInside)) {
+      const Instruction &transfer = *decoder.decode(exit);
+      if (transfer.control != Control::Jump)
+        continue;
+      const std::optional<CodeAddress> target = destinationOf(abi, transfer, exit);
+      if (!target)
+        return true;
+      pending.push_back(*target);
+    }
+    if (isOpen)
+      return true;
+  }
+  return false;
+}
 
 /// The ways to read the bytes before a return address as a call.
 class CallsBefore {
@@ -22,6 +64,15 @@ public:
       const std::optional<Address> target = targetOf(call, site);
       return target &&
              (*target == site.pc || memory.architecture.codeAddress(*target).address == site.pc);
+    });
+  }
+
+  /// Whether one of them is through a pointer, or to code that may go on to `address`.
+  bool mayLeadTo(Address address, Mode mode) const {
+    return llvm::any_of(calls, [&](const Call &call) {
+      const auto callee =
+          destinationOf(memory.architecture, *call.instruction, {call.address, mode});
+      return !callee || mayReach(memory, *callee, address);
     });
   }
 
@@ -66,6 +117,27 @@ private:
 
 bool followsCall(const TargetMemory &memory, CodeAddress address) {
   return !CallsBefore(memory, address).empty();
+}
+
+bool mayHaveLedTo(const TargetMemory &memory, CodeAddress returnAddress, const FrameSite &site) {
+  return CallsBefore(memory, returnAddress).mayLeadTo(site.pc, returnAddress.mode);
+}
+
+bool isTrampoline(const TargetMemory &memory, Address pc) {
+  if (const Microcontroller *chip = microcontrollerOf(memory.architecture))
+    return chip->tokens.contains(pc);
+  constexpr unsigned maxSize = 32;
+  const std::unique_ptr<Image> image = memory.imageAround(pc, rangeAround(pc, 0, maxSize));
+  Decoder decoder(*image);
+  return readTrampoline(*image, decoder, {pc, Mode::Standard}) ||
+         (memory.architecture.hasModeBit &&
+          readTrampoline(*image, decoder, {pc, Mode::Compressed}));
+}
+
+bool isInLeadIn(const TargetMemory &memory, Address pc) {
+  const Architecture &abi = memory.architecture;
+  return !microcontrollerOf(abi) && !isTrampoline(memory, pc) &&
+         isTrampoline(memory, pc + leadInSize(abi));
 }
 
 Arrival arrivalAt(const TargetMemory &memory, const FrameSite &site) {

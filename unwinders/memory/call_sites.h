@@ -9,6 +9,16 @@ namespace clew {
 /// Whether a call ends at `address`. Where instructions vary in length, this errs towards yes.
 bool followsCall(const TargetMemory &memory, CodeAddress address);
 
+/// Whether a call ends at `returnAddress` whose callee may have gone on to the site without
+/// another.
+bool mayHaveLedTo(const TargetMemory &memory, CodeAddress returnAddress, const FrameSite &site);
+
+/// Whether a signal or exception handler that returns to `pc` resumes the interrupted code.
+bool isTrampoline(const TargetMemory &memory, Address pc);
+
+/// Whether `pc` is in the bytes before a signal trampoline that a companion gives its rule.
+bool isInLeadIn(const TargetMemory &memory, Address pc);
+
 enum class Arrival : std::uint8_t {
   /// The return address is where a call leaves it, and that call's target is the pc.
   Called,

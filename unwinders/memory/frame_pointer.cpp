@@ -1,90 +1,128 @@
 #include "unwinders/memory/frame_pointer.h"
 
+#include "disasm/microcontroller.h"
 #include "unwinders/memory/call_sites.h"
-#include "unwinders/thunks/transfers.h"
 
 namespace clew {
 namespace {
 
-constexpr unsigned directCallSize = 5;
-/// A thread's stack is 1 MiB unless its program asks for more.
+/// A thread's stack is 1 MiB on Windows, unless its program asks for more.
 constexpr Address maxFrameSize = 1 << 20;
+/// Of a frame that is searched for the return address of a function in between.
+constexpr Address maxSearchedSize = 4096;
 constexpr Address realignment = 16;
-constexpr unsigned windowSize = 4096;
-constexpr unsigned maxWindows = 8;
+constexpr unsigned maxLinks = 1 << 16;
 
-/// False if the call is to code that never jumps through a pointer. The missing module was then
-/// called from deeper down, and the frame pointer would skip the frames in between.
-bool mayEnterOtherModule(const TargetMemory &memory, Address returnAddress) {
-  const Architecture &abi = memory.architecture;
-  const CodeAddress call{returnAddress - directCallSize};
-  std::vector<CodeAddress> pending{call};
-  for (unsigned count = 0; !pending.empty(); ++count) {
-    const CodeAddress start = pending.back();
-    pending.pop_back();
-    const auto image = memory.imageAround(start.address, rangeAround(start.address, 0, windowSize));
-    Decoder decoder(*image);
-    const Instruction *first = decoder.decode(start);
-    if (!first || count == maxWindows ||
-        (count == 0 && (first->control != Control::Call || first->size != directCallSize)))
-      return true;
-    const auto isInside = [&](CodeAddress at) { return count != 0 && image->isCode(at.address); };
-    for (const CodeAddress exit :
-         transfersFrom(abi, decoder, start, /*passesCalls=*/true, isInside)) {
-      const Instruction &transfer = *decoder.decode(exit);
-      if (count != 0 && transfer.control != Control::Jump)
-        continue;
-      const std::optional<CodeAddress> target = destinationOf(abi, transfer, exit);
-      if (!target)
-        return true;
-      pending.push_back(*target);
-    }
+/// The two words that a frame pointer points to:
+///
+///     push %rbp; mov %rsp, %rbp        stp x29, x30, [sp, #-16]!; mov x29, sp
+struct FrameRecord {
+  Address next = 0;
+  CodeAddress returnAddress;
+};
+
+class Chain {
+public:
+  explicit Chain(const TargetMemory &memory)
+      : memory(memory), abi(memory.architecture), word(abi.pointerSize) {}
+
+  std::optional<FrameRecord> recordAt(Address address, Address floor) const {
+    if (address % word != 0 || address - floor >= maxFrameSize)
+      return std::nullopt;
+    const std::optional<Address> next = memory.readPointer(address);
+    const std::optional<CodeAddress> link = codePointerAt(address + word);
+    return next && link ? std::optional(FrameRecord{*next, *link}) : std::nullopt;
   }
-  return false;
-}
 
-} // namespace
+  bool leadsTo(const FrameSite &site, CodeOrigin origin, Address address,
+               FrameRecord record) const {
+    // Where the caller's code cannot be read, only the chain's going on speaks for it.
+    if (!memory.readPointer(record.returnAddress.address - word))
+      return origin == CodeOrigin::Missing &&
+             (record.next == 0 || recordAt(record.next, address + (2 * word)));
+    if (followsCall(memory, record.returnAddress))
+      return mayHaveLedTo(memory, record.returnAddress, site);
+    // HotSpot's interpreter pushes a return address and jumps, so the call is further up the chain.
+    for (unsigned links = 0; origin != CodeOrigin::Missing && links < maxLinks; ++links) {
+      const std::optional<FrameRecord> outer = recordAt(record.next, address + (2 * word));
+      if (!outer)
+        break;
+      if (outer->returnAddress != record.returnAddress && followsCall(memory, outer->returnAddress))
+        return true;
+      address = std::exchange(record, *outer).next;
+    }
+    return false;
+  }
 
-std::optional<Rule>
-checkedFramePointer(const TargetMemory &memory,
-                    llvm::function_ref<std::optional<std::uint64_t>(Register)> readRegister,
-                    llvm::function_ref<bool(Address)> isCodeOfModule) {
+  /// Whether another call may have led to the frame, so that the record may be an outer frame's.
+  bool maySkipCaller(const FrameSite &site, AddressRange frame) const {
+    const auto leadsHere = [&](std::optional<CodeAddress> link) {
+      return link && link->address != site.pc && mayHaveLedTo(memory, *link, site);
+    };
+    if (abi.hasLinkRegister() && !site.isReturnAddress)
+      return true;
+    if (frame.size() > maxSearchedSize)
+      return true;
+    for (Address slot = frame.start; slot < frame.end; slot += word)
+      if (leadsHere(codePointerAt(slot)))
+        return true;
+    return false;
+  }
+
+private:
+  std::optional<CodeAddress> codePointerAt(Address address) const {
+    const CodeAddress target =
+        abi.codeAddress(memory.readPointer(address).value_or(0) & ~abi.signatureBits);
+    return target.address != 0 && memory.mayBeCode(target.address - 1) ? std::optional(target)
+                                                                       : std::nullopt;
+  }
+
+  const TargetMemory &memory;
+  const Architecture &abi;
+  const Address word;
+};
+
+Rule ruleThrough(const TargetMemory &memory, Register pointer, Address record) {
   const Architecture &abi = memory.architecture;
   const Address word = abi.pointerSize;
-  const auto isRecordAbove = [&](Address record, Address floor) {
-    return record % word == 0 && record - floor < maxFrameSize && memory.readPointer(record) &&
-           memory.readPointer(record + word);
-  };
-  const Register pointer = *abi.framePointers.begin();
-  const Address record = readRegister(pointer).value_or(0);
-  if (!isRecordAbove(record, readRegister(abi.stackPointer).value_or(record + 1)))
-    return std::nullopt;
-
-  Address top = record + 2 * word;
-  const Address next = *memory.readPointer(record);
-  const Address returnAddress = *memory.readPointer(record + word);
-  if (!isCodeOfModule(returnAddress - 1))
-    return std::nullopt;
-  // Where the caller's code cannot be read, only the chain's going on speaks for it.
-  if (memory.readPointer(returnAddress - directCallSize)
-          ? !followsCall(memory, {returnAddress}) || !mayEnterOtherModule(memory, returnAddress)
-          : next != 0 && !isRecordAbove(next, top))
-    return std::nullopt;
-
-  // GCC realigns the stack first, and then makes the record from a copy of the return address.
-  for (Address slot = top; top % realignment == 0 && slot < top + realignment; slot += word)
-    if (memory.readPointer(slot) == returnAddress) {
+  Address top = record + (2 * word);
+  // On x86, GCC realigns the stack first, and then makes the record from a copy of the return
+  // address.
+  for (Address slot = top;
+       !abi.hasLinkRegister() && top % realignment == 0 && slot < top + realignment; slot += word)
+    if (memory.readPointer(slot) == memory.readPointer(record + word)) {
       top = slot + word;
       break;
     }
-
-  Rule rule = Rule::atEntry(abi);
-  rule.cfa = {.base = pointer, .offset = static_cast<std::int32_t>(top - record)};
+  Rule rule{.isSigned = abi.signatureBits != 0,
+            .cfa = {.base = pointer, .offset = static_cast<std::int32_t>(top - record)},
+            .returnAddress = {Location::Kind::AtCfa, noRegister, -static_cast<std::int32_t>(word)}};
   for (const Register reg : abi.calleeSaved)
     rule.saved.push_back({reg, reg == pointer
                                    ? Location{Location::Kind::AtCfa, noRegister, -rule.cfa.offset}
                                    : Location{}});
   return rule;
+}
+
+} // namespace
+
+std::optional<Rule> checkedFramePointer(const TargetMemory &memory, const FrameSite &site,
+                                        CodeOrigin origin) {
+  const Architecture &abi = memory.architecture;
+  const std::optional<Address> top =
+      site.readRegister ? site.readRegister(abi.stackPointer) : std::nullopt;
+  // Firmware generates no code, and a stray read of a peripheral may change it.
+  if (!top || microcontrollerOf(abi))
+    return std::nullopt;
+  const Chain chain(memory);
+  for (const Register pointer : abi.framePointers) {
+    const Address address = site.readRegister(pointer).value_or(0);
+    if (const std::optional<FrameRecord> record = chain.recordAt(address, *top);
+        record && chain.leadsTo(site, origin, address, *record) &&
+        (origin != CodeOrigin::File || !chain.maySkipCaller(site, {*top, address})))
+      return ruleThrough(memory, pointer, address);
+  }
+  return std::nullopt;
 }
 
 } // namespace clew

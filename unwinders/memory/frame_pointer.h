@@ -1,5 +1,6 @@
-// Crosses a frame of a Windows module whose file is missing. Windows's own 32-bit code keeps a
-// frame pointer nearly everywhere, but the register may as well be left over from some caller.
+// Crosses a frame for which nothing can be proved by its frame pointer. Interpreters and JIT
+// compilers keep one, and so does Windows's 32-bit code. But the register may as well be left over
+// from some caller, or hold anything, so the chain is checked first.
 #pragma once
 
 #include "unwinders/memory/target_memory.h"
@@ -7,10 +8,18 @@
 
 namespace clew {
 
+/// Where the code of the frame is, which says how far its frame pointer can be trusted.
+enum class CodeOrigin : std::uint8_t {
+  /// In no file, as a JIT's is.
+  Generated,
+  /// In a module whose file is missing, so that it cannot be read.
+  Missing,
+  /// In a file, which has no rule for it. Compilers mostly use the register for other things.
+  File,
+};
+
 /// The rule that the frame pointer gives this one frame. Nothing unless every check passes.
-std::optional<Rule>
-checkedFramePointer(const TargetMemory &memory,
-                    llvm::function_ref<std::optional<std::uint64_t>(Register)> readRegister,
-                    llvm::function_ref<bool(Address)> isCodeOfModule);
+std::optional<Rule> checkedFramePointer(const TargetMemory &memory, const FrameSite &site,
+                                        CodeOrigin origin);
 
 } // namespace clew

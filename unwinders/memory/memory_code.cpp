@@ -1,5 +1,6 @@
 #include "unwinders/memory/memory_code.h"
 
+#include "disasm/lift/calls.h"
 #include "disasm/text.h"
 #include "unwinders/memory/call_sites.h"
 #include "unwinders/memory/forward_reader.h"
@@ -14,6 +15,24 @@ constexpr std::uint64_t bytesAfter = 32 << 10;
 /// How many instructions after the pc get rules, so that stepping needs no new analysis each time.
 constexpr unsigned maxRun = 32;
 constexpr unsigned maxTrampolineSize = 12;
+
+/// Blank flash and unused pages are one byte over and over. That may be a valid instruction, and
+/// the analysis would try each for the start of a function that runs on to the end.
+Region withoutBlanks(Region region, Address pc) {
+  constexpr std::size_t blankSize = 256;
+  std::size_t start = 0;
+  std::size_t end = region.bytes.size();
+  for (std::size_t at = 1, run = 1; at < end; ++at) {
+    run = region.bytes[at] == region.bytes[at - 1] ? run + 1 : 1;
+    if (run >= blankSize && region.start + at < pc + blankSize - 1)
+      start = at;
+    else if (run >= blankSize)
+      end = at + 1;
+  }
+  region.start += start;
+  region.bytes = region.bytes.slice(start, end - start);
+  return region;
+}
 
 } // namespace
 
@@ -40,12 +59,25 @@ public:
       code.dependsOnRegisters = true;
       return settle(Method::JustCalled, Rule::atEntry(abi));
     }
-    if (isCode && readFromEntry())
+    // No path from an entry accounts for a return address that was pushed by hand.
+    const auto isReached = [&](Mode mode) {
+      return !site.isReturnAddress || followsCall(memory, {site.pc, mode});
+    };
+    if (isCode && ((llvm::any_of(modes(), isReached) && readFromEntry()) ||
+                   followFramePointer(CodeOrigin::Generated)))
       return;
-    // Code may yet be mapped here, or be called.
-    code.dependsOnRegisters = !site.isReturnAddress || !isCode;
-    code.consulted = reader.consulted();
+    // Code may yet be mapped here, or be called, or have a frame pointer that checks out.
+    code.dependsOnRegisters = true;
     settle(Method::None, Rule::unknownBecause(isCode ? Reason::NoWayOut : Reason::NoCode));
+  }
+
+  bool followFramePointer(CodeOrigin origin) {
+    const std::optional<Rule> rule = checkedFramePointer(memory, site, origin);
+    if (rule) {
+      code.dependsOnRegisters = true;
+      settle(Method::FramePointer, *rule);
+    }
+    return rule.has_value();
   }
 
 private:
@@ -135,7 +167,11 @@ private:
   }
 
   bool readFromEntry() {
-    const PlanTable found = recoverPlans(image, {.threads = 1});
+    Image written(abi, image.isBigEndian);
+    written.processorFlags = image.processorFlags;
+    written.regions = {withoutBlanks(image.regions.front(), site.pc)};
+    const PlanTable found =
+        llvm::expectedToOptional(recoverPlans(written, {.threads = 1})).value_or(PlanTable());
     const Address address = site.pc - site.isReturnAddress;
     const Function *function = found.functionAt(address);
     if (!function || (site.mode && function->mode != *site.mode))
@@ -175,15 +211,30 @@ private:
   const Address start;
 };
 
+std::unique_ptr<Image> MemoryCode::readAround(const TargetMemory &memory, const FrameSite &site) {
+  const AddressRange window = rangeAround(site.pc, bytesBefore, bytesAfter);
+  std::unique_ptr<Image> image = memory.imageAround(site.pc, window);
+  // A call may be the last instruction of its mapping.
+  if (image->regions.empty() && site.isReturnAddress)
+    return memory.imageAround(site.pc - 1, window);
+  return image;
+}
+
 MemoryCode MemoryCode::analyse(const TargetMemory &memory, const FrameSite &site,
                                AddressRange room) {
   MemoryCode code;
-  const AddressRange window = rangeAround(site.pc, bytesBefore, bytesAfter);
-  code.image = memory.imageAround(site.pc, window);
-  // A call may be the last instruction of its mapping.
-  if (code.image->regions.empty() && site.isReturnAddress)
-    code.image = memory.imageAround(site.pc - 1, window);
+  code.image = readAround(memory, site);
   Analysis(memory, site, room, code).run();
+  return code;
+}
+
+std::optional<MemoryCode> MemoryCode::byFramePointer(const TargetMemory &memory,
+                                                     const FrameSite &site, CodeOrigin origin,
+                                                     AddressRange room) {
+  MemoryCode code;
+  code.image = memory.imageAround(site.pc, rangeAround(site.pc, maxCallSize, maxCallSize));
+  if (!Analysis(memory, site, room, code).followFramePointer(origin))
+    return std::nullopt;
   return code;
 }
 
@@ -216,7 +267,7 @@ std::string MemoryCode::explain(Address address) const {
   case Method::ReadFromEntry:
     return text + "It follows from the code between the entry at " + cause + " and here.\n";
   case Method::FramePointer:
-    return text + "The module's file is missing, so this rests on the frame pointer.\n";
+    return text + "Nothing here can be proved, so this rests on the frame pointer.\n";
   default:
     return text + "A call through a bad pointer led here, and nothing has run since.\n";
   }

@@ -2,6 +2,7 @@
 // kernel or an emulator provides, or an address with no code at all. Addresses are the target's.
 #pragma once
 
+#include "unwinders/memory/frame_pointer.h"
 #include "unwinders/memory/target_memory.h"
 #include "unwinders/plans/plan_table.h"
 
@@ -29,12 +30,13 @@ public:
   static MemoryCode analyse(const TargetMemory &memory, const FrameSite &site,
                             AddressRange room = {0, ~Address{0}});
 
-  /// For code that analyse() found no rule for.
-  void useFramePointer(const Rule &rule) {
-    method = Method::FramePointer;
-    plans.rules = {siteRule = rule};
-    dependsOnRegisters = true;
-  }
+  /// The memory that analyse() reads as code.
+  static std::unique_ptr<Image> readAround(const TargetMemory &memory, const FrameSite &site);
+
+  /// For a site that has no other rule. Nothing unless its frame pointer checks out.
+  static std::optional<MemoryCode> byFramePointer(const TargetMemory &memory, const FrameSite &site,
+                                                  CodeOrigin origin,
+                                                  AddressRange room = {0, ~Address{0}});
 
   /// The rule of the site that was analysed.
   const Rule &rule() const { return siteRule; }

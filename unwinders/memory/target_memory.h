@@ -15,6 +15,8 @@ struct TargetMemory {
   std::function<std::size_t(Address, llvm::MutableArrayRef<std::uint8_t>)> read;
   /// As in Image. It tells which compressed instruction set the code has.
   std::uint32_t processorFlags = 0;
+  /// False only where the memory is known not to be executable.
+  std::function<bool(Address)> mayBeCode = [](Address) { return true; };
 
   std::optional<Address> readPointer(Address address) const;
   /// An image of the readable part of `wanted` that `address` is in, taken for code. It has no

@@ -89,15 +89,14 @@ llvm::Expected<Bytes> writeCompanion(const ModuleFiles &files, const PlanTable &
   auto frames = std::async([&] {
     disarmFalseFdes(image, *ownFrames);
     std::vector<FrameDescription> ours = describeFrames(pieces, plans);
-    dropFramesBelowTasks(image, plans, ours);
+    dropFramesBelowTasks(image, plans, ours, *ownFrames);
     return encodeDebugFrame(image.architecture, image.isBigEndian, ours, std::move(*ownFrames));
   });
   companion.symbols = companionSymbols(files, plans, pieces);
   // For a PE file, LLDB takes no symbols from an ELF one, and would find no function.
   const bool describesAll = isPe(image) || lldbPrefersEmulation(image.object->makeTriple());
   std::vector<CodePiece> misfits;
-  // So rare a case is no reason to edit the user's DWARF.
-  if (!describesAll && !companion.findSection(".debug_info"))
+  if (!describesAll)
     misfits = withFalseFramePointers(image, pieces);
   companion.setSection(".debug_frame", frames.get());
 

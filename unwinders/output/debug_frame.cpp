@@ -177,6 +177,22 @@ private:
 
   void writeLocation(Register reg, const Location &place) {
     writeColumn(dwarfNumber(reg), reg, place);
+    const RegisterInfo &info = architecture.registers[reg];
+    if (!info.dwarfHalves)
+      return;
+    for (const unsigned half : {0, 1}) {
+      Location part = place;
+      part.offset += half * info.size / 2;
+      if (place.kind != Location::Kind::InRegister || place.base == reg) {
+        writeColumn(*info.dwarfHalves + half, reg, part);
+      } else if (const auto others = architecture.registers[place.base].dwarfHalves) {
+        out.u8(DW_CFA_register);
+        out.uleb(*info.dwarfHalves + half);
+        out.uleb(*others + half);
+      } else {
+        writeColumn(*info.dwarfHalves + half, reg, {});
+      }
+    }
   }
 
   void writeColumn(unsigned number, Register reg, const Location &place) {

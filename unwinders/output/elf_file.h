@@ -60,7 +60,7 @@ struct ElfSymbol {
 
 struct ElfFile {
   /// The result points into `file`.
-  static llvm::Expected<ElfFile> read(llvm::StringRef file);
+  static llvm::Expected<ElfFile> read(llvm::StringRef file, bool withSymbols = true);
   /// Segments get no contents. The symbol and string tables are added after `sections`.
   Bytes write() const;
 

@@ -32,7 +32,8 @@ llvm::Error readSymbols(const Elf &elf, const typename Elf::Elf_Shdr &table,
 }
 
 template <class Elf>
-llvm::Error readSection(const Elf &elf, const typename Elf::Elf_Shdr &header, ElfFile &file) {
+llvm::Error readSection(const Elf &elf, const typename Elf::Elf_Shdr &header, bool withSymbols,
+                        ElfFile &file) {
   auto name = elf.getSectionName(header);
   if (!name)
     return name.takeError();
@@ -41,14 +42,14 @@ llvm::Error readSection(const Elf &elf, const typename Elf::Elf_Shdr &header, El
                                             header.sh_addr, header.sh_size, header.sh_addralign});
   if (section.type == SHT_NOBITS || section.type == SHT_NULL)
     return llvm::Error::success();
-  if (section.type == SHT_SYMTAB)
+  if (withSymbols && section.type == SHT_SYMTAB)
     return readSymbols(elf, header, file.symbols);
-  if (section.type == SHT_DYNSYM)
+  if (withSymbols && section.type == SHT_DYNSYM)
     return readSymbols(elf, header, file.dynamicSymbols);
   return elf.getSectionContents(header).moveInto(section.contents);
 }
 
-template <class Type> llvm::Expected<ElfFile> readAs(llvm::StringRef bytes) {
+template <class Type> llvm::Expected<ElfFile> readAs(llvm::StringRef bytes, bool withSymbols) {
   auto elf = llvm::object::ELFFile<Type>::create(bytes);
   if (!elf)
     return elf.takeError();
@@ -71,21 +72,23 @@ template <class Type> llvm::Expected<ElfFile> readAs(llvm::StringRef bytes) {
   if (!sections)
     return sections.takeError();
   for (const auto &section : *sections)
-    if (llvm::Error error = readSection(*elf, section, file))
+    if (llvm::Error error = readSection(*elf, section, withSymbols, file))
       return error;
   return file;
 }
 
 } // namespace
 
-llvm::Expected<ElfFile> ElfFile::read(llvm::StringRef file) {
+llvm::Expected<ElfFile> ElfFile::read(llvm::StringRef file, bool withSymbols) {
   using namespace llvm::object;
   if (!file.starts_with(ElfMagic))
     return makeError("not an ELF file");
   const auto [width, order] = getElfArchType(file);
   if (width == ELFCLASS64)
-    return order == ELFDATA2MSB ? readAs<ELF64BE>(file) : readAs<ELF64LE>(file);
-  return order == ELFDATA2MSB ? readAs<ELF32BE>(file) : readAs<ELF32LE>(file);
+    return order == ELFDATA2MSB ? readAs<ELF64BE>(file, withSymbols)
+                                : readAs<ELF64LE>(file, withSymbols);
+  return order == ELFDATA2MSB ? readAs<ELF32BE>(file, withSymbols)
+                              : readAs<ELF32LE>(file, withSymbols);
 }
 
 const ElfSection *ElfFile::findSection(llvm::StringRef name) const {

@@ -2,6 +2,7 @@
 
 #include "disasm/files.h"
 #include "disasm/image/elf_reader.h"
+#include "disasm/image/excerpt.h"
 #include "disasm/pe/pdb.h"
 #include "disasm/pe/pe_file.h"
 #include "disasm/pe/pe_reader.h"
@@ -10,6 +11,7 @@
 #include "unwinders/plans/compiler_tables.h"
 #include "unwinders/recover.h"
 
+#include <llvm/BinaryFormat/Magic.h>
 #include <llvm/Object/ObjectFile.h>
 #include <llvm/Support/CRC.h>
 #include <llvm/Support/DataExtractor.h>
@@ -41,6 +43,11 @@ Bytes unpackXz(llvm::ArrayRef<std::uint8_t> packed) {
   return {};
 }
 
+bool isPeFile(llvm::StringRef path) {
+  llvm::file_magic kind;
+  return !llvm::identify_magic(path, kind) && kind == llvm::file_magic::pecoff_executable;
+}
+
 std::vector<AddressRange> coverageOf(llvm::ArrayRef<const llvm::object::ObjectFile *> objects) {
   std::vector<AddressRange> covered;
   for (const llvm::object::ObjectFile *object : objects)
@@ -51,19 +58,10 @@ std::vector<AddressRange> coverageOf(llvm::ArrayRef<const llvm::object::ObjectFi
   return covered;
 }
 
-llvm::object::OwningBinary<llvm::object::ObjectFile> mapObject(llvm::StringRef path) {
-  if (!llvm::sys::fs::is_regular_file(path))
-    return {};
-  auto object = llvm::expectedToOptional(llvm::object::ObjectFile::createObjectFile(path));
-  if (!object)
-    return {};
-  return std::move(*object);
-}
-
 } // namespace
 
 std::vector<AddressRange> surveyCompilerCoverage(llvm::StringRef path, llvm::StringRef debugPath) {
-  return coverageOf({mapObject(path).getBinary(), mapObject(debugPath).getBinary()});
+  return coverageOf({Excerpt(path).object(), Excerpt(debugPath).object()});
 }
 
 ModuleFiles::ModuleFiles() = default;
@@ -96,20 +94,15 @@ llvm::Expected<ModuleFiles> ModuleFiles::open(llvm::StringRef path, llvm::String
 }
 
 llvm::Error ModuleFiles::openDebugFile(llvm::StringRef path) {
-  if (!llvm::sys::fs::is_regular_file(path))
-    return makeError("not a regular file");
-  auto file = llvm::MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/true,
-                                          /*IsVolatile=*/true);
-  if (!file)
-    return llvm::errorCodeToError(file.getError());
-  debugFile = std::move(*file);
+  if (llvm::Error error = readFile(path).moveInto(debugFile))
+    return error;
   if (llvm::Error error = ElfFile::read(debugFile->getBuffer()).moveInto(debugElf))
     return error;
   if (debugElf.machine != programElf.machine ||
       debugElf.encoding.pointerSize != programElf.encoding.pointerSize ||
       debugElf.encoding.isBigEndian != programElf.encoding.isBigEndian)
     return makeError("it is for another CPU");
-  return llvm::object::ObjectFile::createELFObjectFile(*debugFile).moveInto(debugObject);
+  return llvm::object::ObjectFile::createELFObjectFile(*debugFile).moveInto(program->debugObject);
 }
 
 llvm::Error ModuleFiles::openPdb(llvm::StringRef path, llvm::StringRef debugPath) {
@@ -118,7 +111,7 @@ llvm::Error ModuleFiles::openPdb(llvm::StringRef path, llvm::StringRef debugPath
   if (debugPath.empty())
     llvm::consumeError(findPdb(*program, {folderOf(path)}).moveInto(foundPdbPath));
   // MinGW's debug files are PE files, which a debugger goes on reading by itself.
-  if (mapObject(foundPdbPath).getBinary())
+  if (isPeFile(foundPdbPath))
     foundPdbPath.clear();
   if (foundPdbPath.empty())
     return llvm::Error::success();
@@ -196,9 +189,9 @@ Bytes ModuleFiles::identity() const {
   return bytes.take();
 }
 
-PlanTable ModuleFiles::recoverPlans() const {
-  return clew::recoverPlans(
-      *program, {.compilerCovered = coverageOf({program->object.get(), debugObject.get()})});
+llvm::Expected<PlanTable> ModuleFiles::recoverPlans() const {
+  return clew::recoverPlans(*program, {.compilerCovered = coverageOf(
+                                           {program->object.get(), program->debugObject.get()})});
 }
 
 } // namespace clew

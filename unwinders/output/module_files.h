@@ -37,7 +37,7 @@ public:
 
   /// What a debugger takes for the module's UUID: its build ID, else a CRC.
   Bytes identity() const;
-  PlanTable recoverPlans() const;
+  llvm::Expected<PlanTable> recoverPlans() const;
 
 private:
   ModuleFiles();
@@ -50,7 +50,6 @@ private:
   std::unique_ptr<Image> program;
   ElfFile programElf;
   std::unique_ptr<llvm::MemoryBuffer> debugFile;
-  std::unique_ptr<llvm::object::ObjectFile> debugObject;
   ElfFile debugElf;
   std::vector<ElfSymbol> ownSymbols;
   std::unique_ptr<Pdb> programPdb;

@@ -4,6 +4,7 @@
 
 #include <llvm/ADT/AddressRanges.h>
 #include <llvm/DebugInfo/DWARF/DWARFContext.h>
+#include <llvm/Demangle/Demangle.h>
 
 namespace clew {
 namespace {
@@ -16,6 +17,7 @@ bool canHoldOffset(std::uint64_t form) {
 }
 
 /// Turns the DW_AT_high_pc of subprograms into DW_AT_ranges. Both codes take one byte.
+/// The GNU assembler's is too short for that, so there the DW_AT_low_pc before it is turned.
 Bytes withRangesForHighPc(Bytes abbreviations) {
   const llvm::DataExtractor data(abbreviations, /*IsLittleEndian=*/true, /*AddressSize=*/0);
   llvm::DataExtractor::Cursor cursor(0);
@@ -24,7 +26,7 @@ Bytes withRangesForHighPc(Bytes abbreviations) {
       continue;
     const std::uint64_t tag = data.getULEB128(cursor);
     data.skip(cursor, 1);
-    while (cursor) {
+    for (std::uint64_t lowPc = 0; cursor;) {
       const std::uint64_t position = cursor.tell();
       const std::uint64_t attribute = data.getULEB128(cursor);
       const std::uint64_t form = data.getULEB128(cursor);
@@ -32,8 +34,16 @@ Bytes withRangesForHighPc(Bytes abbreviations) {
         break;
       if (form == DW_FORM_implicit_const)
         data.getSLEB128(cursor);
-      if (tag == DW_TAG_subprogram && attribute == DW_AT_high_pc && canHoldOffset(form))
+      if (attribute == DW_AT_low_pc && form == DW_FORM_addr)
+        lowPc = position;
+      if (tag != DW_TAG_subprogram || attribute != DW_AT_high_pc)
+        continue;
+      if (canHoldOffset(form)) {
         abbreviations[position] = DW_AT_ranges;
+      } else if (lowPc != 0) {
+        abbreviations[lowPc] = DW_AT_ranges;
+        abbreviations[position] = DW_AT_byte_size;
+      }
     }
   }
   llvm::consumeError(cursor.takeError());
@@ -53,7 +63,10 @@ public:
         ranges(encoding, std::move(sections.ranges)),
         rangeLists(encoding, std::move(sections.rangeLists)), decoy(decoy) {}
 
-  void splitOwnSubprograms(std::unique_ptr<llvm::DWARFContext> context) {
+  void splitOwnSubprograms(std::unique_ptr<llvm::DWARFContext> context,
+                           llvm::ArrayRef<CodePiece> pieces) {
+    llvm::append_range(wanted, llvm::map_range(pieces, std::mem_fn(&CodePiece::range)));
+    wanted = merged(std::move(wanted));
     const std::size_t table = rangeLists.beginRecord();
     rangeLists.u16(5);
     rangeLists.u8(rangeLists.encoding.pointerSize);
@@ -76,25 +89,26 @@ public:
       firstPieces.push_back(&first);
       covered.push_back({first.range.start, symbol.back().range.end});
     }
-    if (covered.empty())
-      return;
+    // Even an empty unit makes this section the larger, which is the one that LLDB keeps.
 
     const std::size_t unit = info.beginRecord();
     info.u16(4);
     info.u32(abbreviations.size());
     info.u8(info.encoding.pointerSize);
     declare(unitCode, DW_TAG_compile_unit, DW_CHILDREN_yes, DW_AT_name);
-    declare(subprogramCode, DW_TAG_subprogram, DW_CHILDREN_no, DW_AT_linkage_name);
+    declare(subprogramCode, DW_TAG_subprogram, DW_CHILDREN_no, DW_AT_name);
     abbreviations.u8(0);
 
     addEntry(unitCode, "<clew>", covered);
     for (const auto [first, range] : llvm::zip(firstPieces, covered)) {
+      // Given a mangled name, LLDB would show the function with no parameters.
+      const std::string name = llvm::demangle(first->name());
       // At a function's first byte LLDB assumes a call, so a split-off part starts at its second.
       if (first->isSplitOff)
-        addEntry(subprogramCode, first->name(),
+        addEntry(subprogramCode, name,
                  {{range.start + 1, range.end}, {range.start, range.start + 1}, decoy});
       else
-        addEntry(subprogramCode, first->name(), {range, decoy});
+        addEntry(subprogramCode, name, {range, decoy});
     }
     info.u8(0);
     info.endRecord(unit);
@@ -124,20 +138,37 @@ private:
   }
 
   void split(const llvm::DWARFDie &subprogram) {
+    std::optional<llvm::DWARFAttribute> lowPc;
+    std::optional<llvm::DWARFAttribute> place;
     for (const llvm::DWARFAttribute &attribute : subprogram.attributes()) {
-      if (attribute.Attr != DW_AT_high_pc || !canHoldOffset(attribute.Value.getForm()) ||
-          attribute.Offset + attribute.ByteSize > info.size())
-        continue;
-      // A function that the linker dropped keeps no range.
-      std::vector<AddressRange> list;
-      AddressRange range;
-      if (std::uint64_t section = 0; subprogram.getLowAndHighPC(range.start, range.end, section) &&
-                                     range.start != 0 && range.start < range.end)
-        list = {range, decoy};
-      const bool isVersion5 = subprogram.getDwarfUnit()->getVersion() >= 5;
-      info.overwrite(attribute.Offset, isVersion5 ? addRangeList(list) : addRanges(list),
-                     attribute.ByteSize);
+      if (attribute.Attr == DW_AT_low_pc && attribute.Value.getForm() == DW_FORM_addr)
+        lowPc = attribute;
+      if (attribute.Attr == DW_AT_high_pc)
+        place = canHoldOffset(attribute.Value.getForm()) ? attribute : lowPc;
     }
+    if (!place)
+      return;
+    // A function that the linker dropped keeps no range.
+    std::vector<AddressRange> list;
+    AddressRange range;
+    if (std::uint64_t section = 0; subprogram.getLowAndHighPC(range.start, range.end, section) &&
+                                   range.start != 0 && range.start < range.end)
+      list = {range};
+    llvm::DWARFUnit &unit = *subprogram.getDwarfUnit();
+    if (!list.empty() && holds(wanted, range.start)) {
+      list.push_back(decoy);
+      // LLDB reads no functions from a unit in assembly language.
+      for (const llvm::DWARFAttribute &attribute : unit.getUnitDIE().attributes())
+        if (attribute.Attr == DW_AT_language && attribute.Value.getForm() == DW_FORM_data2 &&
+            attribute.Value.getRawUValue() == DW_LANG_Mips_Assembler)
+          overwrite(attribute, DW_LANG_C99);
+    }
+    overwrite(*place, unit.getVersion() >= 5 ? addRangeList(list) : addRanges(list));
+  }
+
+  void overwrite(const llvm::DWARFAttribute &attribute, std::uint64_t value) {
+    if (attribute.Offset + attribute.ByteSize <= info.size())
+      info.overwrite(attribute.Offset, value, attribute.ByteSize);
   }
 
   std::size_t addRanges(llvm::ArrayRef<AddressRange> list) {
@@ -179,6 +210,7 @@ private:
 
   ByteWriter info, abbreviations, ranges, rangeLists;
   AddressRange decoy;
+  std::vector<AddressRange> wanted;
   llvm::AddressRanges described;
 };
 
@@ -226,7 +258,7 @@ llvm::Error addSplitSubprograms(ElfFile &companion, const Image &image,
                                             !companion.encoding.isBigEndian, llvm::consumeError,
                                             llvm::consumeError);
   Editor editor(companion.encoding, std::move(sections), findDecoy(image));
-  editor.splitOwnSubprograms(std::move(context));
+  editor.splitOwnSubprograms(std::move(context), pieces);
   editor.addUnit(pieces, companion.sections);
   editor.store(companion);
   return llvm::Error::success();

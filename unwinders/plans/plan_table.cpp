@@ -1,5 +1,7 @@
 #include "unwinders/plans/plan_table.h"
 
+#include <llvm/ADT/StringExtras.h>
+
 #include <algorithm>
 
 namespace clew {
@@ -27,6 +29,28 @@ const Row *PlanTable::rowAt(Address address) const {
   if (!function)
     return nullptr;
   return &*std::prev(std::ranges::upper_bound(function->rows, address, {}, &Row::start));
+}
+
+void PlanTable::setRule(Address address, Mode mode, const Rule &rule) {
+  const Row row{.start = address, .rule = static_cast<std::uint32_t>(rules.size())};
+  rules.push_back(rule);
+  const auto function = std::ranges::upper_bound(
+      functions, address, {}, [](const Function &each) { return each.range.end; });
+  if (function == functions.end() || !function->range.contains(address)) {
+    // Where bit 0 tells the mode, a function cannot start at an odd address.
+    const Address start = mode == Mode::Compressed ? address & ~Address{1} : address;
+    functions.insert(function, {.range = {start, address + 1},
+                                .mode = mode,
+                                .name = "gap_" + llvm::utohexstr(start, /*LowerCase=*/true),
+                                .rows = {{.start = start, .rule = row.rule}}});
+    return;
+  }
+  std::vector<Row> &rows = function->rows;
+  if (const Row *after = function->range.contains(address + 1) ? rowAt(address + 1) : nullptr;
+      after && after->start <= address)
+    rows.insert(rows.begin() + (after - rows.data()) + 1, {address + 1, after->cause, after->rule});
+  std::erase_if(rows, [&](const Row &each) { return each.start == address; });
+  rows.insert(std::ranges::upper_bound(rows, address, {}, &Row::start), row);
 }
 
 } // namespace clew

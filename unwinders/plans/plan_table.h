@@ -53,14 +53,14 @@ struct PlanTable {
   /// Sorted and disjoint. A Function starts wherever one of them does, and has its name.
   std::vector<Thunk> thunks;
   Coverage coverage;
-  /// Whether a ProgressWatch, or a lack of memory, called the analysis off. The table is then
-  /// empty.
-  bool isInterrupted = false;
 
   const Function *functionAt(Address address) const;
   const Function *compilerFunctionAt(Address address) const;
   const Thunk *thunkAt(Address address) const;
   const Row *rowAt(Address address) const;
+
+  /// Gives one address a rule, and leaves all others theirs.
+  void setRule(Address address, Mode mode, const Rule &rule);
 };
 
 } // namespace clew

@@ -1,5 +1,10 @@
 #include "unwinders/thunks/recognizer.h"
 
+#include "disasm/image/described_code.h"
+
+#include <llvm/Support/Regex.h>
+#include <llvm/Support/SaveAndRestore.h>
+
 namespace clew {
 namespace {
 
@@ -8,6 +13,7 @@ using Kind = Thunk::Kind;
 constexpr unsigned maxChain = 64;
 /// Fewer jumps side by side may well be small functions, unless traps fence them in.
 constexpr unsigned minTableEntries = 4;
+constexpr unsigned maxNamedStubSize = 32;
 constexpr unsigned maxAdjustorInstructions = 6;
 constexpr std::int64_t maxObjectSize = 1 << 24;
 
@@ -57,6 +63,12 @@ std::multimap<Address, std::int64_t> readSecondaryVtables(const Image &image) {
 bool holdsStubs(const Region &region) {
   const llvm::StringRef name = region.name;
   return region.isCode && (name.starts_with(".plt") || name == ".iplt" || name.ends_with(".stubs"));
+}
+
+bool isCLibrary(llvm::StringRef name) {
+  static const llvm::Regex pattern(
+      R"(^(ld|ld64|lib(c|uClibc|m|mvec|dl|rt|pthread))(-(linux|musl|uClibc|[0-9]).*)?\.so)");
+  return pattern.match(name);
 }
 
 llvm::ArrayRef<Symbol> symbolsAt(const Image &image, Address address) {
@@ -139,13 +151,46 @@ std::optional<Thunk> ThunkRecognizer::recognize(CodeAddress start) {
     isGenerated |= isGeneratedName(symbol.name);
   }
   // Compilers give each function a size. A label in a table of jumps has none.
-  if (!isGenerated && symbolAround(image, start.address))
-    return std::nullopt;
+  if (const Symbol *symbol = isGenerated ? nullptr : symbolAround(image, start.address))
+    return symbol->start == start ? recognizeNamedStub(*symbol) : std::nullopt;
   const std::optional<Passage> passage = reader.read(start, Expectation::Nothing);
   if (!passage || !passage->keepsFrame)
     return std::nullopt;
   const std::optional<Kind> kind = classify(start, *passage, isGenerated);
   return kind ? std::optional(describe(start, *passage, *kind)) : std::nullopt;
+}
+
+/// A generator's or an assembler's stub has a symbol with a size, as a function has:
+///
+///     stub: jmp callee
+///
+/// But it has no line where other code has lines, or no CFI where other code has CFI.
+std::optional<Thunk> ThunkRecognizer::recognizeNamedStub(const Symbol &symbol) {
+  const std::optional<Passage> passage = symbol.size <= maxNamedStubSize
+                                             ? reader.read(symbol.start, Expectation::Nothing)
+                                             : std::nullopt;
+  if (!passage || !passage->keepsFrame || !passage->keepsArguments ||
+      passage->destination.is(Value::Kind::Entry) || (passage->slot && !boundSlotOf(*passage)))
+    return std::nullopt;
+  const Thunk thunk = describe(symbol.start, *passage, passage->slot ? Kind::Import : Kind::Jump);
+  if (hasLine(symbol.start.address))
+    return std::nullopt;
+  if (describedCode->empty())
+    return hasCfi(symbol.start.address) || compilerCovered.size() < image.symbols.size() / 2
+               ? std::nullopt
+               : std::optional(thunk);
+  if (!thunk.target || hasLine(thunk.target->address))
+    return thunk;
+  if (nesting == maxChain)
+    return std::nullopt;
+  const llvm::SaveAndRestore deeper(nesting, nesting + 1);
+  return recognize(*thunk.target) ? std::optional(thunk) : std::nullopt;
+}
+
+bool ThunkRecognizer::hasLine(Address address) {
+  if (!describedCode)
+    describedCode = readDescribedCode(image);
+  return holds(*describedCode, address);
 }
 
 std::optional<Thunk> ThunkRecognizer::recognizeStub(CodeAddress start) {

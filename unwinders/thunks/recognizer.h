@@ -17,6 +17,10 @@ llvm::ArrayRef<Symbol> symbolsAt(const Image &image, Address address);
 /// The symbol whose size takes in `address`, or null.
 const Symbol *symbolAround(const Image &image, Address address);
 
+/// Whether a module of this file name is part of the C library. Its lines are seldom the user's, so
+/// Clew leaves a step into it to the debugger.
+bool isCLibrary(llvm::StringRef name);
+
 /// Not thread-safe: each thread makes its own.
 class ThunkRecognizer {
 public:
@@ -39,17 +43,23 @@ public:
 private:
   void chooseStubBase();
   std::optional<Thunk> recognize(CodeAddress start);
+  std::optional<Thunk> recognizeNamedStub(const Symbol &symbol);
   std::optional<Thunk> recognizeStub(CodeAddress start);
   std::optional<Thunk> recognizeDelayLoad(CodeAddress start, Address slot);
   std::optional<Thunk> recognizeAdjustor(CodeAddress start, llvm::StringRef name);
   std::optional<Thunk::Kind> classify(CodeAddress start, const Passage &passage, bool isGenerated);
   Thunk describe(CodeAddress start, const Passage &passage, Thunk::Kind kind) const;
   bool hasCfi(Address address) const;
+  bool hasLine(Address address);
   bool isInJumpTable(CodeAddress start, unsigned size);
   bool isInSecondaryVtable(CodeAddress start, std::optional<std::int64_t> adjustment);
 
   PassageReader reader;
   std::vector<AddressRange> compilerCovered;
+  /// Read on demand.
+  std::optional<std::vector<AddressRange>> describedCode;
+  /// How many named stubs wait to learn whether they lead to a thunk.
+  unsigned nesting = 0;
   /// The slots that point to each piece of code until the loader binds them.
   std::multimap<Address, Address> unboundSlots;
   /// The offset to the top of the object, for each entry of each secondary vtable. Read on demand.

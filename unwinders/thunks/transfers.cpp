@@ -15,6 +15,10 @@ class Evaluation {
 public:
   Evaluation(const Architecture &abi, Address pc, const LiveState &live)
       : arithmetic(abi.pointerSize), live(live) {
+    moveTo(pc);
+  }
+
+  void moveTo(Address pc) {
     written[noRegister] = 0;
     written[programCounter] = pc;
     written[alignedProgramCounter] = pc & ~Address{3};
@@ -22,14 +26,17 @@ public:
   }
 
   void apply(const Effect &effect) {
+    if (effect.kind == Effect::Kind::Store)
+      if (const std::optional<Address> address = evaluate(effect.operand))
+        stored[*address] = effect.source == noRegister ? std::nullopt : read(effect.source);
     if (effect.target == noRegister)
       return;
     const std::optional<Address> operand = evaluate(effect.operand);
     std::optional<Address> result;
     if (operand && effect.kind == Effect::Kind::Assign)
       result = operand;
-    else if (operand && effect.kind == Effect::Kind::Load && live.readMemory)
-      result = live.readMemory(*operand, effect.size);
+    else if (operand && effect.kind == Effect::Kind::Load)
+      result = load(*operand, effect.size);
     else if (const auto source = read(effect.source);
              operand && source && effect.kind == Effect::Kind::Subtract)
       result = *source - *operand;
@@ -46,15 +53,24 @@ public:
     return arithmetic.toAddress(*base + (*index << operand.shift) + operand.offset);
   }
 
-private:
+  std::optional<Address> load(Address address, unsigned size) const {
+    if (const auto found = stored.find(address); found != stored.end())
+      return found->second;
+    return live.readMemory ? live.readMemory(address, size) : std::nullopt;
+  }
+
+  void set(Register reg, std::optional<Address> value) { written[reg] = value; }
+
   std::optional<Address> read(Register reg) const {
     if (const auto found = written.find(reg); found != written.end())
       return found->second;
     return reg < temporary && live.readRegister ? live.readRegister(reg) : std::nullopt;
   }
 
+private:
   Arithmetic arithmetic;
   const LiveState &live;
+  std::map<Address, std::optional<Address>> stored;
   std::map<Register, std::optional<Address>> written;
 };
 
@@ -70,6 +86,35 @@ std::optional<CodeAddress> destinationOf(const Architecture &abi, const Instruct
   const std::optional<Address> pointer = evaluation.evaluate(instruction.target);
   return pointer ? std::optional(arrivalOf(abi, instruction.modeSwitch, at.mode, *pointer))
                  : std::nullopt;
+}
+
+std::optional<LiveState> foresee(const Architecture &abi, Decoder &decoder, CodeAddress from,
+                                 CodeAddress to, Address bias, const LiveState &live) {
+  const auto evaluation = std::make_shared<Evaluation>(abi, from.address + bias, live);
+  const auto run = [&](const Instruction &instruction, Address address) {
+    evaluation->moveTo(address + bias);
+    for (const Effect &effect : instruction.effects)
+      evaluation->apply(effect);
+  };
+  while (from.address < to.address) {
+    const Instruction *instruction = decoder.decode(from);
+    if (!instruction || instruction->involvesPredicate() ||
+        (instruction->control != Control::Next && instruction->control != Control::Call))
+      return std::nullopt;
+    run(*instruction, from.address);
+    const CodeAddress slot{from.address + instruction->size, from.mode};
+    from = successorOf(decoder, *instruction, from);
+    if (from != slot)
+      run(*decoder.decode(slot), slot.address);
+    if (instruction->control == Control::Call)
+      for (const Register reg : RegisterSet::range(0, abi.registers.size() - 1) - abi.calleeSaved -
+                                    RegisterSet{abi.stackPointer})
+        evaluation->set(reg, std::nullopt);
+  }
+  if (from != to)
+    return std::nullopt;
+  return LiveState{std::bind_front(&Evaluation::read, evaluation),
+                   std::bind_front(&Evaluation::load, evaluation)};
 }
 
 CodeAddress successorOf(Decoder &decoder, const Instruction &instruction, CodeAddress at) {

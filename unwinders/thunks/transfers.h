@@ -18,6 +18,11 @@ struct LiveState {
 std::optional<CodeAddress> destinationOf(const Architecture &abi, const Instruction &instruction,
                                          CodeAddress at, const LiveState &live = {});
 
+/// The state that a thread at `from` will have at `to`, if straight code leads there and the calls
+/// on the way change no memory. Both are addresses in the file. The result refers to `live`.
+std::optional<LiveState> foresee(const Architecture &abi, Decoder &decoder, CodeAddress from,
+                                 CodeAddress to, Address bias, const LiveState &live);
+
 /// The instruction after the one at `at`, and after its delay slot.
 CodeAddress successorOf(Decoder &decoder, const Instruction &instruction, CodeAddress at);
 

@@ -34,6 +34,9 @@ Step Atlas::findStep(FrameSite site) {
   if (site.mayBeCode && !isReadable(inside))
     return {.ending = module ? open(*module).ending : Ending::unreadable(snapshot, inside)};
   const MemoryCode code = MemoryCode::analyse(memory, site);
+  // The walker follows frame pointers itself.
+  if (code.method == MemoryCode::Method::FramePointer)
+    return {Method::Memory, {.unknown = Reason::NoWayOut}};
   return {code.method == MemoryCode::Method::JustCalled ? Method::Call : Method::Memory,
           Recipe::of(code.rule())};
 }

@@ -20,7 +20,7 @@ enum class Method : std::uint8_t {
   /// The callee's pc has no code, so nothing has run since the call.
   Call,
   Pdata,
-  /// Across a module whose file is missing.
+  /// Across code for which nothing can be proved.
   FramePointer,
   Scan,
   ExceptionFrame,

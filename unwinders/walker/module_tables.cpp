@@ -51,20 +51,16 @@ ModuleTables::open(const Snapshot &snapshot, const LoadedModule &module, Compani
   if (!files)
     return files.takeError();
   tables->files = std::make_unique<ModuleFiles>(std::move(*files));
-  if (!tables->files->debugFileContents().empty())
-    llvm::consumeError(
-        llvm::object::ObjectFile::createELFObjectFile({tables->files->debugFileContents(), ""})
-            .moveInto(tables->debugObject));
   return tables;
 }
 
 const FdeIndex::Entry *ModuleTables::fdeAt(Address address) {
   if (!ownFdes)
     ownFdes.emplace(*image().object);
-  if (const FdeIndex::Entry *entry = ownFdes->find(address); entry || !debugObject)
+  if (const FdeIndex::Entry *entry = ownFdes->find(address); entry || !image().debugObject)
     return entry;
   if (!debugFdes)
-    debugFdes.emplace(*debugObject);
+    debugFdes.emplace(*image().debugObject);
   return debugFdes->find(address);
 }
 
@@ -85,10 +81,12 @@ const Symbol *ModuleTables::symbolAt(Address address) const {
 }
 
 const PlanTable &ModuleTables::plans() {
-  if (!recovered)
-    recovered =
-        files ? obtainPlans(*files, cache)
-              : recoverPlans(image(), {.compilerCovered = readCompilerCoverage(*image().object)});
+  if (recovered)
+    return *recovered;
+  auto found =
+      files ? obtainPlans(*files, cache)
+            : recoverPlans(image(), {.compilerCovered = readCompilerCoverage(*image().object)});
+  analysisFailure = llvm::toString(std::move(found).moveInto(recovered.emplace()));
   return *recovered;
 }
 
@@ -124,6 +122,8 @@ Step ModuleTables::stepAt(Address address, bool isInCall) {
       function && plans().rules[function->rows.front().rule] == Rule::atEntry(image().architecture);
   if (indexed && (!isEntryPoint || indexed->start >= function->range.start))
     return {Method::ExceptionIndex, Recipe::of(indexed->rule)};
+  if (!analysisFailure.empty())
+    return {.ending = Ending{"unreadable-module", "its module has no plans: " + analysisFailure}};
   return {Method::Recovered, Recipe::of(rule)};
 }
 
@@ -146,11 +146,11 @@ void ModuleTables::addSourceLines(Address address, CodePlace &place) {
 
 void ModuleTables::addDwarfLines(Address address, CodePlace &place) {
   if (!dwarf) {
-    const bool isSeparate = debugObject && &files->dwarf() != &files->elf();
+    const bool isSeparate = image().debugObject && &files->dwarf() != &files->elf();
     const auto note = [this](llvm::Error error) {
       noteFailure("in its DWARF, " + llvm::toString(std::move(error)));
     };
-    dwarf = llvm::DWARFContext::create(isSeparate ? *debugObject : *image().object,
+    dwarf = llvm::DWARFContext::create(isSeparate ? *image().debugObject : *image().object,
                                        llvm::DWARFContext::ProcessDebugRelocations::Ignore, nullptr,
                                        "", note, note);
   }

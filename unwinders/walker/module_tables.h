@@ -55,11 +55,12 @@ private:
   const bool isProgram;
   std::unique_ptr<ModuleFiles> files;
   std::unique_ptr<Image> inMemory;
-  std::unique_ptr<llvm::object::ObjectFile> debugObject;
   std::optional<FdeIndex> ownFdes;
   std::optional<FdeIndex> debugFdes;
   std::optional<FunctionTable> pdata;
   std::optional<PlanTable> recovered;
+  /// Why `recovered` is empty, if it is.
+  std::string analysisFailure;
   std::unique_ptr<llvm::DWARFContext> dwarf;
   bool hasDwarfCrashed = false;
   std::string firstFailure;

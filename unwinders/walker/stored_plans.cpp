@@ -48,6 +48,14 @@ template <class Archive, class Value> void transferOne(Archive &archive, Value &
   } else if constexpr (std::is_same_v<Value, Function>) {
     auto &[range, mode, name, isNamedByFile, rows, spares] = value;
     transfer(archive, range, mode, name, isNamedByFile, rows, spares);
+  } else if constexpr (std::is_same_v<Value, PlanTable>) {
+    auto &[functions, rules, compilerCovered, data, thunks, coverage] = value;
+    transfer(archive, functions, rules, compilerCovered, data, thunks, coverage);
+  } else if constexpr (std::is_same_v<Value, Thunk>) {
+    auto &[range, mode, kind, name, isNamedByFile, target, slot, targetRegister, boundSlot, exit] =
+        value;
+    transfer(archive, range, mode, kind, name, isNamedByFile, target, slot, targetRegister,
+             boundSlot, exit);
   } else if constexpr (std::is_same_v<Value, Rule>) {
     auto &[unknown, isSignalFrame, isSigned, cfa, returnAddress, saved, computedCfa] = value;
     transfer(archive, unknown, isSignalFrame, isSigned, cfa, returnAddress, saved, computedCfa);
@@ -64,19 +72,20 @@ template <class Archive, class... Values> void transfer(Archive &archive, Values
 
 } // namespace
 
-PlanTable obtainPlans(const ModuleFiles &files, CompanionCache &cache) {
+llvm::Expected<PlanTable> obtainPlans(const ModuleFiles &files, CompanionCache &cache) {
   const std::string key = CompanionCache::keyOf(files) + "-plans";
   PlanTable plans;
   if (const std::optional<CachedCompanion> entry = cache.find(key))
     if (const auto file = llvm::MemoryBuffer::getFile(entry->path)) {
       Reader reader{(*file)->getBuffer()};
-      transfer(reader, plans.functions, plans.rules, plans.compilerCovered);
+      transfer(reader, plans);
       if (!reader.isShort)
         return plans;
     }
-  plans = files.recoverPlans();
+  if (llvm::Error error = files.recoverPlans().moveInto(plans))
+    return error;
   Writer writer;
-  transfer(writer, plans.functions, plans.rules, plans.compilerCovered);
+  transfer(writer, plans);
   // Without a cache, the next backtrace is only slower.
   llvm::consumeError(
       cache.store(key, std::move(writer.out), {plans.coverage, plans.functions.size()})

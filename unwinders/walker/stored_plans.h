@@ -6,7 +6,7 @@
 
 namespace clew {
 
-/// Runs the analysis unless its result is in the cache. Leaves out `data` and `coverage`.
-PlanTable obtainPlans(const ModuleFiles &files, CompanionCache &cache);
+/// Runs the analysis unless its result is in the cache.
+llvm::Expected<PlanTable> obtainPlans(const ModuleFiles &files, CompanionCache &cache);
 
 } // namespace clew

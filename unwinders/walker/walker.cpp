@@ -25,7 +25,7 @@ public:
 
   Ending walkToEnd() {
     while (frames.size() < maxFrames)
-      if (std::optional<Ending> ending = advance(); ending && !followFramePointer())
+      if (std::optional<Ending> ending = advance(); ending && !followFramePointer(*ending))
         return std::move(*ending);
     return {"too-deep", "the stack is past the limit of " + std::to_string(maxFrames) + " frames"};
   }
@@ -36,7 +36,7 @@ public:
 
 private:
   std::optional<Ending> advance();
-  bool followFramePointer();
+  bool followFramePointer(const Ending &ending);
   void enter(const RegisterValues &values, const Step &next, Method method, bool isInterrupted);
   const Step *stepFromReturn(const RegisterValues &caller);
   Ending failure(const Evaluator &evaluator, const Source &source, Reason otherwise) const;
@@ -74,7 +74,10 @@ void Walker::enter(const RegisterValues &values, const Step &next, Method method
 const Step *Walker::stepFromReturn(const RegisterValues &caller) {
   if (std::optional<Step> through = stepThroughException(snapshot, caller))
     return &exceptionSteps.emplace_back(std::move(*through));
-  return guide.fromReturn(caller.pc);
+  const Step *next = guide.fromReturn(caller.pc);
+  // A chain that checks out may have return addresses that an interpreter pushed.
+  static const Step unproved{Method::Memory, {.unknown = Reason::NoWayOut}};
+  return next || step->method != Method::FramePointer ? next : &unproved;
 }
 
 Ending Walker::failure(const Evaluator &evaluator, const Source &source, Reason otherwise) const {
@@ -130,14 +133,32 @@ std::optional<Ending> Walker::advance() {
   return std::nullopt;
 }
 
-bool Walker::followFramePointer() {
-  const LoadedModule *module = snapshot.moduleAt(frames.back().inside());
-  if (!snapshot.isWindows || !module || module->state != LoadedModule::State::Missing)
+bool Walker::followFramePointer(const Ending &ending) {
+  const StackFrame &frame = frames.back();
+  const LoadedModule *module = snapshot.moduleAt(frame.inside());
+  const bool isMissing =
+      snapshot.isWindows && module && module->state == LoadedModule::State::Missing;
+  // A rule from a file stands, wherever it leads.
+  const bool lacksRule = !step->ending && ending.keyword != keyword(Reason::Outermost) &&
+                         (step->method == Method::Memory || (step->method == Method::Recovered &&
+                                                             step->recipe.unknown != Reason::None));
+  if (!isMissing && (!lacksRule || !snapshot.mayBeCode(frame.inside())))
     return false;
-  const std::optional<Rule> rule = checkedFramePointer(
-      {abi, snapshot.isBigEndian, std::bind_front(&Snapshot::read, &snapshot)},
-      [&](Register reg) { return registers.get(reg); },
-      [&](Address address) { return snapshot.moduleAt(address) && snapshot.mayBeCode(address); });
+  const TargetMemory memory{.architecture = abi,
+                            .isBigEndian = snapshot.isBigEndian,
+                            .read = std::bind_front(&Snapshot::read, &snapshot),
+                            .mayBeCode = [&](Address address) {
+                              return snapshot.mayBeCode(address) &&
+                                     (!isMissing || snapshot.moduleAt(address));
+                            }};
+  const CodeOrigin origin =
+      step->method == Method::Recovered ? CodeOrigin::File : CodeOrigin::Generated;
+  const std::optional<Rule> rule =
+      checkedFramePointer(memory,
+                          {.pc = frame.pc,
+                           .isReturnAddress = frame.isAfterCall,
+                           .readRegister = [&](Register reg) { return registers.get(reg); }},
+                          isMissing ? CodeOrigin::Missing : origin);
   if (!rule)
     return false;
   const Step across{Method::FramePointer, Recipe::of(*rule)};

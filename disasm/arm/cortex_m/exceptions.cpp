@@ -36,7 +36,14 @@ std::optional<ExceptionFrame> frameOf(Address token) {
   frame.status = start + 28;
   // s0 to s15, FPSCR and a reserved word.
   frame.size = start + 32 + (isBasic ? 0 : 72);
+  // s16 to s31.
+  frame.growth = isStackSecure && !isBasic ? 64 : 0;
   return frame;
+}
+
+/// FPCCR.TS, with which the secure state keeps all its floating-point registers to itself.
+bool growsFrames(Microcontroller::WordReader read) {
+  return (read(0xe000ef34).value_or(0) >> 26 & 1) != 0;
 }
 
 } // namespace
@@ -59,6 +66,7 @@ const Microcontroller &microcontroller() {
                          {"bfsr", 0},
                          {"ufsr", 0}},
       .frameOf = frameOf,
+      .growsFrames = growsFrames,
       .findVectors = findVectors,
       .describeFault = describeFault};
   return chip;

@@ -20,7 +20,7 @@ struct Hook {
 
 constexpr auto hooks = std::to_array<Hook>({
     {"hook-stop", "_clew_stop"},
-    {"hook-step", catchUp},
+    {"hook-step", "_clew_step"},
     {"hook-next", catchUp},
     {"hook-nexti", catchUp},
     {"hook-until", catchUp},
@@ -38,6 +38,8 @@ constexpr auto hooks = std::to_array<Hook>({
     {"hook-tbreak", lookOnce},
     {"hook-hbreak", lookOnce},
     {"hook-disassemble", lookOnce},
+    // Giving firmware its plans clears the displays, so that comes first.
+    {"hook-display", "_clew_display"},
     {"hook-start", "_clew_start"},
     // These change the modules with no stop.
     {"hookpost-core-file", lookFar},

@@ -1,18 +1,19 @@
 // The small program that clew.gdb runs at every stop. It answers in its exit code.
 //
-//   start PID      makes the private folder of that GDB; the code is the folder's number
+//   start PID      makes the private folder of that GDB, and a process that stays in it
+//   watcher PID N  gives byte N of that process's number
+//   drain FOLDER N reads the input of a worker that has ended with code N
 //   glance FOLDER  succeeds if the worker has nothing to do
+//   pending FOLDER succeeds unless a breakpoint's commands may be about to run
 //   hook FOLDER    writes the script that mends GDB's hooks
 #include "plugin/gdb/glance.h"
 #include "plugin/gdb/helper/hooks.h"
 #include "plugin/gdb/mi_records.h"
 
 #include <algorithm>
-#include <cstdio>
 #include <filesystem>
 #include <fstream>
 #include <iostream>
-#include <span>
 #include <sstream>
 #include <sys/stat.h>
 #include <thread>
@@ -23,9 +24,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// clew.gdb takes any other exit code for a failure.
 constexpr int maxFolderNumber = 100;
-constexpr int failed = 101;
+constexpr int failed = 1;
 
 std::string readAll(const std::istream &in) {
   std::ostringstream text;
@@ -51,12 +51,12 @@ std::string quotedForShell(const fs::path &path) {
 }
 
 /// GDB runs no hook when it ends in batch mode or is killed, so a process waits for that.
-void removeAfter(pid_t gdb, const fs::path &folder) {
-  if (fork() != 0)
-    return;
+pid_t removeAfter(pid_t gdb, const fs::path &folder) {
+  fs::current_path(folder);
+  if (const pid_t watcher = fork(); watcher != 0)
+    return watcher;
   setsid();
   closefrom(0);
-  fs::current_path("/");
   const auto isRunning = [&] {
     std::error_code gone;
     std::ignore = fs::read_symlink("/proc/" + std::to_string(gdb) + "/cwd", gone);
@@ -68,24 +68,68 @@ void removeAfter(pid_t gdb, const fs::path &folder) {
   _exit(0);
 }
 
-int start(const std::string &gdb) {
+fs::path folderOf(const std::string &gdb, int number) {
+  return fs::absolute(fs::temp_directory_path()) /
+         ("clew-gdb-" + gdb + "-" + std::to_string(number));
+}
+
+/// A path to the folder that needs no quoting, whatever `$TMPDIR` holds.
+std::string aliasOf(const std::string &watcher) { return "/proc/" + watcher + "/cwd"; }
+
+bool fill(const fs::path &folder, pid_t watcher) {
   const fs::path programs = fs::read_symlink("/proc/self/exe").parent_path();
   std::string commands = readAll(std::ifstream(programs / "commands.gdb"));
+  commands = replaced(commands, "%FOLDER%", aliasOf(std::to_string(watcher)));
+  commands = replaced(commands, "%HELPER%", quotedForShell(programs / "clew-gdb-helper"));
+  commands = replaced(commands, "%WORKER%", quotedForShell(programs / "clew-gdb-worker"));
+  // `server` spares `$_` and the address of a bare `x`. It holds until GDB reads another line.
+  return replaceFile(folder / "commands", commands) &&
+         replaceFile(folder / "breakpoints", "server info breakpoints\necho\n") &&
+         replaceFile(folder / "watcher", std::to_string(watcher));
+}
+
+int start(const std::string &gdb) {
   for (int number = 1; number <= maxFolderNumber; ++number) {
-    // Only a folder made here and now is ours for certain.
-    const fs::path folder = "/tmp/clew-gdb-" + gdb + "-" + std::to_string(number);
-    if (mkdir(folder.c_str(), S_IRWXU) != 0)
-      continue;
-    removeAfter(std::stoi(gdb), folder);
-    commands = replaced(commands, "%FOLDER%", folder.native());
-    commands = replaced(commands, "%HELPER%", quotedForShell(programs / "clew-gdb-helper"));
-    commands = replaced(commands, "%WORKER%", quotedForShell(programs / "clew-gdb-worker"));
-    if (replaceFile(folder / "commands", commands))
-      return number;
-    break;
+    // Only a folder made here and now is ours for certain. No command of GDB's can hold a newline.
+    const fs::path folder = folderOf(gdb, number);
+    errno = EILSEQ;
+    if (folder.native().find('\n') == std::string::npos && mkdir(folder.c_str(), S_IRWXU) == 0 &&
+        fill(folder, removeAfter(std::stoi(gdb), folder)))
+      return 0;
+    if (errno != EEXIST)
+      break;
   }
-  std::perror("clew: error: cannot make a private folder in /tmp");
+  throw std::system_error(errno, std::generic_category(),
+                          "cannot make a private folder in $TMPDIR");
+}
+
+int byteOfWatcher(const std::string &gdb, int index) {
+  for (int number = 1; number <= maxFolderNumber; ++number) {
+    const fs::path folder = folderOf(gdb, number);
+    struct stat status = {};
+    if (lstat(folder.c_str(), &status) != 0 || status.st_uid != geteuid() ||
+        !S_ISDIR(status.st_mode))
+      continue;
+    const std::string watcher = readAll(std::ifstream(folder / "watcher"));
+    if (std::error_code gone; fs::equivalent(aliasOf(watcher), folder, gone))
+      return std::stoi(watcher) >> (8 * index) & 0xff;
+  }
+  return 0;
+}
+
+int drain(const std::string &folder, const std::string &code) {
+  readAll(std::cin);
+  if (std::stoi(code) != noScript)
+    warnOnce(folder, "worker", "leaving GDB without new plans: the worker ended with code " + code);
   return failed;
+}
+
+int pending(const fs::path &folder) {
+  const bool isAtBreakpoint =
+      readAll(std::cin).find("It stopped at breakpoint") != std::string::npos;
+  const std::string saved = readAll(std::ifstream(folder / "saved"));
+  fs::remove(folder / "saved");
+  return isAtBreakpoint && saved.find("\n  commands\n") != std::string::npos ? failed : 0;
 }
 
 int glance(const fs::path &folder) {
@@ -95,19 +139,22 @@ int glance(const fs::path &folder) {
   if (now.hasFailed || now.layout != readAll(std::ifstream(folder / layoutFile)))
     return failed;
 
-  const std::string bytes = readAll(std::ifstream(folder / settledFile));
-  std::vector<AddressRange> settled(bytes.size() / sizeof(AddressRange));
-  std::ranges::copy(std::as_bytes(std::span(bytes).first(std::span(settled).size_bytes())),
-                    std::as_writable_bytes(std::span(settled)).begin());
+  const std::vector<AddressRange> settled = rangesIn(readAll(std::ifstream(folder / settledFile)));
   for (std::size_t frame = 0; frame < now.frames.size(); ++frame)
     if (!holds(settled, now.placeOf(frame)))
       return failed;
   return 0;
 }
 
-int run(std::string_view request, const std::string &argument) {
+int run(std::string_view request, const std::string &argument, const std::string &number) {
+  if (request == "watcher")
+    return byteOfWatcher(argument, std::stoi(number));
+  if (request == "drain")
+    return drain(argument, number);
   if (request == "start")
     return start(argument);
+  if (request == "pending")
+    return pending(argument);
   if (request == "glance")
     return glance(argument);
   if (request == "hook" && replaceFile(fs::path(argument) / scriptFile,
@@ -121,8 +168,8 @@ int run(std::string_view request, const std::string &argument) {
 
 int main(int argc, char **argv) try {
   std::ios::sync_with_stdio(false);
-  return argc == 3 ? clew::gdb::run(argv[1], argv[2]) : clew::gdb::failed;
+  return argc >= 3 ? clew::gdb::run(argv[1], argv[2], argc > 3 ? argv[3] : "") : clew::gdb::failed;
 } catch (const std::exception &failure) {
-  std::cerr << "clew: error: " << failure.what() << "\n";
+  std::cerr << "warning: clew: " << failure.what() << "\n";
   return clew::gdb::failed;
 }

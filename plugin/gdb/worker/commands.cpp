@@ -9,18 +9,21 @@
 #include "unwinders/thunks/listing.h"
 
 #include <llvm/Demangle/Demangle.h>
-#include <llvm/Support/Regex.h>
 
 namespace clew::gdb {
 namespace {
 
 ModuleStatus statusOf(const Session &session, const Module &module) {
   ModuleStatus status{.name = module.name()};
-  if (const ModuleRecord *record = session.state.isOn ? session.recordOf(module) : nullptr) {
+  const ModuleRecord *record = session.state.isOn ? session.recordOf(module) : nullptr;
+  if (record && !record->failure.empty()) {
     status.failure = record->failure;
+  } else if (record && !record->companion.empty()) {
     status.summary = record->summary;
-  } else if (const std::optional<Module::Survey> survey = module.survey()) {
-    status.compilerShare = survey->share;
+  } else if (module.hasFile()) {
+    const double code = std::max<std::uint64_t>(module.sizes().code, 1);
+    for (const AddressRange range : module.compilerCoverage())
+      status.compilerShare += static_cast<double>(range.size()) / code;
   } else {
     status.failure = "it has no file";
   }
@@ -37,26 +40,19 @@ std::string status(const Session &session) {
 
 using Output = llvm::Expected<std::string>;
 
-const Module *moduleAt(const Session &session, Address address) {
-  const auto found = std::ranges::find_if(session.modules, [&](const Module &module) {
-    const ModuleRecord *record = session.recordOf(module);
-    return module.listed.contains(address) || (record && record->code.contains(address));
-  });
-  return found == session.modules.end() ? nullptr : &*found;
-}
-
 /// A module with its plans, where the process has it.
 struct Analysed {
   ModuleFiles files;
   Address bias;
-  PlanTable plans = files.recoverPlans();
+  PlanTable plans;
 
   static llvm::Expected<Analysed> of(const Module &module) {
     auto files = module.open();
     auto bias = files ? module.biasOf(files->elf()) : files.takeError();
-    if (!bias)
-      return makeError(module.name() + ": " + llvm::toString(bias.takeError()));
-    return Analysed{std::move(*files), *bias};
+    auto plans = bias ? files->recoverPlans() : bias.takeError();
+    if (!plans)
+      return makeError(module.name() + ": " + llvm::toString(plans.takeError()));
+    return Analysed{std::move(*files), *bias, std::move(*plans)};
   }
 };
 
@@ -71,7 +67,7 @@ SlotReader liveSlots(Session &session, const Analysed &module) {
     const std::string &symbol = image.pointerSlots.at(slot).symbol;
     const std::string name = printable(llvm::demangle(
         symbol.empty() ? nameAt(image, module.plans, target - module.bias) : symbol));
-    const Module *home = moduleAt(session, target);
+    const Module *home = session.moduleAt(target);
     const Thunk *stub = module.plans.thunkAt(target - module.bias);
     const bool isLazy = stub && (stub->kind == Thunk::Kind::Lazy || stub->slot == slot);
     if (!home || isLazy)
@@ -81,7 +77,7 @@ SlotReader liveSlots(Session &session, const Analysed &module) {
 }
 
 Output explainLoose(Session &session, Address address) {
-  const Module *host = session.anyAnalysedModule();
+  const Module *host = session.anyModule();
   if (!host || session.report.process.empty())
     return makeError(hex(address) + " is in no module");
   auto files = host->open();
@@ -97,10 +93,11 @@ Output explainLoose(Session &session, Address address) {
 }
 
 Output explainAddress(Session &session, Address address) {
-  const Module *home = moduleAt(session, address);
+  const Module *home = session.moduleAt(address);
   const ModuleRecord *record = home ? session.recordOf(*home) : nullptr;
   if (!home || !home->hasFile() ||
-      (record && record->failure.empty() && !record->code.contains(address)))
+      (record &&
+       (record->isForeign || (!record->companion.empty() && !record->code.contains(address)))))
     return explainLoose(session, address);
   auto module = Analysed::of(*home);
   if (!module)
@@ -144,7 +141,7 @@ Output thunks(Session &session) {
 }
 
 Output givePsp(Session &session, Address number) {
-  const Module *host = session.anyAnalysedModule();
+  const Module *host = session.anyModule();
   if (!host || session.report.process.empty())
     return makeError("there is no stopped process");
   auto files = host->open();
@@ -173,14 +170,6 @@ llvm::Error show(Session &session, const Request &request, Output output) {
   return llvm::Error::success();
 }
 
-/// A front end asks for frames with no command that could be hooked.
-bool servesFrontEnd(llvm::StringRef folder) {
-  const llvm::StringRef gdb = folder.rsplit('-').first.rsplit('-').second;
-  const auto options = llvm::MemoryBuffer::getFileAsStream("/proc/" + gdb + "/cmdline");
-  return !options || llvm::Regex(" --?i[a-z]*[= ]mi")
-                         .match(llvm::join(llvm::split((*options)->getBuffer(), '\0'), " "));
-}
-
 /// A new symbol file makes GDB 13.1 forget which of a breakpoint's locations it is at, and warn of
 /// that after every command until the process runs on.
 bool isWorthWarnings(const Session &session) {
@@ -189,7 +178,8 @@ bool isWorthWarnings(const Session &session) {
 
 llvm::Error turn(Session &session, bool isOn, unsigned frames) {
   session.state.isOn = isOn;
-  session.forgetFailures();
+  session.state.isAskedFor = isOn;
+  session.tracker.forgetFailures();
   session.script.print(isOn ? "Clew is on.\n" : "Clew is off.\n");
   return session.follow(frames, 0);
 }
@@ -197,10 +187,8 @@ llvm::Error turn(Session &session, bool isOn, unsigned frames) {
 } // namespace
 
 bool mustPutOff(const Session &session, const Request &request) {
-  // GDB runs a breakpoint's pending commands after each line of a script, even in `hook-stop`.
-  return request.name == "stop" &&
-         (session.report.isAtCommands || !isWorthWarnings(session) ||
-          (session.report.isAtOneOfSeveral && !servesFrontEnd(session.folder)));
+  return request.name == "stop" && (!isWorthWarnings(session) || (session.report.isAtOneOfSeveral &&
+                                                                  !servesFrontEnd(session.folder)));
 }
 
 llvm::Error serve(Session &session, const Request &request) {
@@ -227,9 +215,12 @@ llvm::Error serve(Session &session, const Request &request) {
   }
   if (name == "on" || name == "off")
     return turn(session, name == "on", request.frames);
-  if (name != "leave")
+  if (name == "step")
+    session.prepareStep();
+  else if (name == "leave")
+    session.leave();
+  else
     return makeError("unknown request '" + name + "'");
-  session.leave();
   return llvm::Error::success();
 }
 

@@ -13,6 +13,9 @@ struct Request {
   /// An address, or the number of a round.
   std::uint64_t number = 0;
 
+  bool isFromUser() const {
+    return !llvm::is_contained({"stop", "look", "follow", "step", "leave"}, name);
+  }
   bool isFirstRound() const { return name == "follow" ? number == 0 : !name.ends_with('+'); }
 };
 

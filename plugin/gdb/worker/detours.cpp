@@ -1,19 +1,35 @@
 #include "plugin/gdb/worker/detours.h"
 
+#include "disasm/text.h"
 #include "unwinders/firmware/stack_ends.h"
 #include "unwinders/output/gdb_companion.h"
 #include "unwinders/plans/compiler_tables.h"
+#include "unwinders/thunks/transfers.h"
 #include "unwinders/walker/stored_plans.h"
 
 namespace clew::gdb {
 namespace {
 
 std::optional<Address> ask(Inquiry &inquiry, llvm::StringRef variable) {
-  llvm::StringRef answer = inquiry.outputOf({"frame apply level 0 -q output/x " + variable.str()});
+  llvm::StringRef answer =
+      inquiry.outputOf({"frame apply level 0 -q _clew_output " + variable.str()});
   Address value = 0;
   if (!answer.consume_front("0x") || answer.consumeInteger(16, value))
     return std::nullopt;
   return value;
+}
+
+bool isCalled(const Image &image, Address function) {
+  Decoder decoder(image);
+  InstructionArena scratch;
+  for (const Region &region : image.regions)
+    for (Address at = region.start; region.isCode && at < region.range().end; at += 2)
+      if (const Instruction *call = decoder.decode({at, Mode::Compressed}, &scratch);
+          call && call->control == Control::Call &&
+          destinationOf(image.architecture, *call, {at, Mode::Compressed}) ==
+              CodeAddress{function, Mode::Compressed})
+        return true;
+  return false;
 }
 
 } // namespace
@@ -31,8 +47,15 @@ std::optional<Address> Detours::processStack() {
   return offered || given == 0 ? offered : given;
 }
 
+bool Detours::growsFrames() {
+  // Not a whole page, which has registers that change on being read.
+  return chip.growsFrames(
+      [&](Address address) { return ask(inquiry, "{unsigned}" + hex(address)); });
+}
+
 bool Detours::isMisread(Address token) {
-  const bool isPlain = plainEquivalent(chip, token) == token;
+  const bool isPlain =
+      plainEquivalent(chip, token) == token && (chip.frameOf(token)->growth == 0 || !growsFrames());
   if (isPlain && chip.frameOf(token)->stack == ExceptionFrame::Stack::Main)
     return false;
   const llvm::StringRef registers = inquiry.outputOf({"maint print xml-tdesc"});
@@ -89,7 +112,7 @@ bool Detours::follow(const Glance &glance, std::vector<AddressRange> &settled) {
 
 const Function *Detours::functionAt(Address address) {
   if (!recovered)
-    recovered = obtainPlans(program, cache);
+    recovered = llvm::expectedToOptional(obtainPlans(program, cache)).value_or(PlanTable());
   if (const Function *function = recovered->functionAt(address))
     return function;
   if (!compilers)
@@ -102,14 +125,19 @@ Bytes Detours::write() {
   for (const Address start : llvm::concat<Address>(record.handlers, record.tasks))
     if (const Function *function = functionAt(start)) {
       const PlanTable &source = recovered->functionAt(start) ? *recovered : *compilers;
+      // GDB shows a frame for any return address, and none only if there never is one.
+      const bool isOutermost =
+          llvm::is_contained(record.tasks, start) && !isCalled(program.image(), start);
       for (Row &row : plans.functions.emplace_back(*function).rows) {
         plans.rules.push_back(source.rules[row.rule]);
+        if (isOutermost)
+          plans.rules.back().returnAddress = {Location::Kind::Lost};
         row.rule = plans.rules.size() - 1;
       }
     }
   ElfFile file = emptyGdbCompanion(program, 0);
   file.setSection(".debug_frame", encodeDetours(program.image().architecture, plans, processStack(),
-                                                record.taskExits));
+                                                record.taskExits, growsFrames()));
   return file.write();
 }
 

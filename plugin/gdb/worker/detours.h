@@ -28,6 +28,7 @@ public:
   /// A symbol file, which must come before all others.
   Bytes write();
   std::optional<Address> processStack();
+  bool growsFrames();
 
   /// Whether the stack ends for want of the process stack pointer.
   bool lacksProcessStack = false;

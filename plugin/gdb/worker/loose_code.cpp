@@ -2,6 +2,7 @@
 
 #include "disasm/microcontroller.h"
 #include "disasm/text.h"
+#include "unwinders/memory/call_sites.h"
 
 #include <llvm/Support/FormatVariadic.h>
 
@@ -29,8 +30,6 @@ std::optional<std::uint64_t> registerIn(llvm::StringRef description, llvm::Strin
 LooseCode::LooseCode(const Image &program, std::vector<AddressRange> taken, Inquiry &inquiry)
     : memory(inquiry.memoryLike(program)), taken(std::move(taken)), inquiry(inquiry) {}
 
-bool LooseCode::isTaken(Address address) const { return holds(taken, address); }
-
 llvm::StringRef LooseCode::describe(const Glance &glance, std::size_t frame) {
   // The pc makes it a new question if new plans have changed the stack.
   std::vector<std::string> commands{"echo " + hex(glance.frames[frame]) + "\\n"};
@@ -38,9 +37,9 @@ llvm::StringRef LooseCode::describe(const Glance &glance, std::size_t frame) {
     commands.push_back(llvm::formatv("frame apply level {0} echo", level));
   const auto ask = [&](llvm::StringRef name) {
     commands.push_back(llvm::formatv("echo \\n{0}=", name));
-    commands.push_back(llvm::formatv(glance.hasFailed ? "_clew_at {0} ${1}"
-                                                      : "frame apply level {0} -q output/x ${1}",
-                                     frame, name));
+    commands.push_back(llvm::formatv(
+        glance.hasFailed ? "_clew_at {0} ${1}" : "frame apply level {0} -q _clew_output ${1}",
+        frame, name));
   };
   ask(statusRegister);
   for (const RegisterInfo &reg : memory.architecture.registers)
@@ -57,30 +56,47 @@ std::optional<std::uint64_t> LooseCode::registerOf(const Glance &glance, std::si
   return registerIn(describe(glance, frame), memory.architecture.registers[reg].name);
 }
 
-MemoryCode LooseCode::analyseFrame(const Glance &glance, std::size_t frame) {
+FrameSite LooseCode::siteOf(const Glance &glance, std::size_t frame) {
   const Architecture &abi = memory.architecture;
   const llvm::StringRef description = describe(glance, frame);
   const CodeAddress pc = abi.codeAddress(glance.frames[frame]);
   const bool isThumb = microcontrollerOf(abi) ||
                        (registerIn(description, statusRegister).value_or(0) & thumbBit) != 0;
-  // Firmware has vectors at zero, if anything. Memory that is still to be fetched passes for zeros,
-  // and those are valid Thumb, which is slow to follow.
+  // Firmware has vectors at zero, if anything.
   const bool mayBeCode =
-      !microcontrollerOf(abi) ||
-      (pc.address != 0 && memory.readPointer(pc.address) && !inquiry.isPending());
-  const FrameSite site{
-      .pc = pc.address,
-      .mode = abi.hasModeBit && isThumb ? Mode::Compressed : pc.mode,
-      .isReturnAddress = frame != 0 && !isArtificial(description, frame - 1),
-      .mayBeCode = mayBeCode,
-      .readRegister = [&](Register reg) { return registerOf(glance, frame, reg); }};
+      !microcontrollerOf(abi) || (pc.address != 0 && memory.readPointer(pc.address));
+  return {.pc = pc.address,
+          .mode = abi.hasModeBit && isThumb ? Mode::Compressed : pc.mode,
+          .isReturnAddress = frame != 0 && !isArtificial(description, frame - 1),
+          .mayBeCode = mayBeCode,
+          .readRegister = [this, &glance, frame](Register reg) {
+            return registerOf(glance, frame, reg);
+          }};
+}
 
-  const auto next = std::ranges::upper_bound(taken, glance.placeOf(frame), {}, &AddressRange::end);
-  const AddressRange room{next == taken.begin() ? 0 : std::prev(next)->end,
-                          next == taken.end() ? ~Address{0} : next->start};
-  MemoryCode code = MemoryCode::analyse(memory, site, room);
-  taken.insert(next, code.range());
-  return code;
+AddressRange LooseCode::roomAround(Address place) const {
+  const auto before = std::ranges::upper_bound(taken, place, {}, &AddressRange::end);
+  const auto after = std::ranges::upper_bound(taken, place, {}, &AddressRange::start);
+  return {before == taken.begin() ? 0 : std::prev(before)->end,
+          after == taken.end() ? ~Address{0} : after->start};
+}
+
+MemoryCode LooseCode::analyseFrame(const Glance &glance, std::size_t frame) {
+  FrameSite site = siteOf(glance, frame);
+  // Memory that is still to be fetched passes for zeros, which can be valid code and slow to
+  // follow.
+  if (site.mayBeCode)
+    MemoryCode::readAround(memory, site);
+  site.mayBeCode &= !inquiry.isPending();
+  return MemoryCode::analyse(memory, site, roomAround(glance.placeOf(frame)));
+}
+
+std::optional<MemoryCode> LooseCode::analyseInModule(const Glance &glance, std::size_t frame) {
+  const FrameSite site = siteOf(glance, frame);
+  if (!site.isReturnAddress && isInLeadIn(memory, site.pc))
+    return analyseFrame(glance, frame);
+  return MemoryCode::byFramePointer(memory, site, CodeOrigin::File,
+                                    roomAround(glance.placeOf(frame)));
 }
 
 } // namespace clew::gdb

@@ -13,18 +13,20 @@ public:
   /// `program` tells the CPU. `taken` is the code that is accounted for, sorted and disjoint.
   LooseCode(const Image &program, std::vector<AddressRange> taken, Inquiry &inquiry);
 
-  /// Whether a frame there needs no analysis, or no further one.
-  bool isTaken(Address address) const;
   /// Whether GDB knows the frame as a signal's, or as one that it made for a call.
   bool isKnownToGdb(const Glance &glance, std::size_t frame);
-  /// Means nothing if the inquiry is pending afterwards.
+  /// These two mean nothing if the inquiry is pending afterwards.
   MemoryCode analyseFrame(const Glance &glance, std::size_t frame);
+  /// For a place that its module's companion leaves open. Nothing if that companion is to stand.
+  std::optional<MemoryCode> analyseInModule(const Glance &glance, std::size_t frame);
 
   std::optional<std::uint64_t> registerOf(const Glance &glance, std::size_t frame, Register reg);
 
   const TargetMemory memory;
 
 private:
+  FrameSite siteOf(const Glance &glance, std::size_t frame);
+  AddressRange roomAround(Address place) const;
   /// What GDB prints of a frame, of the one that it called, and of its registers.
   llvm::StringRef describe(const Glance &glance, std::size_t frame);
 

@@ -5,8 +5,6 @@
 #include "plugin/gdb/worker/commands.h"
 #include "unwinders/progress.h"
 
-#include <llvm/Support/WithColor.h>
-
 namespace clew::gdb {
 namespace {
 
@@ -25,8 +23,7 @@ llvm::Expected<bool> run(llvm::ArrayRef<const char *> arguments) {
   if (mustPutOff(session, request))
     return false;
   if (llvm::Error error = serve(session, request)) {
-    // Only the requests that follow the process have their output dropped.
-    if (llvm::is_contained({"stop", "look", "follow"}, request.name))
+    if (!request.isFromUser())
       return error;
     session.script.print("error: " + printable(llvm::toString(std::move(error))) + "\n");
   }
@@ -42,8 +39,10 @@ int main(int argc, char **argv) {
   const clew::ProgressWatch watch(clew::ProgressWatch::drawOnTerminal);
   auto hasScript = clew::gdb::run({argv + 1, argv + argc});
   if (hasScript)
-    return *hasScript ? 0 : 1;
-  llvm::WithColor::error(llvm::errs(), "clew")
-      << clew::printable(llvm::toString(hasScript.takeError())) << "\n";
-  return 1;
+    return *hasScript ? 0 : clew::gdb::noScript;
+  const std::string cause = clew::printable(llvm::toString(hasScript.takeError()));
+  // The cause follows the name of a file, which differs from one time to the next.
+  clew::gdb::warnOnce(argc > 1 ? argv[1] : "", llvm::StringRef(cause).rsplit(':').second,
+                      "leaving GDB without new plans: " + cause);
+  return clew::gdb::noScript;
 }

@@ -1,5 +1,8 @@
 #include "plugin/gdb/worker/module.h"
 
+#include "disasm/core/mapped_files.h"
+#include "disasm/image/elf_reader.h"
+#include "disasm/image/excerpt.h"
 #include "disasm/text.h"
 
 #include <llvm/Support/FileSystem.h>
@@ -13,15 +16,29 @@ namespace fs = llvm::sys::fs;
 
 constexpr llvm::StringLiteral remotePrefix = "target:";
 constexpr Address pageSize = 4096;
-constexpr std::uint64_t maxSmallCode = 4 << 20;
+
+/// GDB reads a process in a container through its target, as it does one on another machine.
+std::string onThisMachine(llvm::StringRef path, std::uint64_t nativePid) {
+  return nativePid != 0 && path.consume_front(remotePrefix) ? inRootOf(nativePid, path)
+                                                            : path.str();
+}
 
 } // namespace
 
-Module::Module(const ListedModule &listed, llvm::StringRef folder)
-    : listed(listed), path(listed.path),
-      debugPath(fs::is_regular_file(listed.debugPath) ? listed.debugPath : "") {
-  if (remotePath())
+Module::Module(const ListedModule &listed, llvm::StringRef folder, std::uint64_t nativePid)
+    : listed(listed), path(onThisMachine(listed.path, nativePid)),
+      debugPath(onThisMachine(listed.debugPath, nativePid)),
+      isRemote(path.starts_with(remotePrefix)) {
+  if (!fs::is_regular_file(debugPath))
+    debugPath.clear();
+  if (isRemote)
     path = (folder + "/" + copyName()).str();
+}
+
+void Module::useMappedFile(const std::string &file, Address start) {
+  path = file;
+  debugPath.clear();
+  mappedAt = start;
 }
 
 std::string Module::name() const { return printable(llvm::sys::path::filename(listed.path)); }
@@ -42,7 +59,7 @@ std::string Module::stamp() const {
 }
 
 std::optional<std::string> Module::remotePath() const {
-  if (!listed.path.starts_with(remotePrefix))
+  if (!isRemote)
     return std::nullopt;
   return listed.path.substr(remotePrefix.size());
 }
@@ -56,11 +73,13 @@ llvm::Expected<ModuleFiles> Module::open() const {
 }
 
 llvm::Expected<Address> Module::biasOf(const ElfFile &elf) const {
+  const auto first = std::ranges::find(elf.segments, llvm::ELF::PT_LOAD, &ElfSegment::type);
+  if (mappedAt && first != elf.segments.end())
+    return *mappedAt - llvm::alignDown(first->address, pageSize);
   if (listed.sections.empty() && elf.type == llvm::ELF::ET_EXEC)
     return 0;
   if (listed.entry && elf.type != llvm::ELF::ET_EXEC)
     return *listed.entry - elf.entry;
-  const auto first = std::ranges::find(elf.segments, llvm::ELF::PT_LOAD, &ElfSegment::type);
   if (listed.base && first != elf.segments.end())
     return *listed.base - llvm::alignDown(first->address, pageSize);
   if (listed.sections.empty())
@@ -84,29 +103,37 @@ llvm::Expected<Address> Module::biasOf(const ElfFile &elf) const {
   return *bias;
 }
 
-std::optional<Module::Survey> Module::survey() const {
-  if (!hasFile())
-    return std::nullopt;
-  const auto file = llvm::MemoryBuffer::getFile(path);
-  const auto elf = llvm::expectedToOptional(ElfFile::read(file ? (*file)->getBuffer() : ""));
-  const auto bias = elf ? llvm::expectedToOptional(biasOf(*elf)) : std::nullopt;
-  if (!elf || !bias)
-    return std::nullopt;
-  std::uint64_t code = 1;
-  for (const ElfSection &section : elf->sections)
-    code += section.isCode() ? section.size : 0;
-  Survey survey;
-  for (const AddressRange range : merged(surveyCompilerCoverage(path, debugPath))) {
-    survey.covered.push_back({range.start + *bias, range.end + *bias});
-    survey.share += static_cast<double>(range.size()) / static_cast<double>(code);
+SectionSizes Module::sizes() const {
+  SectionSizes sizes;
+  for (const std::string *file : {&path, &debugPath}) {
+    const Excerpt excerpt(*file);
+    if (!excerpt.object())
+      continue;
+    for (const llvm::object::SectionRef section : excerpt.object()->sections()) {
+      const llvm::StringRef name = llvm::expectedToOptional(section.getName()).value_or("");
+      const std::uint64_t size = section.isBSS() ? 0 : section.getSize();
+      sizes.code += section.isText() ? size : 0;
+      sizes.ehFrame += name == ".eh_frame" ? size : 0;
+      sizes.debugFrame += name == ".debug_frame" ? size : 0;
+      sizes.symbolTable += name == ".symtab" ? size : 0;
+      sizes.hasDebugInfo |= name.ends_with("debug_info");
+    }
   }
-  return survey;
+  return sizes;
 }
 
-bool Module::isLarge() const {
-  return llvm::any_of(listed.sections, [](const ListedSection &section) {
-    return section.name == ".text" && section.range.size() > maxSmallCode;
-  });
+bool Module::isFirmware() const { return architectureIfFirmware(path) != nullptr; }
+
+std::vector<AddressRange> Module::compilerCoverage() const {
+  const Excerpt excerpt(path);
+  const auto elf = llvm::expectedToOptional(
+      ElfFile::read(excerpt.object() ? excerpt.object()->getData() : "", /*withSymbols=*/false));
+  const auto bias = elf ? llvm::expectedToOptional(biasOf(*elf)) : std::nullopt;
+  std::vector<AddressRange> covered;
+  if (bias)
+    for (const AddressRange range : merged(surveyCompilerCoverage(path, debugPath)))
+      covered.push_back({range.start + *bias, range.end + *bias});
+  return covered;
 }
 
 } // namespace clew::gdb

@@ -3,12 +3,13 @@
 
 #include "plugin/gdb/worker/report.h"
 #include "unwinders/output/module_files.h"
+#include "unwinders/policy.h"
 
 namespace clew::gdb {
 
 class Module {
 public:
-  Module(const ListedModule &listed, llvm::StringRef folder);
+  Module(const ListedModule &listed, llvm::StringRef folder, std::uint64_t nativePid);
 
   /// For people.
   std::string name() const;
@@ -21,26 +22,29 @@ public:
   std::optional<std::string> remotePath() const;
   /// The name in the session's folder for the copy of such a file.
   std::string copyName() const { return key() + ".remote"; }
+  /// The file on this machine, which is GDB's own unless useMappedFile was called.
+  const std::string &file() const { return path; }
+  /// For a process that maps another file than GDB has read, with its first byte at `start`.
+  void useMappedFile(const std::string &file, Address start);
+
   bool hasFile() const;
   llvm::Expected<ModuleFiles> open() const;
   /// Fails if `elf` is not laid out like the file that GDB loaded.
   llvm::Expected<Address> biasOf(const ElfFile &elf) const;
 
-  /// The code that has the compiler's CFI, at GDB's addresses, and its share of all the code.
-  struct Survey {
-    std::vector<AddressRange> covered;
-    double share = 0;
-  };
-  /// Much quicker than the analysis. Empty if the file cannot be used.
-  std::optional<Survey> survey() const;
-  /// Whether it has so much code that the analysis would be a long wait.
-  bool isLarge() const;
+  /// These three are much quicker than the analysis.
+  SectionSizes sizes() const;
+  bool isFirmware() const;
+  /// The code that has the compiler's CFI, at GDB's addresses. Empty if the file cannot be used.
+  std::vector<AddressRange> compilerCoverage() const;
 
   const ListedModule &listed;
 
 private:
   std::string path;
   std::string debugPath;
+  bool isRemote = false;
+  std::optional<Address> mappedAt;
 };
 
 } // namespace clew::gdb

@@ -17,6 +17,20 @@ void readInferior(llvm::StringRef layout, Report &report) {
   report.inferior = number;
   if (!rest.ltrim().starts_with("<null>"))
     report.process = rest.ltrim().split("  ").first;
+  if (llvm::StringRef pid = report.process;
+      row.contains(" (native) ") && pid.consume_front("process "))
+    pid.consumeInteger(10, report.nativePid);
+}
+
+/// A row is "NUMBER:   y  /FORMAT EXPRESSION".
+std::vector<Display> readDisplays(llvm::StringRef text) {
+  std::vector<Display> displays;
+  for (llvm::StringRef row : llvm::split(text, '\n'))
+    if (unsigned number = 0; !row.consumeInteger(10, number) && row.consume_front(":   ")) {
+      row.consume_back(" (cannot be evaluated in the current context)");
+      displays.push_back({row.substr(1).trim().str(), row.starts_with('y')});
+    }
+  return displays;
 }
 
 /// A record is "START - 0xEND is SECTION", and then " in PATH" unless it is the program's.
@@ -87,11 +101,11 @@ void readBreakpoints(llvm::StringRef text, Report &report) {
   bool isHit = false;
   for (const llvm::StringRef row : llvm::split(text, '\n')) {
     const llvm::StringRef number = row.split(' ').first;
-    if (row.starts_with("        "))
-      report.isAtCommands |= isHit;
-    else if (!row.starts_with('\t') && number.contains('.'))
+    if (row.starts_with("        ") || row.starts_with('\t'))
+      continue;
+    if (number.contains('.'))
       report.isAtOneOfSeveral |= isHit;
-    else if (!row.starts_with('\t'))
+    else
       isHit = text.contains(("It stopped at breakpoint " + number + ".").str());
   }
 }
@@ -101,6 +115,13 @@ void readBreakpoints(llvm::StringRef text, Report &report) {
 bool ListedModule::contains(Address address) const {
   return llvm::any_of(
       sections, [&](const ListedSection &section) { return section.range.contains(address); });
+}
+
+AddressRange ListedModule::extent() const {
+  AddressRange range{sections.empty() ? 0 : ~Address{0}, 0};
+  for (const ListedSection &section : sections)
+    range = {std::min(range.start, section.range.start), std::max(range.end, section.range.end)};
+  return range;
 }
 
 bool Report::needsPlaces() const {
@@ -147,6 +168,7 @@ Report Report::parse(std::string_view text) {
 
   readSectionless(takeUntil(text, partSeparator), report.modules);
   report.thread = takeUntil(text, partSeparator);
+  report.displays = readDisplays(takeUntil(text, partSeparator));
   readBreakpoints(text, report);
   return report;
 }

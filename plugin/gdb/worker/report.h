@@ -28,6 +28,14 @@ struct ListedModule {
   std::optional<Address> base;
 
   bool contains(Address address) const;
+  /// From its first section to its last. Empty if none is listed.
+  AddressRange extent() const;
+};
+
+struct Display {
+  /// What follows `display`: perhaps a format, and an expression.
+  std::string arguments;
+  bool isEnabled = true;
 };
 
 struct Report {
@@ -47,13 +55,15 @@ struct Report {
   std::string thread;
   /// Differs for each run. Empty if there is neither a process nor a core.
   std::string process;
+  /// The number of that process if GDB runs it itself, on this machine. Otherwise zero.
+  std::uint64_t nativePid = 0;
+  std::vector<Display> displays;
   /// The program first. Companions are among them, unless no module has section headers.
   std::vector<ListedModule> modules;
   /// The path of every file that GDB has symbols from.
   std::vector<std::string> objectFiles;
-  /// Whether the thread stopped at a breakpoint that has several locations, or has commands.
+  /// Whether the thread stopped at a breakpoint that has several locations.
   bool isAtOneOfSeveral = false;
-  bool isAtCommands = false;
 };
 
 } // namespace clew::gdb

@@ -37,16 +37,27 @@ void Script::addSymbolFile(llvm::StringRef name, Address bias) {
   quiet += llvm::formatv("add-symbol-file {0}/{1} -o {2}\n", folder, name, hex(bias));
 }
 
-void Script::removeSymbolFile(llvm::StringRef name) {
-  quiet += llvm::formatv("remove-symbol-file {0}/{1}\n", folder, name);
+void Script::removeSymbolFile(llvm::StringRef path) {
+  quiet += "remove-symbol-file " + asArgument(path) + "\n";
 }
 
 void Script::reloadSymbols(llvm::StringRef path) {
   quiet += "symbol-file " + asArgument(path) + "\n";
 }
 
+void Script::restore(llvm::ArrayRef<Display> displays) {
+  // Their new numbers are not known, so the disabled ones come first.
+  for (const bool isEnabled : {false, true}) {
+    for (const Display &display : displays)
+      if (display.isEnabled == isEnabled)
+        quiet += attempt + "display " + display.arguments + "\n";
+    if (!isEnabled)
+      quiet += "disable display\n";
+  }
+}
+
 void Script::set(llvm::StringRef variable, Address value) {
-  quiet += llvm::formatv("with language c -- set {0} = {1}\n", variable, hex(value));
+  commands += llvm::formatv("_clew_set {0} {1}\n", variable, hex(value));
 }
 
 void Script::fetch(llvm::StringRef remotePath, llvm::StringRef name) {
@@ -71,7 +82,7 @@ void Script::capture(llvm::ArrayRef<std::string> questions, llvm::StringRef name
   const std::string path = (folder + "/" + name).str();
   for (const std::string &question : questions)
     files[path + ".gdb"] += attempt + question + "\n";
-  quiet += llvm::formatv("pipe source {0}.gdb | cat >{0}\n", path);
+  quiet += llvm::formatv("pipe source {0}.gdb | cat >{0}\n_clew_restore\n", path);
 }
 
 void Script::print(llvm::StringRef text) { commands += "echo " + escaped(text) + "\n"; }
@@ -89,7 +100,8 @@ llvm::Error Script::write() const {
     return replaceFile(path, commands);
   if (llvm::Error error = replaceFile(folder + "/quiet", quiet))
     return error;
-  return replaceFile(path, "pipe source " + folder + "/quiet | cat >/dev/null\n" + commands);
+  return replaceFile(path, "pipe source " + folder + "/quiet | cat >/dev/null\n_clew_restore\n" +
+                               commands);
 }
 
 llvm::Error replaceFile(const llvm::Twine &path, llvm::StringRef contents) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "disasm/address.h"
+#include "plugin/gdb/worker/report.h"
 
 #include <llvm/ADT/ArrayRef.h>
 #include <llvm/Support/Error.h>
@@ -16,11 +17,13 @@ public:
   Script(std::string folder, llvm::StringRef thread)
       : folder(std::move(folder)), attempt(("thread apply " + thread + " -s -q ").str()) {}
 
-  /// These three take the name of a file in the folder, and print nothing.
+  /// None of these prints anything. `name` is that of a file in the folder.
   void addSymbolFile(llvm::StringRef name, Address bias);
-  void removeSymbolFile(llvm::StringRef name);
+  void removeSymbolFile(llvm::StringRef path);
   /// Reads the program's symbols again, which puts them behind all other symbol files.
   void reloadSymbols(llvm::StringRef path);
+  /// Makes the displays again, which each of the last two commands clears.
+  void restore(llvm::ArrayRef<Display> displays);
   void set(llvm::StringRef variable, Address value);
   /// Copies a file from the remote machine, if it can.
   void fetch(llvm::StringRef remotePath, llvm::StringRef name);

@@ -2,10 +2,7 @@
 #pragma once
 
 #include "plugin/gdb/worker/loose_code.h"
-#include "plugin/gdb/worker/module.h"
-#include "plugin/gdb/worker/state.h"
-
-#include <set>
+#include "plugin/gdb/worker/tracker.h"
 
 namespace clew::gdb {
 
@@ -19,19 +16,21 @@ public:
   /// Gives each module its companion. New plans may reveal more frames, so the script then calls
   /// for another round, with a report of `frames` frames.
   llvm::Error follow(unsigned frames, std::uint64_t round);
+  /// Marks the stubs that a `step` is to go through, until the next stop.
+  void prepareStep();
   /// Takes out the companions that will be out of place in the next process.
   void leave();
-  void forgetFailures();
   /// Saves the state and writes the script.
   llvm::Error finish() const;
 
   /// Whether a frame has neither the compiler's CFI nor its module's companion.
   bool lacksPlansForStack() const;
-  /// Null if the module has not been analysed.
-  const ModuleRecord *recordOf(const Module &module) const;
-
-  /// The program, or else a library: something that tells the CPU.
-  const Module *anyAnalysedModule() const;
+  /// Null if the module has not been seen.
+  const ModuleRecord *recordOf(const Module &module) const { return tracker.recordOf(module); }
+  /// The module whose code or sections hold `address`, or null.
+  const Module *moduleAt(Address address) const;
+  /// A module that is quick to open, for what it tells of the CPU.
+  const Module *anyModule() const;
 
   const std::string folder;
   Report report;
@@ -39,31 +38,24 @@ public:
   Script script;
   Inquiry inquiry;
   State state;
+  Tracker tracker;
 
 private:
-  /// The names of files in the folder, each with its bias.
-  using Companions = std::map<std::string, Address>;
-
-  /// Returns the code where a frame would change nothing.
-  llvm::Expected<std::vector<AddressRange>> update(const Module &module);
-  llvm::Error attach(const Module &module, ModuleRecord &record);
-  /// Null unless the program is a microcontroller's, and has its companion.
-  ModuleRecord *firmware();
+  void wantModule(const Module &module);
+  /// Evicts the companions of modules that are gone, if anything else is where they were.
+  void evictStale();
   /// Adds the detours that the stack needs. `mayAdvise` if the user is about to look at it.
-  llvm::Error followExceptions(std::vector<AddressRange> &settled, Companions &wanted,
-                               bool mayAdvise);
+  llvm::Error followExceptions(std::vector<AddressRange> &settled, bool mayAdvise);
   /// Adds the companions for frames outside `settled`, as far as this report can be trusted.
-  llvm::Error followLooseCode(std::vector<AddressRange> &settled, Companions &wanted);
-  /// Until the next round tells which frames there are, the plans for loose code stay.
-  void keepLooseExcept(llvm::ArrayRef<AddressRange> replaced, Companions &wanted) const;
+  llvm::Error followFrames(std::vector<AddressRange> &settled);
+  /// Wants a companion with these plans. Returns whether GDB has one already.
+  llvm::Expected<bool> providePlans(const std::optional<MemoryCode> &code, Address place,
+                                    const Module *home, const ModuleFiles &host);
+  llvm::Error eraseStubMarks(const Module &module);
   void hideMisreadTrampoline(const Image &program, const std::vector<AddressRange> &settled);
   void showTrampolines();
-  void keepOnly(const Companions &wanted);
 
-  std::map<std::string, ModuleRecord> &records;
-  /// The companions that GDB has.
-  std::set<std::string> loaded;
-  CompanionCache cache{CompanionCache::defaultDirectory()};
+  SymbolFiles symbolFiles;
 };
 
 } // namespace clew::gdb

@@ -16,7 +16,15 @@ constexpr const char *stateFile = "/state.json";
 template <class Record, class Visitor> void forEachField(Record &record, Visitor field) {
   field("process", record.process);
   field("stamp", record.stamp);
+  field("checkedIn", record.checkedIn);
+  field("mappedPath", record.mappedPath);
+  field("mappedAt", record.mappedAt);
+  field("isForeign", record.isForeign);
   field("companion", record.companion);
+  field("stubMarks", record.stubMarks);
+  field("isUrgent", record.isUrgent);
+  field("isSmall", record.isSmall);
+  field("hasDebugInfo", record.hasDebugInfo);
   field("failure", record.failure);
   field("bias", record.bias);
   field("start", record.code.start);
@@ -52,8 +60,8 @@ State State::load(llvm::StringRef folder) {
   State state;
   json::Path::Root root;
   json::ObjectMapper mapper(*value, root);
-  return mapper && mapper.map("isOn", state.isOn) && mapper.map("hidden", state.hidden) &&
-                 mapper.map("modules", state.modules)
+  return mapper && mapper.map("isOn", state.isOn) && mapper.map("isAskedFor", state.isAskedFor) &&
+                 mapper.map("hidden", state.hidden) && mapper.map("modules", state.modules)
              ? state
              : State();
 }
@@ -64,14 +72,17 @@ llvm::Error State::save(llvm::StringRef folder) const {
     json::Object all;
     for (const auto &[key, record] : records) {
       json::Object fields;
-      forEachField(record,
-                   [&](llvm::StringLiteral name, const auto &member) { fields[name] = member; });
+      forEachField(record, [&](llvm::StringLiteral name, const auto &member) {
+        fields[name] = json::Value(member);
+      });
       all[key] = std::move(fields);
     }
     inferiors[inferior] = std::move(all);
   }
-  const json::Value value =
-      json::Object{{"isOn", isOn}, {"hidden", hidden}, {"modules", std::move(inferiors)}};
+  const json::Value value = json::Object{{"isOn", isOn},
+                                         {"isAskedFor", isAskedFor},
+                                         {"hidden", hidden},
+                                         {"modules", std::move(inferiors)}};
   return replaceFile(folder + stateFile, llvm::formatv("{0}", value).str());
 }
 

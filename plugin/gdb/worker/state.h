@@ -22,8 +22,21 @@ struct ModuleRecord {
   /// The process that had it loaded, and the file's size and time then.
   std::string process;
   std::string stamp;
+  /// The process that is known to run this very file, or the one at `mappedPath`.
+  std::string checkedIn;
+  /// If GDB has read another file than the process maps: the way to that one, and where it starts.
+  std::string mappedPath;
+  Address mappedAt = 0;
+  /// Whether the process has another file, which Clew cannot open.
+  bool isForeign = false;
   /// The file in the session's folder; empty if there is none.
   std::string companion;
+  /// The same for its stub marks, once it is known whether it needs any.
+  std::optional<std::string> stubMarks;
+  /// From SectionSizes and the policy there.
+  bool isUrgent = false;
+  bool isSmall = false;
+  bool hasDebugInfo = false;
   /// Why Clew leaves the module alone, or empty.
   std::string failure;
   Address bias = 0;
@@ -42,6 +55,8 @@ struct State {
   llvm::Error save(llvm::StringRef folder) const;
 
   bool isOn = true;
+  /// Whether the user has typed `clew on`, and so wants no small module to wait.
+  bool isAskedFor = false;
   /// The signal trampolines that GDB is kept from reading.
   std::vector<Address> hidden;
   /// By inferior, and then by a hash of the module's path and addresses.

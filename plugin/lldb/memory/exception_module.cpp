@@ -66,10 +66,13 @@ bool ExceptionModules::cover(const lldb::SBTarget &target, const Architecture &a
   if (isForeign)
     mapping.foreignTokens.push_back(token);
   const auto header = llvm::expectedToOptional(headerFor(target));
+  const bool growsFrames =
+      chip->growsFrames([&](Address at) { return memoryOf(target)->readPointer(at); });
   // Without the module LLDB goes on as it would without Clew, which is all that can be done.
   if (!header ||
       llvm::errorToBool(mapping.module.map(
-          target, writeTokenModule(*header, abi, mapping.processStack, mapping.foreignTokens),
+          target,
+          writeTokenModule(*header, abi, mapping.processStack, mapping.foreignTokens, growsFrames),
           tokenModuleRange(*chip).start, scratch)))
     return false;
   mappings.push_back(std::move(mapping));

@@ -1,10 +1,12 @@
 #include "plugin/lldb/memory/mapped_module.h"
 
+#include "disasm/image/excerpt.h"
 #include "disasm/text.h"
 #include "plugin/lldb/module_facts.h"
 #include "unwinders/output/pe_companion.h"
 
 #include <lldb/API/SBModuleSpec.h>
+#include <llvm/Object/ELFObjectFile.h>
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/TargetParser/Triple.h>
 
@@ -14,9 +16,13 @@ llvm::Expected<ElfFile> headerFor(const lldb::SBTarget &target) {
   if (lldb::SBTarget any = target; llvm::Triple(llvm::StringRef(any.GetTriple())).isOSWindows())
     return headerForWindows(any.GetAddressByteSize());
   for (const lldb::SBModule &module : modulesOf(target))
-    if (const auto file = llvm::MemoryBuffer::getFile(pathOf(module.GetFileSpec())))
-      if (const auto elf = llvm::expectedToOptional(ElfFile::read((*file)->getBuffer())))
-        return ElfFile{elf->encoding, elf->osAbi, elf->type, elf->machine, elf->flags};
+    if (const Excerpt file(pathOf(module.GetFileSpec()));
+        const auto *elf = llvm::dyn_cast_if_present<llvm::object::ELFObjectFileBase>(file.object()))
+      return ElfFile{{elf->getBytesInAddress(), !elf->isLittleEndian()},
+                     elf->getData().bytes_begin()[llvm::ELF::EI_OSABI],
+                     elf->getEType(),
+                     elf->getEMachine(),
+                     elf->getPlatformFlags()};
   return makeError("none of the target's modules has a file");
 }
 

@@ -59,10 +59,24 @@ void MemoryModules::cover(const lldb::SBFrame &frame) {
   const Architecture &abi = memory->architecture;
   // LLDB has taken the lowest bit off the token. Any token brings the plans for all of them.
   if (const Microcontroller *chip = microcontrollerOf(abi);
-      chip && chip->tokens.contains(frame.GetPC()))
+      chip && frame.GetPC() >= chip->tokens.start)
     exceptions.cover(target, abi, chip->plainTokens.front());
   else
     cover(target, *memory, site);
+}
+
+void MemoryModules::checkToken(const lldb::SBFrame &frame) {
+  lldb::SBThread thread = frame.GetThread();
+  const lldb::SBTarget target = thread.GetProcess().GetTarget();
+  const std::optional<TargetMemory> memory = memoryOf(target);
+  if (!memory || frame.GetFrameID() == 0 || !microcontrollerOf(memory->architecture))
+    return;
+  for (const Address pointer :
+       possibleReturnAddresses(thread.GetFrameAtIndex(frame.GetFrameID() - 1), *memory))
+    if (memory->architecture.codeAddress(pointer).address == frame.GetPC()) {
+      exceptions.cover(target, memory->architecture, pointer);
+      return;
+    }
 }
 
 bool MemoryModules::coverHiddenCaller(const lldb::SBFrame &last) {

@@ -17,6 +17,10 @@ public:
 
   /// Gives the frame a plan from memory.
   void cover(const lldb::SBFrame &frame);
+  /// LLDB takes the lowest bit off an exception's token, and that bit may say that the frame is on
+  /// the other security state's stack. So this looks the token up in the handler's frame.
+  void checkToken(const lldb::SBFrame &frame);
+
   /// LLDB drops a caller that is in no module, unless its frame pointer happens to be usable. So
   /// this looks in the last frame for what may be such a return address, and covers it. The last
   /// frame's own rule then decides whether it is one. Returns whether the stack grew.

@@ -15,10 +15,13 @@ bool isMissingDll(lldb::SBTarget target, const lldb::SBModule &module) {
 
 bool crossMissingDll(lldb::SBTarget target, const lldb::SBModule &host, const FrameSite &site,
                      MemoryCode &code) {
-  if (host.IsValid())
-    code.plans.functions.back().name =
-        nameOf(host) + "+" +
-        hex(site.pc - lldb::SBModule(host).GetSectionAtIndex(0).GetLoadAddress(target));
+  const auto name = [&] {
+    if (host.IsValid())
+      code.plans.functions.back().name =
+          nameOf(host) + "+" +
+          hex(site.pc - lldb::SBModule(host).GetSectionAtIndex(0).GetLoadAddress(target));
+  };
+  name();
   if (code.rule().isKnown() || !site.readRegister)
     return true;
   // Unlike the process, the target also reads the code that a dump leaves out.
@@ -28,15 +31,17 @@ bool crossMissingDll(lldb::SBTarget target, const lldb::SBModule &host, const Fr
                              error);
   };
   const Architecture &abi = code.image->architecture;
-  const TargetMemory memory{abi, false, read};
-  const std::optional<Rule> rule =
-      checkedFramePointer(memory, site.readRegister, [&](Address address) {
-        return target.ResolveLoadAddress(address).GetModule().IsValid() ||
-               memory.readPointer(address);
-      });
-  if (rule)
-    code.useFramePointer(*rule);
-  return !rule || rule->cfa.offset != 2 * std::int64_t{abi.pointerSize};
+  TargetMemory memory{abi, false, read};
+  memory.mayBeCode = [&](Address address) {
+    return target.ResolveLoadAddress(address).GetModule().IsValid() || memory.readPointer(address);
+  };
+  std::optional<MemoryCode> crossed =
+      MemoryCode::byFramePointer(memory, site, CodeOrigin::Missing, code.range());
+  if (!crossed)
+    return true;
+  code = std::move(*crossed);
+  name();
+  return code.rule().cfa.offset != 2 * std::int64_t{abi.pointerSize};
 }
 
 } // namespace clew

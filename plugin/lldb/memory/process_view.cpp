@@ -3,7 +3,6 @@
 #include "disasm/image/elf_reader.h"
 #include "disasm/microcontroller.h"
 #include "plugin/lldb/module_facts.h"
-#include "unwinders/signals/trampolines.h"
 
 #include <lldb/API/SBMemoryRegionInfo.h>
 #include <lldb/API/SBProcess.h>
@@ -36,17 +35,6 @@ std::optional<std::uint64_t> readRegister(lldb::SBFrame frame, const std::string
   return error.Success() ? std::optional(value) : std::nullopt;
 }
 
-bool isTrampoline(const TargetMemory &memory, Address pc) {
-  if (const Microcontroller *chip = microcontrollerOf(memory.architecture))
-    return chip->tokens.contains(pc);
-  constexpr unsigned maxSize = 32;
-  const std::unique_ptr<Image> image = memory.imageAround(pc, rangeAround(pc, 0, maxSize));
-  Decoder decoder(*image);
-  return readTrampoline(*image, decoder, {pc, Mode::Standard}) ||
-         (memory.architecture.hasModeBit &&
-          readTrampoline(*image, decoder, {pc, Mode::Compressed}));
-}
-
 std::optional<TargetMemory> memoryOf(lldb::SBTarget target) {
   const llvm::Triple triple{llvm::StringRef(target.GetTriple())};
   const Architecture *abi = findArchitecture(triple);
@@ -61,7 +49,9 @@ std::optional<TargetMemory> memoryOf(lldb::SBTarget target) {
     lldb::SBError error;
     return process.ReadMemory(address, buffer.data(), buffer.size(), error);
   };
-  return TargetMemory{*abi, !triple.isLittleEndian(), read};
+  TargetMemory memory{*abi, !triple.isLittleEndian(), read};
+  memory.mayBeCode = std::bind_front(mayBeCode, target.GetProcess());
+  return memory;
 }
 
 bool hasExactPc(const lldb::SBFrame &frame) {

@@ -1,6 +1,7 @@
 // A stopped process and its frames, in the terms of the debugger-neutral code.
 #pragma once
 
+#include "unwinders/memory/call_sites.h"
 #include "unwinders/memory/target_memory.h"
 #include "unwinders/plans/rule.h"
 
@@ -15,8 +16,6 @@ std::optional<TargetMemory> memoryOf(lldb::SBTarget target);
 
 std::optional<std::uint64_t> readRegister(lldb::SBFrame frame, const std::string &name);
 
-/// Whether a signal or exception handler that returns to `pc` resumes the interrupted code.
-bool isTrampoline(const TargetMemory &memory, Address pc);
 /// Whether the frame's pc is where it stopped or was interrupted, and not a return address.
 bool hasExactPc(const lldb::SBFrame &frame);
 /// The address whose rule unwinds a frame: in a caller, one within the call.

@@ -11,9 +11,10 @@ namespace clew {
 ModuleCode::ModuleCode(ModuleFiles opened)
     : files(std::move(opened)), recognizer(image(), readCompilerCoverage(*image().object)) {}
 
-const PlanTable &ModuleCode::plans() {
+llvm::Expected<const PlanTable &> ModuleCode::plans() {
   if (!recovered)
-    recovered = files.recoverPlans();
+    if (llvm::Error error = files.recoverPlans().moveInto(recovered))
+      return error;
   return *recovered;
 }
 
@@ -28,9 +29,11 @@ Mode ModuleCode::modeAt(Address address) {
     return Mode::Standard;
   if (const Symbol *symbol = symbolAround(image(), address))
     return symbol->start.mode;
-  const Function *function = plans().functionAt(address);
+  if (llvm::errorToBool(plans().takeError()))
+    return Mode::Standard;
+  const Function *function = recovered->functionAt(address);
   if (!function)
-    function = plans().compilerFunctionAt(address);
+    function = recovered->compilerFunctionAt(address);
   return function ? function->mode : Mode::Standard;
 }
 
@@ -70,15 +73,12 @@ std::optional<Place> LoadedCode::currentPlace(lldb::SBThread thread) {
   return place;
 }
 
-std::optional<CodeAddress> nextAddress(lldb::SBThread thread, const Place &place) {
-  const Instruction *instruction = place.instruction();
-  if (!instruction)
-    return std::nullopt;
-  const auto unlessFailed = [](Address value, const lldb::SBError &error) {
+LiveState liveStateOf(lldb::SBThread thread, const Architecture &abi) {
+  static constexpr auto unlessFailed = [](Address value, const lldb::SBError &error) {
     return error.Fail() ? std::nullopt : std::optional(value);
   };
-  const auto readRegister = [&](Register reg) {
-    const RegisterInfo &info = place.abi().registers[reg];
+  const auto readRegister = [thread, &abi](Register reg) mutable {
+    const RegisterInfo &info = abi.registers[reg];
     lldb::SBFrame frame = thread.GetFrameAtIndex(0);
     lldb::SBValue value = frame.FindRegister(info.name.c_str());
     if (!value.IsValid())
@@ -87,12 +87,19 @@ std::optional<CodeAddress> nextAddress(lldb::SBThread thread, const Place &place
     const Address number = value.GetValueAsUnsigned(error);
     return unlessFailed(number, error);
   };
-  const auto readMemory = [&](Address address, unsigned size) {
+  const auto readMemory = [thread](Address address, unsigned size) mutable {
     lldb::SBError error;
     const Address number = thread.GetProcess().ReadUnsignedFromMemory(address, size, error);
     return unlessFailed(number, error);
   };
-  return destinationOf(place.abi(), *instruction, place.loaded(), {readRegister, readMemory});
+  return {readRegister, readMemory};
+}
+
+std::optional<CodeAddress> nextAddress(const lldb::SBThread &thread, const Place &place) {
+  const Instruction *instruction = place.instruction();
+  return instruction ? destinationOf(place.abi(), *instruction, place.loaded(),
+                                     liveStateOf(thread, place.abi()))
+                     : std::nullopt;
 }
 
 } // namespace clew

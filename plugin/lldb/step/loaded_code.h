@@ -16,7 +16,7 @@ public:
   explicit ModuleCode(ModuleFiles opened);
 
   const Image &image() const { return files.image(); }
-  const PlanTable &plans();
+  llvm::Expected<const PlanTable &> plans();
   const DynamicSymbols &dynamicSymbols();
   Mode modeAt(Address address);
 
@@ -63,7 +63,9 @@ private:
   std::vector<std::pair<lldb::SBModule, std::shared_ptr<ModuleCode>>> modules;
 };
 
+LiveState liveStateOf(lldb::SBThread thread, const Architecture &abi);
+
 /// Where the instruction that `thread` is stopped at, `place`, is about to go.
-std::optional<CodeAddress> nextAddress(lldb::SBThread thread, const Place &place);
+std::optional<CodeAddress> nextAddress(const lldb::SBThread &thread, const Place &place);
 
 } // namespace clew

@@ -1,5 +1,7 @@
 #include "plugin/lldb/step/step_rules.h"
 
+#include "unwinders/thunks/recognizer.h"
+
 #include <lldb/API/SBCommandInterpreter.h>
 #include <lldb/API/SBCommandReturnObject.h>
 #include <lldb/API/SBExecutionContext.h>
@@ -107,6 +109,11 @@ bool StepRules::stopsIn(const lldb::SBThread &thread, lldb::SBAddress callee) co
     return false;
   const std::string avoided = avoidedNames.value_or(avoidedNamesOf(debugger));
   return avoided.empty() || !llvm::Regex(avoided).match(name.split('(').first);
+}
+
+bool StepRules::leavesToLldb(lldb::SBAddress callee) const {
+  return !isExplicit() &&
+         isCLibrary(llvm::StringRef(callee.GetModule().GetFileSpec().GetFilename()));
 }
 
 void AvoidedFunctions::add(const lldb::SBAddress &function) {

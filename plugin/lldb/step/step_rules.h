@@ -15,6 +15,13 @@ struct StepRules {
 
   /// By these options and the debugger's settings.
   bool stopsIn(const lldb::SBThread &thread, lldb::SBAddress callee) const;
+  /// Whether the user has asked for more than a plain step gives.
+  bool isExplicit() const { return !calleeName.empty() || avoidsNoDebug == false; }
+  /// A plain step goes into the C library only as far as LLDB's own would.
+  bool leavesToLldb(lldb::SBAddress callee) const;
+  bool endsBehindThunk(const lldb::SBThread &thread, const lldb::SBAddress &callee) const {
+    return stopsIn(thread, callee) && !leavesToLldb(callee);
+  }
 
   /// Whether the step is known to have begun, as opposed to one that a client might ask for.
   bool isCertain = false;

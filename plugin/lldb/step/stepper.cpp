@@ -80,7 +80,7 @@ bool Stepper::beforeStepIn(Arguments arguments) {
     const Lock lock(*this, target);
     const std::shared_ptr<ThreadStep> step = begin(thread, std::move(rules));
     step->prepareLine();
-    if (!step->prematureStop())
+    if (!step->prematureStop() && !step->failsInThunk())
       return false;
   }
   auto output = runAlone(thread);

@@ -1,5 +1,7 @@
 #include "plugin/lldb/step/thread_step.h"
 
+#include "plugin/lldb/step/forecast.h"
+
 #include <lldb/API/SBLineEntry.h>
 
 namespace clew {
@@ -90,8 +92,7 @@ void ThreadStep::prepareLine() {
     const Instruction &instruction = *call.instruction();
     if (instruction.control == Control::Return)
       continue;
-    const std::optional<CodeAddress> direct = destinationOf(call.abi(), instruction, at);
-    if (direct && !call.at(*direct).thunk() && !hidesCallee(instruction))
+    if (!needsSteering(code, thread, rules, *here, call))
       continue;
     frame = thread.GetFrameAtIndex(0).GetCFA();
     watch(call);
@@ -102,13 +103,20 @@ void ThreadStep::prepareLine() {
   }
 }
 
-std::optional<lldb::SBAddress> ThreadStep::prematureStop() {
+lldb::SBAddress ThreadStep::thunkEnteredAtOnce() {
   const std::optional<Place> here = current ? code.currentPlace(thread) : std::nullopt;
   const std::optional<CodeAddress> next = here ? nextAddress(thread, *here) : std::nullopt;
-  if (!next)
-    return std::nullopt;
-  const lldb::SBAddress thunk = target.ResolveLoadAddress(next->address);
-  return rules.stopsIn(thread, thunk) ? std::optional(thunk) : std::nullopt;
+  return next ? target.ResolveLoadAddress(next->address) : lldb::SBAddress();
+}
+
+std::optional<lldb::SBAddress> ThreadStep::prematureStop() {
+  const lldb::SBAddress thunk = thunkEnteredAtOnce();
+  return thunk.IsValid() && rules.stopsIn(thread, thunk) ? std::optional(thunk) : std::nullopt;
+}
+
+bool ThreadStep::failsInThunk() {
+  lldb::SBAddress thunk = thunkEnteredAtOnce();
+  return thunk.IsValid() && current->exit.abi().hasLinkRegister() && !thunk.GetSymbol().IsValid();
 }
 
 bool ThreadStep::isFunctionStart(Address address) {
@@ -342,11 +350,13 @@ bool ThreadStep::onExit(const Journey &journey) {
   // As in standAside, LLDB would overlook an end that comes with the jump itself.
   const bool endsAtEntry = next && !hasPrologue(next->address) &&
                            rules.stopsIn(thread, target.ResolveLoadAddress(next->address));
-  if (journey.handsBack && !hidesCallee(*journey.exit.instruction()) && !endsAtEntry) {
+  const bool isPassed =
+      next && !isAlone && rules.leavesToLldb(target.ResolveLoadAddress(next->address));
+  if (journey.handsBack && !hidesCallee(*journey.exit.instruction()) && !endsAtEntry && !isPassed) {
     uncoverStepIn(thread);
     return false;
   }
-  if (next && (isAlone || rules.stopsIn(thread, target.ResolveLoadAddress(next->address))))
+  if (next && (isAlone || rules.endsBehindThunk(thread, target.ResolveLoadAddress(next->address))))
     land(*next);
   else if (next)
     passOver(next->address, journey.returnAddress);

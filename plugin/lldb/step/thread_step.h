@@ -29,6 +29,8 @@ public:
   void prepareLine();
   /// The thunk in which that step would end before any breakpoint could steer it.
   std::optional<lldb::SBAddress> prematureStop();
+  /// Whether it would fail as early, in a thunk that LLDB knows nothing of and cannot step out of.
+  bool failsInThunk();
   /// Gets ready to reach the next call's callee by simply continuing, with no step of LLDB's.
   /// False if the code cannot be read.
   bool prepareCall();
@@ -72,6 +74,8 @@ private:
   bool enter(CodeAddress address, Journey journey);
   void travel(const Journey &journey);
   void land(CodeAddress callee);
+  /// The thunk that the instruction at the pc enters. Invalid if it enters none.
+  lldb::SBAddress thunkEnteredAtOnce();
   bool isFunctionStart(Address address);
   std::uint32_t lineAt(Address address);
   Address endOfPrologue(Address callee);

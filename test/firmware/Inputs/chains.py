@@ -11,7 +11,7 @@ is_wanted = True
 for line in sys.stdin:
     if line.startswith("(lldb)"):
         is_wanted = line.split()[1] in ("bt", "clew")
-    frame = re.match(r"[ *]*(?:frame )?#(\d+):? +(?:0x\w+ ?(?:in |\S+`|\S+\+0x\w+ )?)?(.*)", line)
+    frame = re.match(r"[ *]*(?:frame )?#(\d+):? +(?:0x\w+ ?(?:in |[^\s`]+`|\S+\+0x\w+ )?)?(.*)", line)
     if not frame or not is_wanted:
         continue
     if frame[1] == "0":

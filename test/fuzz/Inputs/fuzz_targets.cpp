@@ -74,11 +74,11 @@ void readImage(StringRef input) {
   const auto files = orNothing(ModuleFiles::open(file.path()));
   if (!files)
     return;
-  const PlanTable plans = files->recoverPlans();
+  const PlanTable plans = llvm::cantFail(files->recoverPlans());
   orNothing(writeCompanion(*files, plans));
   orNothing((isPe(files->image()) ? writePeCompanion : writeGdbCompanion)(*files, plans));
   orNothing(verify(files->image()));
-  writeBreakpad(*files, "module", llvm::nulls());
+  llvm::cantFail(writeBreakpad(*files, "module", llvm::nulls()));
   if (const auto table = orNothing(writeTable(*files)))
     orNothing(embedTable(input, *table));
 }
@@ -101,7 +101,7 @@ void analyseCode(StringRef input) {
   image.loaderCallees.push_back({base, cpu.architecture->hasModeBit && (choice & 8) != 0
                                            ? Mode::Compressed
                                            : Mode::Standard});
-  recoverPlans(image, {.threads = 1});
+  llvm::cantFail(recoverPlans(image, {.threads = 1}));
 }
 
 /// A program, then its core or minidump.

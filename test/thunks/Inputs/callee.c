@@ -13,14 +13,15 @@
 
 static volatile int calls;
 
+// First, since LLDB finds no prologue in a function that comes before one with none.
+DEFINE(void, bare, (void)) {
+  ++calls; // in bare
+}
+
 DEFINE(int, callee, (int number)) {
   return number * 2; // in callee
 }
 
 DEFINE(int, pointed, (int number)) {
   return number * 2; // in pointed
-}
-
-DEFINE(void, bare, (void)) {
-  ++calls; // in bare
 }

@@ -52,9 +52,10 @@ def wrong_steps(stub: Stub, program: Path, with_clew: bool) -> list[str]:
     for index, (call, callee) in enumerate(zip(CALLS, CALLEES)):
         stops = STOP.findall(steps[index]) if index < len(steps) else []
         # An optimizer leaves no prologue, and moves lines about. LLDB says "step in" only past a prologue.
-        is_optimized = "-O2" in stub.callee_flags
+        # Nor does LLDB find one before a function that has none, as AArch64's resolvers do.
+        is_optimized = "-O2" in stub.callee_flags or (stub.target, stub.kind) == ("aarch64", "ifunc")
         place = f"`{callee}" if is_optimized else f"{source}:{line_of(source, 'in ' + callee)}:"
-        is_bare = is_optimized or (stub.compiler, callee) == ("clang", "bare")
+        is_bare = is_optimized or (callee == "bare" and (stub.compiler == "clang" or stub.target == "aarch64"))
         reasons = ("step in", "run to address") if is_bare else "step in"
         if len(stops) != 1 or not stops[0][0].startswith(reasons) or place not in stops[0][1]:
             wrong.append(f"{call}: wanted {place} got {stops}")

@@ -32,6 +32,7 @@ LLD, GOLD, MOLD = "-fuse-ld=lld", "-fuse-ld=gold", "-fuse-ld=mold"
 NOW, FIXED = "-Wl,-z,now", "-fno-pic -no-pie"
 IBT, RETPOLINE_PLT = "-fcf-protection", f"{LLD} -Wl,-z,retpolineplt"
 TABLE = f"-DTABLE {HERE}/jump_table.S"
+NAMED = f"-DTABLE {HERE}/named_stubs.S"
 FAR = f"-static {FIXED} -Wl,-T,{HERE}/far.ld"
 ARM_CALLEE = "-DFAR -marm -fno-pic"
 THUMB_CALLEE = "-DFAR -mthumb -fno-pic"
@@ -41,6 +42,9 @@ STUBS = {
     "jump-table-optimized": Stub("x86_64", "jump", TABLE, "-O2", shared=False),
     "jump-table-i386": Stub("i386", "jump", f"{TABLE} {FIXED}", shared=False),
     "jump-table-import": Stub("x86_64", "import", f"{TABLE} -DIMPORT"),
+    "named": Stub("x86_64", "jump", NAMED, shared=False),
+    "named-thumb": Stub("thumb", "jump", NAMED, "-marm", shared=False),
+    "named-aarch64": Stub("aarch64", "jump", NAMED, shared=False),
     "plt": Stub("x86_64", "plt"),
     "plt-optimized": Stub("x86_64", "plt", callee_flags="-O2"),
     "plt-fixed": Stub("x86_64", "plt", FIXED),
@@ -59,6 +63,8 @@ STUBS = {
     "plt-arm": Stub("arm", "plt"),
     "plt-thumb": Stub("thumb", "plt"),
     "plt-thumb-lld": Stub("thumb", "plt", LLD, compiler="clang"),
+    "plt-aarch64": Stub("aarch64", "plt"),
+    "plt-aarch64-lld": Stub("aarch64", "plt", LLD, compiler="clang"),
     "plt-mips": Stub("mipsel", "plt", f"{FIXED} -mplt -mno-shared"),
     "mips-stubs": Stub("mipsel", "lazy", "-fPIC"),
     "mips-stubs-optimized": Stub("mipsel", "lazy", "-fPIC", "-O2"),
@@ -68,6 +74,7 @@ STUBS = {
     "ifunc": Stub("x86_64", "plt", callee_flags="-DIFUNC"),
     "ifunc-static": Stub("x86_64", "ifunc", "-static", "-DIFUNC", shared=False),
     "ifunc-lld": Stub("x86_64", "ifunc", LLD, "-DIFUNC", shared=False),
+    "ifunc-aarch64": Stub("aarch64", "ifunc", "-static", "-DIFUNC", shared=False),
     "no-plt": Stub("x86_64", None, "-fno-plt"),
     "retpoline-gcc": Stub("x86_64", "retpoline", "-fno-plt -mindirect-branch=thunk"),
     "retpoline-gcc-i386": Stub("i386", "retpoline", "-fno-plt -mindirect-branch=thunk"),
@@ -76,6 +83,7 @@ STUBS = {
     "this-clang": Stub("x86_64", "this-adjusting", compiler="clang++", source="adjusting.cpp"),
     "this-i386": Stub("i386", "this-adjusting", compiler="g++", source="adjusting.cpp"),
     "this-thumb": Stub("thumb", "this-adjusting", compiler="g++", source="adjusting.cpp"),
+    "this-aarch64": Stub("aarch64", "this-adjusting", compiler="g++", source="adjusting.cpp"),
     "this-mips": Stub("mipsel", "this-adjusting", compiler="g++", source="adjusting.cpp"),
     "veneer-arm": Stub("arm", "veneer", FAR, ARM_CALLEE, shared=False),
     "veneer-thumb": Stub("thumb", "veneer", FAR, THUMB_CALLEE, shared=False),
@@ -83,6 +91,8 @@ STUBS = {
     "veneer-thumb-to-arm": Stub("thumb1", "veneer", FAR, ARM_CALLEE, shared=False),
     "veneer-arm-lld": Stub("arm", "veneer", f"{LLD} {FAR}", THUMB_CALLEE, shared=False, compiler="clang"),
     "veneer-thumb-lld": Stub("thumb", "veneer", f"{LLD} {FAR}", ARM_CALLEE, shared=False, compiler="clang"),
+    "veneer-aarch64": Stub("aarch64", "veneer", FAR, "-DFAR -fno-pic", shared=False),
+    "veneer-aarch64-lld": Stub("aarch64", "veneer", f"{LLD} {FAR}", "-DFAR -fno-pic", shared=False, compiler="clang"),
 }
 
 

@@ -1,0 +1,88 @@
+#include "plugin/gdb/worker/symbol_files.h"
+
+#include "disasm/text.h"
+
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/Path.h>
+
+namespace clew::gdb {
+namespace {
+
+namespace fs = llvm::sys::fs;
+
+constexpr std::array kindWords{"module", "marks", "eraser", "patch", "detours", "loose"};
+/// Past this many, those that only wait for the displays to go would slow every stop.
+constexpr std::size_t maxUnwanted = 500;
+
+} // namespace
+
+std::optional<CompanionName> CompanionName::parse(llvm::StringRef name) {
+  llvm::SmallVector<llvm::StringRef, 5> parts;
+  name.split(parts, '-', /*MaxSplit=*/4);
+  const auto *word = llvm::find(kindWords, parts.front());
+  AddressRange range;
+  if (parts.size() != 5 || word == kindWords.end() || parts[1].getAsInteger(0, range.start) ||
+      parts[2].getAsInteger(0, range.end))
+    return std::nullopt;
+  return CompanionName{static_cast<Kind>(word - kindWords.begin()), range, parts[3].str(),
+                       parts[4].str()};
+}
+
+std::string CompanionName::text() const {
+  return llvm::join_items("-", kindWords.at(static_cast<std::size_t>(kind)), hex(range.start),
+                          hex(range.end), owner, detail);
+}
+
+SymbolFiles::SymbolFiles(std::string folder, const Report &report)
+    : folder(std::move(folder)), report(report) {
+  for (const std::string &path : report.objectFiles)
+    if (const llvm::StringRef name = llvm::sys::path::filename(path);
+        CompanionName::parse(name) && isOurs(path))
+      loaded.emplace(name, path);
+}
+
+bool SymbolFiles::isOurs(llvm::StringRef path) const {
+  return fs::equivalent(llvm::sys::path::parent_path(path), folder);
+}
+
+std::vector<CompanionName> SymbolFiles::all(CompanionName::Kind kind) const {
+  std::vector<CompanionName> found;
+  for (const std::string &name : llvm::make_first_range(loaded))
+    if (CompanionName parsed = *CompanionName::parse(name); parsed.kind == kind)
+      found.push_back(std::move(parsed));
+  return found;
+}
+
+bool SymbolFiles::isComplete() const {
+  return llvm::all_of(wanted, [&](const auto &entry) { return has(entry.first); }) &&
+         llvm::none_of(evicted, [&](const std::string &name) { return has(name); });
+}
+
+void SymbolFiles::writeChanges(Script &script, bool tidies) const {
+  tidies &= report.displays.empty() || loaded.size() > wanted.size() + maxUnwanted;
+  bool clearsDisplays = false;
+  for (const auto &[name, path] : loaded)
+    if (evicted.contains(name) || last.contains(name) || (tidies && !wanted.contains(name))) {
+      script.removeSymbolFile(path);
+      clearsDisplays = true;
+    }
+  for (const auto &[name, bias] : wanted)
+    if (!has(name) && !last.contains(name))
+      script.addSymbolFile(name, bias);
+  for (const auto &[name, isFirmware] : last) {
+    script.addSymbolFile(name, wanted.at(name));
+    if (isFirmware && fs::is_regular_file(report.symbolFile)) {
+      script.reloadSymbols(report.symbolFile);
+      clearsDisplays = true;
+    }
+  }
+  if (!clearsDisplays || report.displays.empty())
+    return;
+  script.restore(report.displays);
+  warnOnce(
+      folder, "displays",
+      "GDB clears its displays when plans are replaced; those that are in scope are made again, "
+      "under new numbers");
+}
+
+} // namespace clew::gdb

@@ -1,0 +1,272 @@
+#include "plugin/gdb/worker/tracker.h"
+
+#include "disasm/files.h"
+#include "disasm/image/fingerprint.h"
+#include "disasm/microcontroller.h"
+#include "disasm/text.h"
+#include "unwinders/output/gdb_companion.h"
+#include "unwinders/output/gdb_cover.h"
+
+#include <llvm/ADT/Sequence.h>
+#include <llvm/Support/Regex.h>
+
+namespace clew::gdb {
+namespace {
+
+namespace fs = llvm::sys::fs;
+using Kind = CompanionName::Kind;
+
+constexpr const char *noFile = "it has no file";
+constexpr const char *foreignFile =
+    "the process has another build of it, so its code is read from memory";
+
+bool holdSameBuild(const std::string &one, const std::string &other) {
+  const auto first = llvm::expectedToOptional(Image::open(one));
+  const auto second = first ? llvm::expectedToOptional(Image::open(other)) : std::nullopt;
+  return second && isSameBuild(**first, **second);
+}
+
+} // namespace
+
+bool servesFrontEnd(llvm::StringRef folder) {
+  llvm::SmallString<128> real;
+  std::ignore = fs::real_path(folder, real);
+  const llvm::StringRef gdb = real.str().rsplit('-').first.rsplit('-').second;
+  const auto options = llvm::MemoryBuffer::getFileAsStream("/proc/" + gdb + "/cmdline");
+  return !options || llvm::Regex(" --?i[a-z]*[= ]mi")
+                         .match(llvm::join(llvm::split((*options)->getBuffer(), '\0'), " "));
+}
+
+Tracker::Tracker(std::string folder, const Report &report, State &state, Script &script,
+                 Inquiry &inquiry)
+    : folder(std::move(folder)), report(report), state(state), script(script), inquiry(inquiry),
+      records(state.modules[report.inferior]) {}
+
+ModuleRecord *Tracker::recordOf(const Module &module) const {
+  const auto found = records.find(module.key());
+  return found == records.end() ? nullptr : &found->second;
+}
+
+CompanionName Tracker::nameFor(Kind kind, const Module &module, const ModuleRecord &record) {
+  return {kind, record.code.size() != 0 ? record.code : module.listed.extent(),
+          module.key() + record.stamp};
+}
+
+std::string Tracker::settledPath(const Module &module) const {
+  return folder + "/settled-" + module.key();
+}
+
+std::vector<AddressRange> Tracker::settledBy(const Module &module) const {
+  // GDB reads the vDSO from memory itself.
+  if (module.listed.path.starts_with("system-supplied DSO"))
+    return {module.listed.extent()};
+  const auto file = llvm::expectedToOptional(readFile(settledPath(module)));
+  return file ? rangesIn((*file)->getBuffer()) : std::vector<AddressRange>();
+}
+
+/// A file that is rebuilt while a process runs it is still the old one in that process.
+bool Tracker::isOutdated(const Module &module, const ModuleRecord &record) const {
+  const bool isSameRun = !report.process.empty() && record.process == report.process;
+  if (module.remotePath())
+    return !isSameRun || record.stamp != module.stamp();
+  if (isSameRun)
+    return record.companion.empty() && record.failure.empty() && record.stamp != module.stamp();
+  return record.stamp != module.stamp() || record.isForeign || !record.mappedPath.empty();
+}
+
+ModuleRecord &Tracker::startRecord(const Module &module) {
+  std::ignore = fs::remove(settledPath(module));
+  const SectionSizes sizes = module.sizes();
+  return records[module.key()] = {.process = report.process,
+                                  .stamp = module.stamp(),
+                                  .isUrgent =
+                                      sizes.code == 0 || module.listed.sections.empty() ||
+                                      sizes.isWorthAnalysingEarly(module.listed.isProgram) ||
+                                      (module.listed.isProgram && module.isFirmware()),
+                                  .isSmall = sizes.isSmall(),
+                                  .hasDebugInfo = sizes.hasDebugInfo};
+}
+
+llvm::Expected<ModuleRecord &> Tracker::update(Module &module) {
+  ModuleRecord *known = recordOf(module);
+  if (known && module.remotePath() && known->process != report.process)
+    std::ignore = fs::remove(folder + "/" + module.copyName());
+  const bool isNew = !known || isOutdated(module, *known);
+  ModuleRecord &record = isNew ? startRecord(module) : *known;
+  record.process = report.process;
+  if (const auto remotePath = module.remotePath(); isNew && remotePath && !module.hasFile()) {
+    if (!report.process.empty())
+      script.fetch(*remotePath, module.copyName());
+    record.failure = "it could not be fetched from the target";
+    return record;
+  }
+
+  const auto isUnchecked = [&] {
+    return !report.process.empty() && record.checkedIn != report.process;
+  };
+  if (isUnchecked() && report.nativePid != 0)
+    findMappedFile(module, record);
+  if (record.failure.empty() && record.companion.empty() && !module.hasFile())
+    record.failure = noFile;
+  bool isWanted = !record.companion.empty();
+  if (!isWanted && record.failure.empty())
+    if (llvm::Error error = isDue(module, record).moveInto(isWanted))
+      return error;
+  if (isUnchecked() && (isWanted || (report.nativePid != 0 && record.failure.empty())))
+    compareWithMemory(module, record);
+
+  if (isWanted && record.companion.empty() && record.failure.empty() && !isUnchecked()) {
+    // If the analysis is interrupted, the next stop must not start it again.
+    record.failure = "its analysis did not finish; 'clew on' tries again";
+    if (llvm::Error error = state.save(folder))
+      return error;
+    record.failure = printable(llvm::toString(attach(module, record)));
+  }
+  if (!record.failure.empty() && record.failure != noFile)
+    warnOnce(folder, record.failure + (record.isForeign ? module.key() : ""),
+             "leaving " + module.name() + " as it is: " + record.failure);
+  return record;
+}
+
+llvm::Expected<bool> Tracker::isDue(const Module &module, const ModuleRecord &record) {
+  if (record.isUrgent || !record.mappedPath.empty() ||
+      (record.isSmall && (state.isAskedFor || servesFrontEnd(folder))))
+    return true;
+  std::vector<Address> places;
+  for (const std::size_t frame : llvm::seq(report.glance.frames.size()))
+    if (module.listed.contains(report.glance.placeOf(frame)))
+      places.push_back(report.glance.placeOf(frame));
+  if (!places.empty() && !fs::exists(settledPath(module)))
+    if (llvm::Error error = replaceFile(settledPath(module), bytesOf(module.compilerCoverage())))
+      return error;
+  const std::vector<AddressRange> covered = settledBy(module);
+  return !llvm::all_of(places, [&](Address place) { return holds(covered, place); });
+}
+
+void Tracker::findMappedFile(Module &module, ModuleRecord &record) {
+  if (!mappedFiles)
+    mappedFiles = readMappedFiles(report.nativePid);
+  const Address inside =
+      module.listed.base.value_or(module.listed.entry.value_or(module.listed.extent().start));
+  const auto mapped = llvm::find_if(
+      *mappedFiles, [&](const MappedFile &file) { return file.range.contains(inside); });
+  // The vDSO has no file to compare.
+  if (mapped == mappedFiles->end() || mapped->path.empty())
+    return;
+  if (!fs::equivalent(mapped->path, module.file()) && !holdSameBuild(mapped->path, module.file())) {
+    if (module.hasFile())
+      warnOnce(folder, mapped->path,
+               "the process has another build of " + module.name() +
+                   " than is on disk; Clew takes its plans from the process's");
+    module.useMappedFile(mapped->path, mapped->range.start);
+    startRecord(module).mappedPath = mapped->path;
+    record.mappedAt = mapped->range.start;
+  }
+  record.checkedIn = report.process;
+}
+
+void Tracker::compareWithMemory(const Module &module, ModuleRecord &record) {
+  const auto files = llvm::expectedToOptional(module.open());
+  const auto bias = files ? llvm::expectedToOptional(module.biasOf(files->elf())) : std::nullopt;
+  // If either is missing, the analysis says why.
+  const bool differs =
+      bias &&
+      Fingerprint(files->image()).differsFrom(inquiry.memoryLike(files->image()).read, *bias);
+  if (inquiry.isPending())
+    return;
+  if (differs) {
+    startRecord(module).failure = foreignFile;
+    record.isForeign = true;
+  }
+  record.checkedIn = report.process;
+}
+
+llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> Tracker::install(const std::string &entry,
+                                                                     const std::string &name) {
+  const std::string path = folder + "/" + name;
+  if (!fs::exists(path) && fs::create_hard_link(entry, path))
+    if (const std::error_code failure = fs::copy_file(entry, path)) {
+      std::ignore = fs::remove(path);
+      return llvm::errorCodeToError(failure);
+    }
+  auto contents = readFile(path);
+  auto companion = contents ? ElfFile::read((*contents)->getBuffer(), /*withSymbols=*/false)
+                            : contents.takeError();
+  if (!companion)
+    return companion.takeError();
+  if (const std::optional<DebugFile> debugFile = debugFileIn(*companion))
+    if (llvm::Error error = replaceFile(folder + "/" + debugFile->name, debugFile->contents))
+      return error;
+  return contents;
+}
+
+llvm::Error Tracker::attach(const Module &module, ModuleRecord &record) {
+  auto files = module.open();
+  if (!files)
+    return files.takeError();
+  if (llvm::Error error = module.biasOf(files->elf()).moveInto(record.bias))
+    return error;
+  auto cached = cache.obtain(*files, CompanionKind::Gdb);
+  if (!cached)
+    return cached.takeError();
+
+  const Image &image = files->image();
+  AddressRange code;
+  for (const Region &region : image.regions)
+    if (region.isCode)
+      code = {code.size() == 0 ? region.start + record.bias : code.start,
+              region.range().end + record.bias};
+  record.isFirmware = microcontrollerOf(image.architecture) != nullptr;
+  // A call through a null pointer leads to its vector table, which has a plan for that.
+  if (record.isFirmware && image.regionAt(0))
+    code.start = record.bias;
+  CompanionName name = nameFor(Kind::Module, module, record);
+  name.range = code;
+  auto contents = install(cached->path, name.text());
+  if (!contents)
+    return contents.takeError();
+  std::vector<AddressRange> settled =
+      settledCodeIn(llvm::cantFail(ElfFile::read((*contents)->getBuffer(), /*withSymbols=*/false)));
+  for (AddressRange &range : settled)
+    range = {range.start + record.bias, range.end + record.bias};
+  if (llvm::Error error = replaceFile(settledPath(module), bytesOf(settled)))
+    return error;
+
+  record.companion = name.text();
+  record.code = code;
+  record.isMovable = files->elf().type != llvm::ELF::ET_EXEC;
+  record.summary = cached->summary;
+  return llvm::Error::success();
+}
+
+llvm::Expected<std::string> Tracker::obtainCover(Kind kind, const Module &module) {
+  ModuleRecord &record = *recordOf(module);
+  auto files = module.open();
+  if (!files)
+    return files.takeError();
+  if (record.stamp != module.stamp())
+    return makeError("the file has changed since GDB loaded it");
+  if (llvm::Error error = module.biasOf(files->elf()).moveInto(record.bias))
+    return error;
+  auto cached = cache.obtain(*files, kind == Kind::StubMarks ? CompanionKind::GdbStubMarks
+                                                             : CompanionKind::GdbStubEraser);
+  const std::string name = nameFor(kind, module, record).text();
+  auto contents = cached ? install(cached->path, name) : cached.takeError();
+  if (!contents)
+    return contents.takeError();
+  const ElfFile cover = llvm::cantFail(ElfFile::read((*contents)->getBuffer()));
+  return debugFileIn(cover) || !cover.symbols.empty() ? name : "";
+}
+
+void Tracker::forgetFailures() {
+  std::erase_if(records, [](const auto &entry) { return !entry.second.failure.empty(); });
+}
+
+void Tracker::forgetProcess() {
+  for (ModuleRecord &record : llvm::make_second_range(records)) {
+    record.process.clear();
+    record.checkedIn.clear();
+  }
+}
+
+} // namespace clew::gdb

@@ -1,0 +1,61 @@
+// Keeps the record of each module up to date: whether its file is the one that runs, whether it is
+// due for analysis, and what came of that.
+#pragma once
+
+#include "disasm/core/mapped_files.h"
+#include "plugin/gdb/worker/inquiry.h"
+#include "plugin/gdb/worker/module.h"
+#include "plugin/gdb/worker/state.h"
+#include "plugin/gdb/worker/symbol_files.h"
+
+namespace clew::gdb {
+
+class Tracker {
+public:
+  Tracker(std::string folder, const Report &report, State &state, Script &script, Inquiry &inquiry);
+
+  /// Null if the module has not been seen.
+  ModuleRecord *recordOf(const Module &module) const;
+  /// The name of a companion for all of the module's code.
+  static CompanionName nameFor(CompanionName::Kind kind, const Module &module,
+                               const ModuleRecord &record);
+
+  /// The record means nothing if the script needs another round afterwards.
+  llvm::Expected<ModuleRecord &> update(Module &module);
+  /// The code in which a frame would change nothing, as far as that is known.
+  std::vector<AddressRange> settledBy(const Module &module) const;
+
+  /// The name of a further companion, which is put into the folder. Empty if it would do nothing.
+  llvm::Expected<std::string> obtainCover(CompanionName::Kind kind, const Module &module);
+
+  void forgetFailures();
+  /// A remote target may give each of its processes the same number.
+  void forgetProcess();
+
+  CompanionCache cache{CompanionCache::defaultDirectory()};
+
+private:
+  ModuleRecord &startRecord(const Module &module);
+  bool isOutdated(const Module &module, const ModuleRecord &record) const;
+  llvm::Expected<bool> isDue(const Module &module, const ModuleRecord &record);
+  void findMappedFile(Module &module, ModuleRecord &record);
+  void compareWithMemory(const Module &module, ModuleRecord &record);
+  llvm::Error attach(const Module &module, ModuleRecord &record);
+  /// Links an entry of the cache into the folder, with its debug file. Returns its contents.
+  llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> install(const std::string &entry,
+                                                              const std::string &name);
+  std::string settledPath(const Module &module) const;
+
+  const std::string folder;
+  const Report &report;
+  State &state;
+  Script &script;
+  Inquiry &inquiry;
+  std::map<std::string, ModuleRecord> &records;
+  std::optional<std::vector<MappedFile>> mappedFiles;
+};
+
+/// Whether this session's GDB serves a front end, which asks for frames with no command to hook.
+bool servesFrontEnd(llvm::StringRef folder);
+
+} // namespace clew::gdb

@@ -1,0 +1,18 @@
+// Rules for single places in a module, which only a look at the stack can give. A module laid over
+// such a place would hide all that follows it, so they go into the module's companion.
+#pragma once
+
+#include "plugin/lldb/tracked_module.h"
+
+#include <lldb/API/SBFrame.h>
+
+namespace clew {
+
+/// For the innermost frame, if it has stopped where the companion has a signal trampoline's rule.
+std::optional<Patch> patchForLeadIn(const lldb::SBFrame &frame);
+
+/// For the last frame, if its module has no rule for it and its frame pointer checks out.
+std::optional<Patch> patchForFramePointer(const lldb::SBFrame &last, const TrackedModule &tracked,
+                                          CompanionCache &cache);
+
+} // namespace clew

@@ -1,0 +1,31 @@
+// When a debugger's module is analysed. Any other waits until a stack passes through code that its
+// CFI leaves out, so a session on an ordinary program analyses nothing.
+#pragma once
+
+#include <cstdint>
+
+namespace clew {
+
+/// What a debugger can tell of a module and its debug file at once.
+struct SectionSizes {
+  std::uint64_t code = 0;
+  /// Or `.pdata`.
+  std::uint64_t ehFrame = 0;
+  std::uint64_t debugFrame = 0;
+  std::uint64_t symbolTable = 0;
+  bool hasDebugInfo = false;
+  bool hasThreadLocals = false;
+  bool isPe = false;
+
+  /// Compilers emit a byte of CFI for every 5 to 20 of code.
+  bool mostlyLacksCfi() const { return (ehFrame + debugFrame) * 50 < code; }
+  /// Whether the analysis is over before anyone would miss the time.
+  bool isSmall() const { return code <= 4 << 20; }
+
+  /// A stripped program gains names, which the user may want before it runs.
+  bool isWorthAnalysingEarly(bool isProgram) const {
+    return mostlyLacksCfi() || (isProgram && symbolTable == 0 && isSmall());
+  }
+};
+
+} // namespace clew
