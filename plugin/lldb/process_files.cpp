@@ -41,6 +41,11 @@ std::vector<MappedFile> filesOf(lldb::SBTarget target) {
 
 lldb::SBModule moduleIn(lldb::SBTarget target, AddressRange range) {
   lldb::SBModule module = target.ResolveLoadAddress(range.start).GetModule();
+  // LLDB places a program by its entry point, so another build of it is a little out.
+  if (lldb::SBModule program = target.GetModuleAtIndex(0);
+      !module.IsValid() &&
+      range.contains(program.GetObjectFileEntryPointAddress().GetLoadAddress(target)))
+    return program;
   return nameOf(module) == memoryModuleName ? lldb::SBModule() : module;
 }
 
