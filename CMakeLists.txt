@@ -19,6 +19,7 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 set(CLEW_LLVM_VERSION "" CACHE STRING "Major version of the LLVM and LLDB to build against; 22 is preferred")
 option(CLEW_WERROR "Treat compiler warnings as errors" OFF)
+option(CLEW_UNITY_BUILD "Compile several files at once, which halves a clean build" ON)
 option(BUILD_TESTING "Build the tests" ON)
 
 find_package(Threads REQUIRED)
@@ -42,14 +43,17 @@ add_library(clew-base INTERFACE)
 target_include_directories(clew-base INTERFACE "${PROJECT_SOURCE_DIR}")
 target_include_directories(clew-base SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 target_compile_options(clew-base INTERFACE
-  -Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${CLEW_WERROR}>:-Werror>)
+  -Wall -Wextra -Wno-missing-field-initializers $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage> $<$<BOOL:${CLEW_WERROR}>:-Werror>)
 target_compile_definitions(clew-base INTERFACE CLEW_VERSION="${PROJECT_VERSION}")
 target_link_libraries(clew-base INTERFACE LLVM Threads::Threads)
 
-# Most of a build's time would go on parsing the same headers. GCC shares them only between files
-# that are compiled alike, so programs get -fPIC too.
+# Most of a build's time would go on parsing and instantiating the same headers, so they are
+# precompiled, and a target's files are compiled in batches. Private names must therefore differ
+# within a target. GCC shares headers only between files that are compiled alike, so programs get
+# -fPIC too.
 function(clew_precompile target)
-  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE OFF
+    UNITY_BUILD ${CLEW_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 12)
   target_compile_options(${target} PRIVATE -fPIC)
   if(NOT target STREQUAL clew-headers)
     target_precompile_headers(${target} REUSE_FROM clew-headers)
@@ -64,6 +68,18 @@ target_precompile_headers(clew-headers PRIVATE
   <llvm/ADT/DenseSet.h> <llvm/ADT/StringExtras.h> <llvm/BinaryFormat/Dwarf.h> <llvm/BinaryFormat/ELF.h>
   <llvm/Object/ObjectFile.h> <llvm/Support/DataExtractor.h> <llvm/Support/FileSystem.h>
   <llvm/Support/FormatVariadic.h> <llvm/Support/Path.h>)
+
+# Makes the folder NAME a library, which may use the layers that were declared before it and no others.
+# test/self/layers.test holds the includes to the same order.
+function(clew_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" LINKS)
+  get_property(below GLOBAL PROPERTY CLEW_LAST_LAYER)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  add_library(clew-${name} STATIC ${sources})
+  target_link_libraries(clew-${name} PUBLIC clew-base ${below} ${layer_LINKS})
+  clew_precompile(clew-${name})
+  set_property(GLOBAL PROPERTY CLEW_LAST_LAYER clew-${name})
+endfunction()
 
 add_subdirectory(disasm)
 add_subdirectory(unwinders)

@@ -1,6 +1,5 @@
 add_subdirectory(cli)
 add_subdirectory(trace)
-add_subdirectory(embed)
 add_subdirectory(remote)
 add_subdirectory(lldb)
 add_subdirectory(gdb)

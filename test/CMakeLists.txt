@@ -6,7 +6,7 @@ find_package(GTest CONFIG)
 if(GTest_FOUND)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS unit/*.cpp)
   add_executable(clew-unit-tests ${sources})
-  target_link_libraries(clew-unit-tests PRIVATE clew-embed clew-remote clew-unwinders GTest::gmock GTest::gtest_main)
+  target_link_libraries(clew-unit-tests PRIVATE clew-remote clew-walker GTest::gmock GTest::gtest_main)
   # Optimizing them would take longer than running them.
   target_compile_options(clew-unit-tests PRIVATE -O0)
   target_precompile_headers(clew-unit-tests PRIVATE <gmock/gmock.h> <llvm/Support/Error.h>)
@@ -16,7 +16,7 @@ endif()
 
 # Replays what fuzzing has found. `./dev fuzz` builds it with libFuzzer and sanitizers instead.
 add_executable(clew-fuzz fuzz/Inputs/fuzz_targets.cpp)
-target_link_libraries(clew-fuzz PRIVATE clew-embed clew-remote clew-unwinders)
+target_link_libraries(clew-fuzz PRIVATE clew-remote clew-walker)
 set_target_properties(clew-fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
   target_compile_definitions(clew-fuzz PRIVATE CLEW_LIBFUZZER)

@@ -2,7 +2,7 @@
 // returns that look like the program's other returns.
 #include "disasm/image/code_extent.h"
 
-#include "disasm/lift/decoder.h"
+#include "disasm/image/decoder.h"
 
 #include <llvm/ADT/DenseMap.h>
 

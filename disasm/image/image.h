@@ -1,7 +1,7 @@
 // A program or library as the analysis sees it, whatever file format it came from.
 #pragma once
 
-#include "disasm/architecture.h"
+#include "disasm/isa/architecture.h"
 
 #include <llvm/ADT/ArrayRef.h>
 #include <llvm/Support/Endian.h>
@@ -10,15 +10,20 @@
 
 #include <map>
 
-namespace llvm::object {
-class ObjectFile;
-} // namespace llvm::object
-
 namespace clew {
 
 /// A stretch of the address space whose bytes are in the file.
 struct Region {
-  std::string name;
+  enum class Role : std::uint8_t {
+    Ordinary,
+    /// A linker's stubs, of which the first is the way into the loader.
+    Plt,
+    /// Any other stubs of a linker's.
+    Stubs,
+    /// Pointers, which the loader may adjust without being told to.
+    OffsetTable,
+  };
+
   Address start = 0;
   llvm::ArrayRef<std::uint8_t> bytes;
   bool isCode = false;
@@ -26,7 +31,9 @@ struct Region {
   bool isConstant = false;
   /// Whether it holds the program's own data, as opposed to tables for the loader or unwinder.
   bool isData = false;
+  Role role = Role::Ordinary;
 
+  bool holdsStubs() const { return role == Role::Plt || role == Role::Stubs; }
   AddressRange range() const { return {start, start + bytes.size()}; }
 };
 
@@ -50,16 +57,13 @@ struct PointerSlot {
   std::string library;
 };
 
-class Image {
+class Image : public CodeFormat {
 public:
-  /// The error names the cause but not the file.
-  static llvm::Expected<std::unique_ptr<Image>> open(llvm::StringRef path);
-  static llvm::Expected<std::unique_ptr<Image>> read(std::unique_ptr<llvm::MemoryBuffer> file);
-
-  Image(const Architecture &architecture, bool isBigEndian);
+  Image(const Architecture &architecture, bool isBigEndian)
+      : CodeFormat{architecture, isBigEndian} {}
   Image(const Image &) = delete;
   Image &operator=(const Image &) = delete;
-  ~Image();
+  virtual ~Image() = default;
 
   const Region *regionAt(Address address) const;
   bool isCode(Address address) const;
@@ -77,13 +81,17 @@ public:
   }
   /// A pointer as it will be once the image is loaded with no bias.
   std::optional<Address> readPointer(Address address) const;
+  /// The best name for the function that `address` is in. One with no size has only its start.
+  const Symbol *symbolAt(Address address) const;
+  /// The code for which a debugger has source lines. Sorted and disjoint. It is slow.
+  virtual std::vector<AddressRange> codeWithLines() const { return {}; }
 
-  const Architecture &architecture;
-  const bool isBigEndian;
   /// Sorted and disjoint.
   std::vector<Region> regions;
   /// Sorted by address, the best name for each address first.
   std::vector<Symbol> symbols;
+  /// For functions that have no symbol, such as a vector's handler.
+  std::map<Address, std::string> suggestedNames;
   std::map<Address, PointerSlot> pointerSlots;
   /// Where a process starts. Nothing calls it.
   std::optional<CodeAddress> entryPoint;
@@ -94,16 +102,8 @@ public:
   /// Whether code pointers in data are only those of `pointerSlots`.
   bool isPositionIndependent = false;
   std::vector<std::uint8_t> buildId;
-  /// ELF's `e_flags`, which tell a lifter what extensions the code uses.
-  std::uint32_t processorFlags = 0;
-
+  /// What the regions point into, if the image owns that.
   std::unique_ptr<llvm::MemoryBuffer> file;
-  /// Whether `file` is a copy with section headers made up, because the original has none.
-  bool hasRebuiltSections = false;
-  /// LLVM's view of `file`, for what is particular to its format.
-  std::unique_ptr<llvm::object::ObjectFile> object;
-  /// The same for its separate debug file, if it was given one.
-  std::unique_ptr<llvm::object::ObjectFile> debugObject;
 };
 
 } // namespace clew

@@ -1,12 +1,12 @@
 // `clew bt`: prints the stacks in a core file or a log, without a debugger.
 
-#include "disasm/core/minidump.h"
-#include "disasm/microcontroller.h"
-#include "disasm/text.h"
+#include "disasm/isa/microcontroller.h"
+#include "disasm/support/text.h"
 #include "plugin/cli/image_options.h"
 #include "plugin/cli/log_options.h"
-#include "plugin/embed/crash_report.h"
-#include "unwinders/firmware/logged_thread.h"
+#include "unwinders/process/minidump.h"
+#include "unwinders/walker/crash_report.h"
+#include "unwinders/walker/logged_thread.h"
 #include "unwinders/walker/report.h"
 
 #include <llvm/Support/FileSystem.h>
@@ -36,14 +36,13 @@ cl::opt<bool> scan("scan", cl::desc("Where a stack cannot be followed, go on by 
 ImageOptions imageOptions(command);
 LogOptions logOptions(command);
 
-llvm::Error print(const Snapshot &snapshot, CompanionCache &cache,
-                  std::vector<std::string> causes = {}) {
-  printBacktraces(snapshot, cache, {asJson, scan, std::move(causes)}, llvm::outs());
+llvm::Error print(const Process &process, std::vector<std::string> causes = {}) {
+  printBacktraces(process, {asJson, scan, std::move(causes)}, llvm::outs());
   return llvm::Error::success();
 }
 
 std::vector<std::string> causesIn(const NamedValues &values, const Dump &dump) {
-  const Microcontroller *chip = microcontrollerOf(dump.architecture);
+  const Microcontroller *chip = dump.architecture.microcontroller;
   if (!chip)
     return {};
   return chip->describeFault([&](llvm::StringRef name) {
@@ -54,7 +53,7 @@ std::vector<std::string> causesIn(const NamedValues &values, const Dump &dump) {
   });
 }
 
-llvm::Error fromLog(CompanionCache &cache) {
+llvm::Error fromLog() {
   auto text = logOptions.readText();
   if (!text)
     return text.takeError();
@@ -62,7 +61,7 @@ llvm::Error fromLog(CompanionCache &cache) {
     auto records = readCrashRecords(*text);
     if (!records)
       return logOptions.inLog(records.takeError());
-    return printCrashRecords(*records, program, {sysroot, debugDirectories}, cache, asJson);
+    return printCrashRecords(*records, program, {sysroot, debugDirectories}, asJson);
   }
   auto path = imageOptions.withHeaders(program);
   auto image = path ? openImage(*path, program) : path.takeError();
@@ -72,9 +71,9 @@ llvm::Error fromLog(CompanionCache &cache) {
   auto values = logOptions.read(*text, dump);
   if (!values)
     return values.takeError();
-  if (llvm::Error error = addLoggedThread(dump, *values, cache))
+  if (llvm::Error error = addLoggedThread(dump, *values))
     return logOptions.inLog(std::move(error));
-  return print(dump, cache, causesIn(*values, dump));
+  return print(dump, causesIn(*values, dump));
 }
 
 llvm::Error run() {
@@ -90,15 +89,14 @@ llvm::Error run() {
   for (const std::string &folder : folders)
     if (!llvm::sys::fs::is_directory(folder))
       return inFile(folder, makeError("not a directory"));
-  CompanionCache cache(CompanionCache::defaultDirectory());
   if (logOptions.isGiven())
-    return fromLog(cache);
+    return fromLog();
   const SearchPaths paths{sysroot, debugDirectories};
   auto core = isMinidump(corePath) ? openMinidump(corePath, program, paths)
                                    : CoreFile::open(corePath, program, paths);
   if (!core)
     return core.takeError();
-  return print(**core, cache);
+  return print(**core);
 }
 
 } // namespace

@@ -1,9 +1,9 @@
 // `clew cache`: shows where the cache is and how full, or empties it.
 
-#include "disasm/text.h"
+#include "disasm/support/text.h"
 #include "plugin/cli/command.h"
-#include "unwinders/cache/cache_folder.h"
-#include "unwinders/cache/companion_cache.h"
+#include "unwinders/module/cache.h"
+#include "unwinders/module/cache_folder.h"
 
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/FormatVariadic.h>
@@ -21,7 +21,7 @@ cl::opt<bool> clear("clear", cl::desc("Remove every entry"), cl::sub(command), c
 double mebibytes(std::uint64_t bytes) { return static_cast<double>(bytes) / (1 << 20); }
 
 llvm::Error run() {
-  const std::string directory = CompanionCache::defaultDirectory();
+  const std::string directory = Cache::defaultDirectory();
   if (directory.empty())
     return makeError("there is no home folder for the cache; set CLEW_CACHE_DIR");
   const CacheFolder folder(directory);

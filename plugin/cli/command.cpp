@@ -1,6 +1,6 @@
 #include "plugin/cli/command.h"
 
-#include "disasm/text.h"
+#include "disasm/support/text.h"
 
 namespace clew::cli {
 
@@ -18,8 +18,8 @@ llvm::Error inFile(llvm::StringRef path, llvm::Error cause) {
   return makeError(path + ": " + llvm::toString(std::move(cause)));
 }
 
-llvm::Expected<std::unique_ptr<Image>> openImage(llvm::StringRef path, llvm::StringRef name) {
-  auto image = Image::open(path);
+llvm::Expected<std::unique_ptr<ImageFile>> openImage(llvm::StringRef path, llvm::StringRef name) {
+  auto image = ImageFile::open(path);
   if (!image)
     return inFile(name.empty() ? path : name, image.takeError());
   return image;

@@ -1,7 +1,7 @@
 // A subcommand of `clew`. Each one is a file that defines a Command and its options.
 #pragma once
 
-#include "disasm/image/image.h"
+#include "disasm/formats/image_file.h"
 
 #include <llvm/Support/CommandLine.h>
 
@@ -28,7 +28,8 @@ llvm::cl::OptionCategory &category();
 llvm::Error inFile(llvm::StringRef path, llvm::Error cause);
 
 /// The error names the file, or `name` if that is what the user knows it by.
-llvm::Expected<std::unique_ptr<Image>> openImage(llvm::StringRef path, llvm::StringRef name = {});
+llvm::Expected<std::unique_ptr<ImageFile>> openImage(llvm::StringRef path,
+                                                     llvm::StringRef name = {});
 
 /// A number in hexadecimal, as debuggers and `objdump` print addresses, with or without `0x`.
 llvm::Expected<Address> parseAddress(llvm::StringRef text);

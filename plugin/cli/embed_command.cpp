@@ -1,10 +1,10 @@
 // `clew embed`: gives a program or library the table that libclew-trace unwinds it by.
 
-#include "disasm/text.h"
+#include "disasm/support/text.h"
 #include "plugin/cli/command.h"
 #include "plugin/cli/output_file.h"
-#include "plugin/embed/elf_embed.h"
-#include "plugin/embed/table_writer.h"
+#include "unwinders/writers/trace/elf_embed.h"
+#include "unwinders/writers/trace/table_writer.h"
 
 #include <llvm/Support/FileSystem.h>
 
@@ -23,7 +23,7 @@ cl::opt<std::string> output("o", cl::Required, cl::desc("The file to write; it m
                             cl::value_desc("OUT"), cl::sub(command), cl::cat(category()));
 
 llvm::Expected<Bytes> withTable() {
-  auto files = ModuleFiles::open(program);
+  auto files = Module::open(program);
   if (!files)
     return files.takeError();
   // The image's own copy may have section headers that were made up.

@@ -1,9 +1,6 @@
 // clew explain BINARY ADDRESS
 #include "plugin/cli/image_options.h"
-#include "unwinders/explain.h"
-#include "unwinders/plans/compiler_tables.h"
-#include "unwinders/recover.h"
-#include "unwinders/thunks/listing.h"
+#include "unwinders/module/explain.h"
 
 namespace clew::cli {
 namespace {
@@ -22,22 +19,20 @@ cl::opt<std::string> place(cl::Positional, cl::Required, cl::desc("ADDRESS"), cl
 cl::opt<bool> ignoreCfi("ignore-cfi",
                         cl::desc("Recover plans even where the binary has CFI, as verify does"),
                         cl::sub(command), cl::cat(category()));
+cl::opt<bool> traces("trace", cl::desc("Show which assumptions are tried, and why each is dropped"),
+                     cl::sub(command), cl::cat(category()));
 
 llvm::Error run() {
   auto address = parseAddress(place);
   if (!address)
     return address.takeError();
-  auto image = imageOptions.open(binary);
-  if (!image)
-    return image.takeError();
-  RecoveryOptions options;
-  if (!ignoreCfi)
-    options.compilerCovered = readCompilerCoverage(*(*image)->object);
-  auto plans = recoverPlans(**image, options);
-  auto text = plans ? explain(**image, *plans, *address) : plans.takeError();
+  auto module = imageOptions.open(binary);
+  if (!module)
+    return module.takeError();
+  auto text = explain(*module, *address, {.traces = traces, .ignoresCfi = ignoreCfi});
   if (!text)
     return inFile(binary, text.takeError());
-  llvm::outs() << *text << describeChain(**image, *plans, *address);
+  llvm::outs() << *text;
   return llvm::Error::success();
 }
 

@@ -1,8 +1,9 @@
 #include "plugin/cli/image_options.h"
 
-#include "disasm/microcontroller.h"
-#include "disasm/text.h"
-#include "unwinders/firmware/flat_image.h"
+#include "disasm/formats/flat/flat_image.h"
+#include "disasm/isa/microcontroller.h"
+#include "disasm/support/text.h"
+#include "unwinders/module/cache.h"
 
 #include <llvm/BinaryFormat/Magic.h>
 #include <llvm/Support/FileSystem.h>
@@ -20,8 +21,8 @@ bool hasHeaders(llvm::StringRef contents) {
 /// Whether the file is for a microcontroller, and yet no vector table says where to start.
 bool lacksVectors(const Bytes &elf) {
   const auto image = llvm::expectedToOptional(
-      Image::read(llvm::MemoryBuffer::getMemBufferCopy(llvm::toStringRef(elf))));
-  return image && microcontrollerOf((*image)->architecture) && !(*image)->entryPoint;
+      ImageFile::read(llvm::MemoryBuffer::getMemBufferCopy(llvm::toStringRef(elf))));
+  return image && (*image)->architecture.microcontroller && !(*image)->entryPoint;
 }
 
 } // namespace
@@ -74,16 +75,21 @@ llvm::Expected<std::string> ImageOptions::withHeaders(const std::string &path) {
   auto elf = wrap(path, contents);
   if (!elf)
     return inFile(path, elf.takeError());
-  const std::string key = CompanionCache::keyOfContents(*elf) + "-image";
-  auto stored = cache.emplace(CompanionCache::defaultDirectory()).store(key, std::move(*elf), {});
+  const std::string key = Cache::keyOfContents(*elf) + "-image";
+  auto stored = Cache::shared().store(key, std::move(*elf), {});
   if (!stored)
     return inFile(path, stored.takeError());
   return stored->path;
 }
 
-llvm::Expected<std::unique_ptr<Image>> ImageOptions::open(const std::string &path) {
+llvm::Expected<Module> ImageOptions::open(const std::string &path) {
   auto elf = withHeaders(path);
-  return elf ? openImage(*elf, path) : elf.takeError();
+  if (!elf)
+    return elf.takeError();
+  auto module = Module::open(*elf, {}, /*findsPdb=*/false);
+  if (!module)
+    return inFile(path, module.takeError());
+  return module;
 }
 
 } // namespace clew::cli

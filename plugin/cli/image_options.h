@@ -2,7 +2,7 @@
 #pragma once
 
 #include "plugin/cli/command.h"
-#include "unwinders/cache/companion_cache.h"
+#include "unwinders/module/module.h"
 
 namespace clew::cli {
 
@@ -12,7 +12,7 @@ public:
 
   /// The path of a file with headers: `path` itself, or one that wraps it. Errors name `path`.
   llvm::Expected<std::string> withHeaders(const std::string &path);
-  llvm::Expected<std::unique_ptr<Image>> open(const std::string &path);
+  llvm::Expected<Module> open(const std::string &path);
   bool isGiven() const { return !base.empty() || !cpu.empty(); }
 
 private:
@@ -20,7 +20,6 @@ private:
 
   llvm::cl::opt<std::string> base;
   llvm::cl::opt<std::string> cpu;
-  std::optional<CompanionCache> cache;
 };
 
 } // namespace clew::cli

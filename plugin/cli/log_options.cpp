@@ -1,6 +1,6 @@
 #include "plugin/cli/log_options.h"
 
-#include "disasm/text.h"
+#include "disasm/support/text.h"
 
 #include <llvm/Support/ConvertUTF.h>
 #include <llvm/Support/FileSystem.h>
@@ -17,10 +17,10 @@ llvm::Error inOption(const cl::Option &option, llvm::StringRef argument, const l
   return makeError("--" + option.ArgStr + " " + argument + ": " + cause);
 }
 
-llvm::Expected<Address> parseWord(llvm::StringRef text, const Snapshot &snapshot) {
+llvm::Expected<Address> parseWord(llvm::StringRef text, const Process &process) {
   auto value = parseAddress(text);
-  if (value && snapshot.wrapped(*value) != *value)
-    return makeError("'" + text + "' is too wide for " + snapshot.architecture.name);
+  if (value && process.wrapped(*value) != *value)
+    return makeError("'" + text + "' is too wide for " + process.architecture.name);
   return value;
 }
 

@@ -1,9 +1,9 @@
 // `--log`, `--memory` and `--register`: what `clew bt` takes in place of a core file.
 #pragma once
 
-#include "disasm/log/dump.h"
-#include "disasm/log/logged_registers.h"
 #include "plugin/cli/command.h"
+#include "unwinders/process/log/dump.h"
+#include "unwinders/process/log/logged_registers.h"
 
 namespace clew::cli {
 

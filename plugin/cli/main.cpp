@@ -1,7 +1,7 @@
 // The `clew` command: the analysis without a debugger.
-#include "disasm/text.h"
+#include "disasm/support/progress.h"
+#include "disasm/support/text.h"
 #include "plugin/cli/command.h"
-#include "unwinders/progress.h"
 
 #include <llvm/Support/WithColor.h>
 

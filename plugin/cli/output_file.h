@@ -1,7 +1,7 @@
 // Writes a command's result so that nobody sees half of it, and a failure leaves the old file.
 #pragma once
 
-#include "disasm/files.h"
+#include "disasm/support/files.h"
 
 #include <llvm/Support/Error.h>
 

@@ -1,12 +1,12 @@
 // `clew recover`: writes the plans of a binary to a file, for tools that know nothing of Clew.
 
-#include "disasm/text.h"
+#include "disasm/formats/flat/flat_image.h"
+#include "disasm/support/text.h"
 #include "plugin/cli/image_options.h"
 #include "plugin/cli/output_file.h"
-#include "plugin/embed/table_writer.h"
-#include "unwinders/export/breakpad.h"
-#include "unwinders/firmware/flat_image.h"
-#include "unwinders/output/companion.h"
+#include "unwinders/writers/breakpad.h"
+#include "unwinders/writers/companion.h"
+#include "unwinders/writers/trace/table_writer.h"
 
 #include <llvm/Support/BuryPointer.h>
 #include <llvm/Support/FileSystem.h>
@@ -68,7 +68,7 @@ llvm::Error run() {
   auto path = imageOptions.withHeaders(binary);
   if (!path)
     return path.takeError();
-  auto files = ModuleFiles::open(*path, debugFile);
+  auto files = Module::open(*path, debugFile);
   if (!files)
     return inFile(binary, files.takeError());
 
@@ -85,6 +85,7 @@ llvm::Error run() {
   }
   if (output.empty() && files->image().buildId.size() < 2)
     return inFile(binary, makeError("it has no build ID to be found by; use -o"));
+  // Going through a whole file system would push the debuggers' modules out of the cache.
   auto plans = std::make_unique<PlanTable>();
   if (llvm::Error error = files->recoverPlans().moveInto(*plans))
     return inFile(binary, std::move(error));

@@ -1,6 +1,6 @@
 // `clew setup`: prints the lines that load this copy of Clew. It edits none of the user's files.
 
-#include "disasm/text.h"
+#include "disasm/support/text.h"
 #include "plugin/cli/command.h"
 
 #include <llvm/Config/llvm-config.h>

@@ -1,8 +1,6 @@
 // clew thunks BINARY
 #include "plugin/cli/image_options.h"
-#include "unwinders/plans/compiler_tables.h"
-#include "unwinders/recover.h"
-#include "unwinders/thunks/listing.h"
+#include "unwinders/analysis/thunks/listing.h"
 
 namespace clew::cli {
 namespace {
@@ -18,13 +16,13 @@ cl::opt<std::string> binary(cl::Positional, cl::Required, cl::desc("BINARY"), cl
 cl::opt<bool> json("json", cl::desc("Print a JSON array"), cl::sub(command), cl::cat(category()));
 
 llvm::Error run() {
-  auto image = imageOptions.open(binary);
-  if (!image)
-    return image.takeError();
-  auto plans = recoverPlans(**image, {.compilerCovered = readCompilerCoverage(*(*image)->object)});
+  auto module = imageOptions.open(binary);
+  if (!module)
+    return module.takeError();
+  auto plans = module->plans();
   if (!plans)
     return inFile(binary, plans.takeError());
-  const std::vector<ListedThunk> thunks = listThunks(**image, *plans);
+  const std::vector<ListedThunk> thunks = listThunks(module->image(), *plans);
   llvm::outs() << (json ? thunksAsJson(thunks) : thunksAsText(thunks));
   return llvm::Error::success();
 }

@@ -1,7 +1,7 @@
 // clew verify BINARY
-#include "disasm/text.h"
+#include "disasm/support/text.h"
 #include "plugin/cli/command.h"
-#include "unwinders/verify.h"
+#include "unwinders/analysis/verify.h"
 
 #include <llvm/Support/FormatVariadic.h>
 #include <llvm/Support/JSON.h>

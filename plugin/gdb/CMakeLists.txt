@@ -7,7 +7,7 @@ target_link_options(clew-gdb-helper PRIVATE -static-libstdc++ -static-libgcc LIN
 
 file(GLOB sources CONFIGURE_DEPENDS worker/*.cpp)
 add_executable(clew-gdb-worker ${sources})
-target_link_libraries(clew-gdb-worker PRIVATE clew-unwinders)
+target_link_libraries(clew-gdb-worker PRIVATE clew-walker)
 clew_precompile(clew-gdb-worker)
 
 set(programs "${PROJECT_BINARY_DIR}/libexec/clew")

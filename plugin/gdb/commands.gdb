@@ -249,8 +249,30 @@ define clew explain
 end
 document clew explain
 Show the unwind rule at an address and the instructions it follows from, or why there is none.
-Usage: clew explain [ADDRESS]
+Usage: clew explain [--trace] [ADDRESS]
 ADDRESS is a number, a function or an expression; the default is the selected frame.
+end
+
+# A script cannot compare words, so the option is a subcommand.
+define-prefix clew explain
+define clew explain --trace
+  _clew_look 256
+  if $argc > 1
+    echo error: write the expression with no spaces\n
+  else
+    if $argc
+      _clew_evaluate trace 256 $arg0
+    else
+      if $_thread
+        eval "_clew_work trace-frame 256 %llu", $pc
+      else
+        echo error: there is no stopped process, so give an address\n
+      end
+    end
+  end
+end
+document clew explain --trace
+Also show which assumptions are tried, and why each is dropped.
 end
 
 # The user's words reach the worker in a file, so that no shell sees them.

@@ -5,7 +5,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(REMOVE_ITEM sources "${CMAKE_CURRENT_SOURCE_DIR}/loader/loader.cpp")
 add_library(clew-lldb-plugin MODULE ${sources})
 target_include_directories(clew-lldb-plugin SYSTEM PRIVATE "${LLDB_INCLUDE_DIR}")
-target_link_libraries(clew-lldb-plugin PRIVATE clew-remote clew-unwinders "${LLDB_LIBRARY}")
+target_link_libraries(clew-lldb-plugin PRIVATE clew-remote clew-walker "${LLDB_LIBRARY}")
 clew_precompile(clew-lldb-plugin)
 target_link_options(clew-lldb-plugin PRIVATE LINKER:--no-undefined LINKER:--exclude-libs,ALL)
 set_target_properties(clew-lldb-plugin PROPERTIES

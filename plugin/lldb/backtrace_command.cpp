@@ -1,10 +1,12 @@
 #include "plugin/lldb/backtrace_command.h"
 
-#include "disasm/microcontroller.h"
-#include "disasm/pe/pe_reader.h"
-#include "disasm/text.h"
+#include "disasm/formats/elf/elf_reader.h"
+#include "disasm/formats/image_file.h"
+#include "disasm/isa/microcontroller.h"
+#include "disasm/support/text.h"
 #include "plugin/lldb/command_hooks.h"
 #include "plugin/lldb/memory/missing_dlls.h"
+#include "plugin/lldb/memory/process_view.h"
 #include "unwinders/walker/report.h"
 
 #include <lldb/API/SBMemoryRegionInfo.h>
@@ -15,24 +17,16 @@
 namespace clew {
 namespace {
 
-constexpr Address smallestPage = 4096;
-
-class StoppedProcess : public Snapshot {
+/// With its threads and modules, which also tell better where code is.
+class StoppedProcess : public LldbProcess {
 public:
-  StoppedProcess(const Image &program, const lldb::SBTarget &target)
-      : Snapshot(program.architecture, program.isBigEndian), target(target) {
-    isWindows = isPe(program);
+  StoppedProcess(const ImageFile &program, const lldb::SBTarget &target)
+      : LldbProcess(program, target) {
+    isWindows = program.isPe();
   }
 
-  std::size_t read(Address address, llvm::MutableArrayRef<std::uint8_t> bytes) const override {
-    lldb::SBError error;
-    if (const std::size_t size =
-            target.GetProcess().ReadMemory(address, bytes.data(), bytes.size(), error))
-      return size;
-    // A core has no code, but the module's file does.
-    return isInCodeSection(address) ? target.ReadMemory(target.ResolveLoadAddress(address),
-                                                        bytes.data(), bytes.size(), error)
-                                    : 0;
+  bool isKnownCode(Address address) const override {
+    return mayBeCode(address) && moduleAt(address);
   }
 
   bool mayBeCode(Address address) const override {
@@ -83,6 +77,8 @@ public:
         loaded.range = {std::min(loaded.range.start, start),
                         std::max(loaded.range.end, start + section.GetByteSize())};
     }
+    if (const auto format = architecture.hasModeBit ? codeFormatOf(path) : std::nullopt)
+      loaded.processorFlags = format->processorFlags;
     if (isMissingDll(target, module)) {
       loaded.state = LoadedModule::State::Missing;
       loaded.path.clear();
@@ -91,19 +87,10 @@ public:
       loaded.state = LoadedModule::State::InMemory;
       loaded.path.clear();
       // Its section headers follow its segment.
-      loaded.range.end = llvm::alignTo(loaded.range.end, smallestPage);
+      loaded.range.end = llvm::alignTo(loaded.range.end, pageSize);
     }
     modules.push_back(std::move(loaded));
   }
-
-private:
-  bool isInCodeSection(Address address) const {
-    return (target.ResolveLoadAddress(address).GetSection().GetPermissions() &
-            lldb::ePermissionsExecutable) != 0;
-  }
-
-  /// The SB API has few const methods.
-  mutable lldb::SBTarget target;
 };
 
 } // namespace
@@ -125,28 +112,27 @@ llvm::Expected<std::string> annotatedBacktrace(Session &session, const lldb::SBT
   if (!hasLiveProcess(target) || isRunning(target))
     return makeError("there is no stopped process");
   const std::string path = pathOf(lldb::SBTarget(target).GetExecutable());
-  auto program = Image::open(path);
+  auto program = ImageFile::open(path);
   if (!program)
     return makeError(printable(path) + ": " + llvm::toString(program.takeError()));
 
-  StoppedProcess snapshot(**program, target);
+  StoppedProcess stopped(**program, target);
   for (const lldb::SBModule &module : modulesOf(target))
-    snapshot.addModule(module, session.recordOf(target, module).debugFile());
+    stopped.addModule(module, session.recordOf(target, module).debugFile());
   lldb::SBProcess process = lldb::SBTarget(target).GetProcess();
   if (!allThreads)
-    snapshot.addThread(process.GetSelectedThread());
+    stopped.addThread(process.GetSelectedThread());
   for (std::uint32_t i = 0; allThreads && i < process.GetNumThreads(); ++i)
-    snapshot.addThread(process.GetThreadAtIndex(i));
-  if (const Microcontroller *chip = microcontrollerOf(snapshot.architecture))
-    for (StoppedThread &thread : snapshot.threads) {
+    stopped.addThread(process.GetThreadAtIndex(i));
+  if (const Microcontroller *chip = stopped.architecture.microcontroller)
+    for (StoppedThread &thread : stopped.threads) {
       thread.registers.pc.mode = Mode::Compressed;
       thread.registers.set(chip->processStack, session.processStack().find(target));
     }
 
   std::string text;
   llvm::raw_string_ostream out(text);
-  CompanionCache cache(CompanionCache::defaultDirectory());
-  printBacktraces(snapshot, cache, options, out);
+  printBacktraces(stopped, options, out);
   return text;
 }
 

@@ -13,6 +13,8 @@
 
 namespace clew {
 
+inline constexpr std::array startCommands = {"process launch", "process attach", "process connect"};
+
 class CommandHooks {
 public:
   /// Gets the words after the command's name, with aliases expanded. A raw command, such as

@@ -1,11 +1,11 @@
 #include "plugin/lldb/commands.h"
 
-#include "disasm/text.h"
+#include "disasm/support/text.h"
 #include "plugin/lldb/backtrace_command.h"
 #include "plugin/lldb/stack_end.h"
 #include "plugin/lldb/step/live_slots.h"
-#include "unwinders/explain.h"
-#include "unwinders/status.h"
+#include "unwinders/module/explain.h"
+#include "unwinders/module/status.h"
 
 #include <lldb/API/SBCommandInterpreter.h>
 #include <lldb/API/SBCommandReturnObject.h>
@@ -76,7 +76,7 @@ llvm::Expected<lldb::SBAddress> parseAddress(lldb::SBTarget target, const std::s
   return resolve(target, number);
 }
 
-/// Calls `use` with a module's image and plans, its load bias, and what its slots hold.
+/// Calls `use` with a module, its load bias, and what its slots hold.
 template <class Use>
 Output withModule(Stepper &stepper, const lldb::SBTarget &target, const lldb::SBModule &module,
                   Use use) {
@@ -84,18 +84,20 @@ Output withModule(Stepper &stepper, const lldb::SBTarget &target, const lldb::SB
     return makeError(nameOf(module) + " has no file, so it is left to LLDB");
   return stepper.withCode(target, [&](LoadedCode &code) -> Output {
     auto file = code.open(target, module);
-    auto plans = file ? (*file)->plans() : file.takeError();
-    if (!plans)
-      return plans.takeError();
-    return use((*file)->image(), *plans, loadBias(target, module).value_or(0),
+    if (!file)
+      return file.takeError();
+    return use(**file, loadBias(target, module).value_or(0),
                liveSlots(code, target, module, *file));
   });
 }
 
 Output explainAddress(Session &session, Stepper &stepper, const lldb::SBTarget &target,
-                      const std::string &argument) {
+                      const std::string &words) {
   if (!target.IsValid())
     return noTarget();
+  llvm::StringRef rest = words;
+  const bool traces = rest.consume_front("--trace") || rest.consume_back(" --trace");
+  const std::string argument = rest.trim().str();
   session.synchronize(target, visibleStack);
   auto address = parseAddress(target, argument);
   if (!address)
@@ -110,16 +112,19 @@ Output explainAddress(Session &session, Stepper &stepper, const lldb::SBTarget &
     return makeError(hex(address->GetOffset()) + " is in no module");
   return withModule(
       stepper, target, module,
-      [&](const Image &image, const PlanTable &plans, Address bias, const SlotReader &slots) {
+      [&](const Module &file, Address bias, const SlotReader &slots) -> Output {
         // A caller's rule is that of the last byte of its call, at an odd address with no mode bit.
         Address inFile = address->GetFileAddress();
         if (!frame.IsValid())
-          inFile = image.architecture.codeAddress(inFile).address;
-        Output text = explain(image, plans, inFile, bias);
-        if (text)
-          *text += describeChain(image, plans, inFile, bias, slots);
-        if (text && frame.IsValid())
-          *text += whyStackEnds(frame, image, plans, inFile);
+          inFile = file.image().architecture.codeAddress(inFile).address;
+        Output text = explain(file, inFile, {bias, slots, traces});
+        if (!text || !frame.IsValid() ||
+            frame.GetThread().GetFrameAtIndex(frame.GetFrameID() + 1).IsValid())
+          return text;
+        // Where the analysis has no rule, the text has given its reason.
+        if (const auto found = llvm::expectedToOptional(file.ruleAt({inFile}));
+            found && (found->rule.givesCaller() || found->source != FoundRule::Source::Recovered))
+          *text += whyStackEnds(frame, found->rule);
         return text;
       });
 }
@@ -141,12 +146,15 @@ Output thunks(Session &session, Stepper &stepper, const lldb::SBTarget &target,
                    : lldb::SBFileSpec(name.str().c_str(), /*resolve=*/false));
   if (!module.IsValid())
     return makeError("the target has no module '" + printable(name) + "'; see 'image list'");
-  return withModule(
-      stepper, target, module,
-      [&](const Image &image, const PlanTable &plans, Address bias, const SlotReader &slots) {
-        const std::vector<ListedThunk> listed = listThunks(image, plans, bias, slots);
-        return asJson ? thunksAsJson(listed) : thunksAsText(listed);
-      });
+  return withModule(stepper, target, module,
+                    [&](const Module &file, Address bias, const SlotReader &slots) -> Output {
+                      auto plans = file.plans();
+                      if (!plans)
+                        return plans.takeError();
+                      const std::vector<ListedThunk> listed =
+                          listThunks(file.image(), *plans, bias, slots);
+                      return asJson ? thunksAsJson(listed) : thunksAsText(listed);
+                    });
 }
 
 Output step(Session &session, Stepper &stepper, const lldb::SBTarget &target,
@@ -194,9 +202,10 @@ struct Subcommand {
 constexpr std::array<Subcommand, 8> subcommands{{
     {"status", "", status,
      "Show where each module's unwind plans come from, and how much of its code they cover."},
-    {"explain", " [ADDRESS]", explainAddress,
+    {"explain", " [--trace] [ADDRESS]", explainAddress,
      "Show the unwind rule at an address and the instructions it follows from, or why there is "
-     "none. ADDRESS is a number, a function or an expression; the default is the selected frame."},
+     "none. ADDRESS is a number, a function or an expression; the default is the selected frame. "
+     "With --trace, also show which assumptions are tried, and why each is dropped."},
     {"bt", " [all] [--scan] [--json]", backtrace,
      "Show the stack of the selected thread, or of all, with how each frame was found and why the "
      "stack ends. With --scan, go on from there by guessing."},

@@ -1,6 +1,6 @@
 #include "plugin/lldb/module_facts.h"
 
-#include "disasm/text.h"
+#include "disasm/support/text.h"
 
 #include <lldb/API/SBDebugger.h>
 #include <lldb/API/SBProcess.h>

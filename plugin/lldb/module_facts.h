@@ -1,8 +1,8 @@
 // What LLDB can tell of a module at once, without Clew reading its file.
 #pragma once
 
-#include "disasm/address.h"
-#include "unwinders/policy.h"
+#include "disasm/support/address.h"
+#include "unwinders/module/policy.h"
 
 #include <lldb/API/SBModule.h>
 #include <lldb/API/SBTarget.h>

@@ -1,8 +1,7 @@
 #include "plugin/lldb/patches.h"
 
 #include "plugin/lldb/memory/process_view.h"
-#include "unwinders/memory/memory_code.h"
-#include "unwinders/walker/stored_plans.h"
+#include "unwinders/analysis/memory/memory_code.h"
 
 #include <lldb/API/SBProcess.h>
 #include <lldb/API/SBThread.h>
@@ -14,26 +13,27 @@ std::optional<Patch> patchForLeadIn(const lldb::SBFrame &frame) {
   if (frame.GetFrameID() != 0 || !llvm::StringRef(frame.GetSymbol().GetName()).starts_with("gap_"))
     return std::nullopt;
   lldb::SBProcess process = frame.GetThread().GetProcess();
-  const std::optional<TargetMemory> memory = memoryOf(process.GetTarget());
+  const std::optional<LldbProcess> memory = memoryOf(process.GetTarget());
   if (!memory || !isInLeadIn(*memory, frame.GetPC()))
     return std::nullopt;
-  const FrameSite site = siteOf(frame, memory->architecture);
+  const FrameSite site = siteOf(frame, *memory);
   return Patch{{frame.GetPCAddress().GetFileAddress(), site.mode.value_or(Mode::Standard)},
                MemoryCode::analyse(*memory, site).rule(),
                process.GetStopID()};
 }
 
-std::optional<Patch> patchForFramePointer(const lldb::SBFrame &last, const TrackedModule &tracked,
-                                          CompanionCache &cache) {
-  const std::optional<TargetMemory> memory = memoryOf(last.GetThread().GetProcess().GetTarget());
+std::optional<Patch> patchForFramePointer(const lldb::SBFrame &last, const TrackedModule &tracked) {
+  const std::optional<LldbProcess> memory = memoryOf(last.GetThread().GetProcess().GetTarget());
   if (!memory)
     return std::nullopt;
-  const FrameSite site = siteOf(last, memory->architecture);
+  const FrameSite site = siteOf(last, *memory);
   const std::optional<Rule> rule = checkedFramePointer(*memory, site, CodeOrigin::File);
   const auto files = rule ? llvm::expectedToOptional(tracked.openFiles()) : std::nullopt;
-  const auto plans = files ? llvm::expectedToOptional(obtainPlans(*files, cache)) : std::nullopt;
+  if (!files)
+    return std::nullopt;
+  auto plans = files->plans();
   const Address address = ruleAddress(last).GetFileAddress();
-  if (!plans || plans->compilerFunctionAt(address))
+  if (llvm::errorToBool(plans.takeError()) || plans->compilerFunctionAt(address))
     return std::nullopt;
   if (const Row *row = plans->rowAt(address);
       row && (plans->rules[row->rule].givesCaller() ||

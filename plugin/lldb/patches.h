@@ -12,7 +12,6 @@ namespace clew {
 std::optional<Patch> patchForLeadIn(const lldb::SBFrame &frame);
 
 /// For the last frame, if its module has no rule for it and its frame pointer checks out.
-std::optional<Patch> patchForFramePointer(const lldb::SBFrame &last, const TrackedModule &tracked,
-                                          CompanionCache &cache);
+std::optional<Patch> patchForFramePointer(const lldb::SBFrame &last, const TrackedModule &tracked);
 
 } // namespace clew

@@ -1,9 +1,10 @@
 #include "plugin/lldb/process_files.h"
 
-#include "disasm/core/elf_outline.h"
-#include "disasm/files.h"
-#include "disasm/image/fingerprint.h"
-#include "disasm/text.h"
+#include "disasm/formats/elf/elf_file.h"
+#include "disasm/formats/elf/fingerprint.h"
+#include "disasm/formats/image_file.h"
+#include "disasm/support/files.h"
+#include "disasm/support/text.h"
 #include "plugin/lldb/command_hooks.h"
 #include "plugin/lldb/memory/process_view.h"
 #include "plugin/lldb/module_facts.h"
@@ -54,14 +55,13 @@ bool isAnotherBuild(const lldb::SBTarget &target, const lldb::SBModule &module,
   const std::string path = pathOf(module.GetFileSpec());
   const auto ours = fs::equivalent(path, file.path) || !module.IsFileBacked()
                         ? std::nullopt
-                        : llvm::expectedToOptional(Image::open(path));
+                        : llvm::expectedToOptional(ImageFile::open(path));
   if (!ours || !(*ours)->object->isELF())
     return false;
-  if (const auto theirs = llvm::expectedToOptional(Image::open(file.path)))
+  if (const auto theirs = llvm::expectedToOptional(ImageFile::open(file.path)))
     return !isSameBuild(**ours, **theirs);
-  const std::optional<TargetMemory> memory = memoryOf(target);
-  return memory &&
-         Fingerprint(**ours).differsFrom(memory->read, loadBias(target, module).value_or(0));
+  const std::optional<LldbProcess> memory = memoryOf(target);
+  return memory && Fingerprint(**ours).differsFrom(*memory, loadBias(target, module).value_or(0));
 }
 
 } // namespace
@@ -99,8 +99,8 @@ bool ProcessFiles::replaceRebuilt(const lldb::SBTarget &target, const lldb::SBMo
 
 llvm::Error ProcessFiles::adopt(lldb::SBTarget target, const MappedFile &file,
                                 const lldb::SBModule &original) {
-  auto outline = file.path.empty() ? makeError("Clew may not open the mapped file")
-                                   : ElfOutline::open(file.path);
+  auto outline =
+      file.path.empty() ? makeError("Clew may not open the mapped file") : ElfFile::open(file.path);
   // LLDB calls a module by its file's name, and a path in /proc goes with the process.
   auto copy = outline
                   ? scratch.write(llvm::sys::path::filename(file.name), outline->file->getBuffer())

@@ -2,8 +2,8 @@
 // other files or to none. This gives it the files that a process on this machine really has.
 #pragma once
 
-#include "disasm/core/mapped_files.h"
 #include "plugin/lldb/scratch_folder.h"
+#include "unwinders/process/mapped_files.h"
 
 #include <lldb/API/SBModule.h>
 #include <lldb/API/SBTarget.h>

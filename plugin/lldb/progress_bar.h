@@ -1,7 +1,7 @@
 // Shows long analyses on LLDB's terminal, or in its client, and lets Ctrl-C end them.
 #pragma once
 
-#include "unwinders/progress.h"
+#include "disasm/support/progress.h"
 
 #include <lldb/API/SBDebugger.h>
 

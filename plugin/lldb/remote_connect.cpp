@@ -1,6 +1,6 @@
 #include "plugin/lldb/remote_connect.h"
 
-#include "disasm/text.h"
+#include "disasm/support/text.h"
 #include "plugin/lldb/module_facts.h"
 #include "plugin/remote/core_stub.h"
 #include "plugin/remote/register_description.h"
@@ -81,7 +81,7 @@ bool RemoteConnector::openCore(llvm::ArrayRef<llvm::StringRef> arguments,
                                llvm::function_ref<void(const lldb::SBTarget &)> prepare) {
   std::vector<llvm::StringRef> rest = arguments;
   const std::string path = takeCoreOption(rest);
-  const auto outline = llvm::expectedToOptional(ElfOutline::open(path));
+  const auto outline = llvm::expectedToOptional(ElfFile::open(path));
   const auto triple = outline ? remote::tripleIfServed(*outline) : std::nullopt;
   if (!triple)
     return false;

@@ -1,6 +1,6 @@
 #include "plugin/lldb/scratch_folder.h"
 
-#include "disasm/files.h"
+#include "disasm/support/files.h"
 
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>

@@ -1,6 +1,6 @@
 #include "plugin/lldb/session.h"
 
-#include "disasm/text.h"
+#include "disasm/support/text.h"
 #include "plugin/lldb/command_hooks.h"
 #include "plugin/lldb/memory/missing_dlls.h"
 #include "plugin/lldb/patches.h"
@@ -8,7 +8,7 @@
 #include "plugin/lldb/stack_end.h"
 #include "plugin/lldb/symbol_files.h"
 #include "plugin/lldb/target_mutex.h"
-#include "unwinders/output/subprograms.h"
+#include "unwinders/writers/subprograms.h"
 
 #include <lldb/API/SBProcess.h>
 #include <lldb/API/SBStringList.h>
@@ -47,7 +47,7 @@ lldb::SBThread selectedThread(lldb::SBTarget target) {
 /// Unless the stub says which bits of a return address are its signature, LLDB cannot follow the
 /// compiler's CFI through a function that signs it.
 void maskSignatures(lldb::SBTarget target) {
-  const std::optional<TargetMemory> memory = memoryOf(target);
+  const std::optional<LldbProcess> memory = memoryOf(target);
   if (!memory || memory->architecture.signatureBits == 0 ||
       selectedThread(target).GetFrameAtIndex(0).FindRegister("code_mask").IsValid())
     return;
@@ -80,8 +80,7 @@ private:
   std::scoped_lock<std::recursive_mutex> sessionLock;
 };
 
-Session::Session(const lldb::SBDebugger &debugger)
-    : debugger(debugger), cache(CompanionCache::defaultDirectory()) {}
+Session::Session(const lldb::SBDebugger &debugger) : debugger(debugger) {}
 
 void Session::setEnabled(bool value) {
   const Lock lock(*this, debugger.GetSelectedTarget());
@@ -168,7 +167,8 @@ bool Session::providePlan(lldb::SBTarget target, const lldb::SBFrame &frame) {
     memoryModules.checkToken(frame);
   if (patch(target, frame.GetModule(), patchForLeadIn(frame)))
     return true;
-  lldb::SBAddress address = target.ResolveLoadAddress(frame.GetPC() - (frame.GetFrameID() != 0));
+  lldb::SBAddress address =
+      target.ResolveLoadAddress(FrameAddress{frame.GetPC(), frame.GetFrameID() != 0}.inside());
   const auto isLeftToLldb = [&](const lldb::SBModule &module) {
     if (!module.IsValid())
       return false;
@@ -184,7 +184,7 @@ bool Session::providePlan(lldb::SBTarget target, const lldb::SBFrame &frame) {
   // Telling a return address from an exact pc takes a look at memory, so that comes second.
   if (isLeftToLldb(address.GetModule()) && address.GetModule() == frame.GetModule())
     return false;
-  address = target.ResolveLoadAddress(frame.GetPC() - !hasExactPc(frame));
+  address = target.ResolveLoadAddress(addressOf(frame).inside());
   const lldb::SBModule module = address.GetModule();
   if (isLeftToLldb(module))
     return false;
@@ -209,7 +209,7 @@ bool Session::attach(const lldb::SBTarget &target, TrackedModule &tracked) {
   if (tracked.isRebuilt() && !tracked.companion &&
       processFiles.replaceRebuilt(target, tracked.module))
     return true;
-  auto outcome = tracked.attach(target, cache, scratch);
+  auto outcome = tracked.attach(target, scratch);
   // LLDB has the old file mapped, and would die of reading what is no longer there.
   if (!outcome && tracked.isOverwritten())
     llvm::consumeError(
@@ -238,7 +238,7 @@ void Session::checkAgainstProcess(const lldb::SBTarget &target, TrackedModule &t
 bool Session::followFramePointer(const lldb::SBTarget &target, const lldb::SBFrame &last) {
   const lldb::SBModule module = ruleAddress(last).GetModule();
   return module.IsValid() && nameOf(module) != memoryModuleName && track(module).companion &&
-         patch(target, module, patchForFramePointer(last, track(module), cache));
+         patch(target, module, patchForFramePointer(last, track(module)));
 }
 
 bool Session::patch(const lldb::SBTarget &target, const lldb::SBModule &module,
@@ -264,15 +264,16 @@ void Session::removeMemoryModules(const lldb::SBTarget &target) {
 std::optional<std::string> Session::explainMemory(lldb::SBTarget target, Address address,
                                                   const lldb::SBFrame &frame) {
   const Lock lock(*this, target);
-  if (const MemoryCode *code = memoryModules.find(target, address))
-    return code->explain(address) +
-           (frame.IsValid() ? whyStackEnds(frame, *code->image, code->plans, address) : "");
+  if (const MemoryCode *code = memoryModules.find(target, address)) {
+    const Row *row = code->plans.rowAt(address);
+    const Rule *rule = row && frame.IsValid() ? &code->plans.rules[row->rule] : nullptr;
+    return code->explain(address) + (rule && rule->givesCaller() ? whyStackEnds(frame, *rule) : "");
+  }
   const lldb::SBModule module = target.ResolveLoadAddress(address).GetModule();
-  const std::optional<TargetMemory> memory = memoryOf(target);
+  const std::optional<LldbProcess> memory = memoryOf(target);
   if (!memory || (module.IsValid() && module.IsFileBacked() && !track(module).isOnlyInMemory()))
     return std::nullopt;
-  const FrameSite site =
-      frame.IsValid() ? siteOf(frame, memory->architecture) : FrameSite{.pc = address};
+  const FrameSite site = frame.IsValid() ? siteOf(frame, *memory) : FrameSite{{address}};
   MemoryCode code = MemoryCode::analyse(*memory, site);
   if (isMissingDll(target, module))
     crossMissingDll(target, module, site, code);

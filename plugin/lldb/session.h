@@ -70,7 +70,6 @@ private:
   /// Whether the user has typed `clew on`, and so wants plans even at a price.
   std::atomic<bool> isAskedFor = false;
   std::recursive_mutex mutex;
-  CompanionCache cache;
   ScratchFolder scratch;
   MemoryModules memoryModules{scratch};
   ProcessFiles processFiles{scratch};

@@ -1,6 +1,6 @@
 #include "plugin/lldb/symbol_files.h"
 
-#include "disasm/text.h"
+#include "disasm/support/text.h"
 #include "plugin/lldb/address_breakpoints.h"
 #include "plugin/lldb/command_hooks.h"
 #include "plugin/lldb/module_facts.h"

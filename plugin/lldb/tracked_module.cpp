@@ -1,11 +1,11 @@
 #include "plugin/lldb/tracked_module.h"
 
-#include "disasm/files.h"
-#include "disasm/text.h"
+#include "disasm/support/files.h"
+#include "disasm/support/text.h"
 #include "plugin/lldb/memory/process_view.h"
 #include "plugin/lldb/symbol_files.h"
-#include "unwinders/output/subprograms.h"
-#include "unwinders/walker/stored_plans.h"
+#include "unwinders/writers/companions.h"
+#include "unwinders/writers/subprograms.h"
 
 #include <lldb/API/SBFrame.h>
 #include <lldb/API/SBProcess.h>
@@ -19,7 +19,7 @@
 namespace clew {
 namespace {
 
-llvm::sys::fs::file_status statusOf(const std::string &path) {
+llvm::sys::fs::file_status fileStatusOf(const std::string &path) {
   llvm::sys::fs::file_status status;
   std::ignore = llvm::sys::fs::status(path, status);
   return status;
@@ -35,7 +35,7 @@ llvm::Expected<std::string> copyUnderName(llvm::StringRef path, llvm::StringRef 
 
 /// Before LLDB 22, a module with DWARF loses its sections, and so its breakpoints, to any symbol
 /// file. Returns where in the file the section name is that must then be hidden.
-std::optional<std::size_t> nameToHide(const Image &image) {
+std::optional<std::size_t> nameToHide(const ImageFile &image) {
   if (LLVM_VERSION_MAJOR >= 22 || !image.object->isELF())
     return std::nullopt;
   for (const llvm::object::SectionRef &section : image.object->sections())
@@ -46,9 +46,9 @@ std::optional<std::size_t> nameToHide(const Image &image) {
 }
 
 /// Whether LLDB gets an altered copy of an ELF file. It needs section headers to place symbols.
-bool needsCopy(const Image &image) { return image.hasRebuiltSections || nameToHide(image); }
+bool needsCopy(const ImageFile &image) { return image.hasRebuiltSections || nameToHide(image); }
 
-llvm::Expected<std::string> writeCopy(const Image &image, llvm::StringRef name,
+llvm::Expected<std::string> writeCopy(const ImageFile &image, llvm::StringRef name,
                                       ScratchFolder &scratch) {
   const std::optional<std::size_t> hidden = nameToHide(image);
   if (!hidden)
@@ -74,7 +74,7 @@ llvm::Expected<std::string> writePrimer(llvm::StringRef companion, ScratchFolder
 } // namespace
 
 TrackedModule::TrackedModule(const lldb::SBModule &module)
-    : module(module), path(pathOf(module.GetFileSpec())), firstSeen(statusOf(path)),
+    : module(module), path(pathOf(module.GetFileSpec())), firstSeen(fileStatusOf(path)),
       sizes(sectionSizes(module)) {}
 
 bool TrackedModule::isWorthAttachingEarly(lldb::SBTarget target) const {
@@ -117,11 +117,11 @@ bool TrackedModule::isOnlyInMemory() const {
 
 bool TrackedModule::isRebuilt() const {
   return llvm::sys::fs::exists(path) &&
-         statusOf(path).getLastModificationTime() != firstSeen.getLastModificationTime();
+         fileStatusOf(path).getLastModificationTime() != firstSeen.getLastModificationTime();
 }
 
 bool TrackedModule::isOverwritten() const {
-  return isRebuilt() && statusOf(path).getUniqueID() == firstSeen.getUniqueID();
+  return isRebuilt() && fileStatusOf(path).getUniqueID() == firstSeen.getUniqueID();
 }
 
 bool TrackedModule::hasLostCompanion() const {
@@ -143,8 +143,8 @@ bool TrackedModule::wouldLoseThreadLocals(lldb::SBTarget target) const {
          target.GetProcess().GetSelectedThread().GetFrameAtIndex(0).FindRegister("tp").IsValid();
 }
 
-llvm::Expected<ModuleFiles> TrackedModule::openFiles() const {
-  auto files = ModuleFiles::open(path, debugFile());
+llvm::Expected<Module> TrackedModule::openFiles() const {
+  auto files = Module::open(path, debugFile());
   if (!files)
     return files;
   std::string uuid = llvm::StringRef(module.GetUUIDString()).str();
@@ -157,34 +157,33 @@ llvm::Expected<ModuleFiles> TrackedModule::openFiles() const {
   return files;
 }
 
-llvm::Expected<CachedCompanion> TrackedModule::obtainCompanion(const ModuleFiles &files,
-                                                               CompanionCache &cache,
-                                                               ScratchFolder &scratch) const {
+llvm::Expected<CacheEntry> TrackedModule::obtainCompanion(const Module &files,
+                                                          ScratchFolder &scratch) const {
   if (patches.empty())
-    return cache.obtain(files);
-  auto plans = obtainPlans(files, cache);
-  if (!plans)
-    return plans.takeError();
+    return clew::obtainCompanion(files, CompanionKind::Lldb);
+  auto shared = files.plans();
+  if (!shared)
+    return shared.takeError();
+  PlanTable plans = *shared;
   for (const Patch &patch : patches)
-    plans->setRule(patch.inFile.address, patch.inFile.mode, patch.rule);
-  auto bytes = writeCompanionOfKind(CompanionKind::Lldb, files, *plans);
+    plans.setRule(patch.inFile.address, patch.inFile.mode, patch.rule);
+  auto bytes = writeCompanionOfKind(CompanionKind::Lldb, files, plans);
   auto written = bytes ? scratch.write("companion", llvm::toStringRef(*bytes)) : bytes.takeError();
   if (!written)
     return written.takeError();
-  return CachedCompanion{*written, {plans->coverage, plans->functions.size()}};
+  return CacheEntry{*written, {plans.coverage, plans.functions.size()}};
 }
 
 llvm::Expected<TrackedModule> TrackedModule::attach(const lldb::SBTarget &target,
-                                                    CompanionCache &cache,
                                                     ScratchFolder &scratch) const {
-  const auto before = statusOf(path).getLastModificationTime();
+  const auto before = fileStatusOf(path).getLastModificationTime();
   auto files = openFiles();
   if (!files)
     return files.takeError();
-  auto cached = obtainCompanion(*files, cache, scratch);
+  auto cached = obtainCompanion(*files, scratch);
   if (!cached)
     return cached.takeError();
-  if (statusOf(path).getLastModificationTime() != before)
+  if (fileStatusOf(path).getLastModificationTime() != before)
     return makeError("the file changed while it was analysed");
 
   TrackedModule attached = *this;
@@ -224,11 +223,11 @@ llvm::Expected<TrackedModule> TrackedModule::attach(const lldb::SBTarget &target
 }
 
 bool TrackedModule::differsFromProcess(lldb::SBTarget target) {
-  const std::optional<TargetMemory> memory = memoryOf(target);
+  const std::optional<LldbProcess> memory = memoryOf(target);
   const std::optional<Address> bias = loadBias(target, module);
   const std::uint32_t process = target.GetProcess().GetUniqueID();
   return companion && memory && bias && std::exchange(comparedWith, process) != process &&
-         fingerprint.differsFrom(memory->read, *bias);
+         fingerprint.differsFrom(*memory, *bias);
 }
 
 llvm::Expected<TrackedModule> TrackedModule::detach(const lldb::SBTarget &target) const {

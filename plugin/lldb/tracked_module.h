@@ -1,10 +1,11 @@
 // One of LLDB's modules, and whether it has a companion: when it should, and how it gets one.
 #pragma once
 
-#include "disasm/image/fingerprint.h"
+#include "disasm/formats/elf/fingerprint.h"
 #include "plugin/lldb/module_facts.h"
 #include "plugin/lldb/scratch_folder.h"
-#include "unwinders/cache/companion_cache.h"
+#include "unwinders/module/cache.h"
+#include "unwinders/module/module.h"
 
 #include <llvm/Support/Chrono.h>
 #include <llvm/Support/FileSystem.h>
@@ -45,17 +46,16 @@ public:
   bool wouldLoseThreadLocals(lldb::SBTarget target) const;
 
   /// Fails if the file is no longer the one that LLDB loaded.
-  llvm::Expected<ModuleFiles> openFiles() const;
+  llvm::Expected<Module> openFiles() const;
   /// The user's separate debug file, or empty.
   std::string debugFile() const;
 
   /// These return what is then in the module's place in the target: itself, or a reloaded one.
-  llvm::Expected<TrackedModule> attach(const lldb::SBTarget &target, CompanionCache &cache,
-                                       ScratchFolder &scratch) const;
+  llvm::Expected<TrackedModule> attach(const lldb::SBTarget &target, ScratchFolder &scratch) const;
   llvm::Expected<TrackedModule> detach(const lldb::SBTarget &target) const;
 
   lldb::SBModule module;
-  std::optional<CachedCompanion> companion;
+  std::optional<CacheEntry> companion;
   /// These are in the companion from the next `attach` on.
   std::vector<Patch> patches;
   /// Why Clew leaves the module alone, or empty.
@@ -66,8 +66,7 @@ public:
   bool isForeign = false;
 
 private:
-  llvm::Expected<CachedCompanion> obtainCompanion(const ModuleFiles &files, CompanionCache &cache,
-                                                  ScratchFolder &scratch) const;
+  llvm::Expected<CacheEntry> obtainCompanion(const Module &files, ScratchFolder &scratch) const;
   /// Whether LLDB holds on to something that a new symbol file would not replace.
   bool needsReload() const;
   llvm::ArrayRef<AddressRange> compilerCoverage();

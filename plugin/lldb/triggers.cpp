@@ -22,7 +22,6 @@ constexpr std::uint32_t manyFrames = 256;
 constexpr std::uint32_t quit = 1;
 constexpr std::uint32_t missedStop = 2;
 
-constexpr std::array startCommands = {"process launch", "process attach", "process connect"};
 constexpr std::array symbolCommands = {"breakpoint set",
                                        "disassemble",
                                        "process continue",

@@ -1,6 +1,6 @@
 #include "plugin/remote/channel.h"
 
-#include "disasm/text.h"
+#include "disasm/support/text.h"
 
 namespace clew::remote {
 namespace {

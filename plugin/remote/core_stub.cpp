@@ -129,9 +129,9 @@ private:
 
 } // namespace
 
-std::optional<std::string> tripleIfServed(const ElfOutline &core) {
+std::optional<std::string> tripleIfServed(const ElfFile &core) {
   const std::string triple = llvm::ELF::convertEMachineToArchName(core.machine).lower() +
-                             (core.pointerSize == 8 ? "64" : "");
+                             (core.encoding.pointerSize == 8 ? "64" : "");
   return core.type == llvm::ELF::ET_CORE && describeRegisters(triple) ? std::optional(triple)
                                                                       : std::nullopt;
 }

@@ -1,6 +1,6 @@
 #include "plugin/remote/packet.h"
 
-#include "disasm/text.h"
+#include "disasm/support/text.h"
 
 #include <numeric>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "plugin/remote/socket.h"
 
-#include "disasm/text.h"
+#include "disasm/support/text.h"
 
 #include <llvm/Support/Errno.h>
 

@@ -36,7 +36,7 @@ def stage(folder: Path, form: str) -> Path:
 
 def load_truth(target: Target, folder: Path) -> dict[int, true_stacks.Stack]:
     """The stacks that two runs agree on, which leaves out whatever depends on time or chance."""
-    saved = folder / "truth.json"
+    saved = folder / "stacks.json"
     if not saved.exists():
         first, second = (true_stacks.trace(target, stage(folder, form)) for form in ("symbols", "stripped"))
         saved.write_text(json.dumps([stack for pc, stack in first.items() if second.get(pc) == stack]))
@@ -46,8 +46,8 @@ def load_truth(target: Target, folder: Path) -> dict[int, true_stacks.Stack]:
 def measure(options: argparse.Namespace, build: BuildTree, driver: Path, target: Target) -> list[backtraces.Score]:
     folder = programs.build(driver, target, build.folder / "benchmarks")
     truth = load_truth(target, folder)
-    # A stack of one frame, in main itself, would be right for any debugger.
-    candidates = sorted(pc for pc, stack in truth.items() if len(stack) > 1)
+    # A stop in main itself would be right for any debugger.
+    candidates = sorted(pc for pc, stack in truth.items() if len(stack) > 1 + true_stacks.FRAMES_BELOW_MAIN)
     sample = random.Random(options.seed).sample(candidates, min(options.samples, len(candidates)))
     scores = []
     for form in options.form:

@@ -9,7 +9,7 @@ from pathlib import Path
 import qemu
 from build_tree import BuildTree
 from targets import Target
-from true_stacks import Stack
+from true_stacks import FRAMES_BELOW_MAIN, Stack
 
 MAX_FRAMES = 200
 TIME_LIMIT = 900
@@ -72,9 +72,10 @@ def judge(truth: dict[int, Stack], printed: dict[int, Stack]) -> Score:
     """An address where the debugger never stopped counts as a failure."""
     score = Score(stops=len(truth))
     for pc, wanted in truth.items():
-        got = printed.get(pc, [])[:len(wanted)]
-        if got != wanted:
-            score.misleading += got != wanted[:len(got)]
+        got = printed.get(pc, [])
+        is_wrong = got != wanted[:len(got)]
+        if is_wrong or len(got) < len(wanted) - FRAMES_BELOW_MAIN:
+            score.misleading += is_wrong
             score.failures.append("\n".join(f"{label:8}{' '.join(map(hex, stack))}"
                                             for label, stack in (("true", wanted), ("printed", got))))
     return score

@@ -15,7 +15,7 @@ from targets import Family, Target
 
 Stack = list[int]  # the pc, then each return address outwards
 
-# _start and glibc's two start-up functions. Debuggers differ on showing them, so stacks end at main.
+# _start and glibc's two start-up functions. A debugger need not show them, but must show no others.
 FRAMES_BELOW_MAIN = 3
 # The frames that `exit` leaves open. Many more means a longjmp, which a shadow stack cannot follow.
 MAX_FRAMES_AT_EXIT = 24
@@ -78,13 +78,13 @@ def _first_stacks(family: Family, executed: Iterable[tuple[int, Instruction]]) -
         if pc not in seen:
             seen.add(pc)
             if len(returns) >= FRAMES_BELOW_MAIN and not governed and pc not in family.kernel_helpers:
-                stacks[pc] = [pc, *reversed(returns[FRAMES_BELOW_MAIN:])]
+                stacks[pc] = [pc, *reversed(returns)]
         governed = instruction.governs or max(governed - 1, 0)
         if instruction.is_call or instruction.may_return:
             transfer = pc, instruction
     if len(returns) > MAX_FRAMES_AT_EXIT:
         raise SystemExit(f"the program left {len(returns)} frames open; longjmp and exceptions cannot be traced")
-    return {pc: stack for pc, stack in stacks.items() if jumps_that_link.isdisjoint(stack)}
+    return {pc: stack for pc, stack in stacks.items() if jumps_that_link.isdisjoint(stack[:-FRAMES_BELOW_MAIN])}
 
 
 def trace(target: Target, program: Path) -> dict[int, Stack]:

@@ -1,7 +1,8 @@
 // Properties of the analysis, on seeded random input.
-#include "unwinders/frames/value.h"
-#include "unwinders/progress.h"
-#include "unwinders/recover.h"
+#include "disasm/cpus/registry.h"
+#include "disasm/support/progress.h"
+#include "unwinders/analysis/machine/value.h"
+#include "unwinders/analysis/recover.h"
 
 #include <gtest/gtest.h>
 
@@ -14,7 +15,7 @@ constexpr Address base = 0x10000;
 
 std::unique_ptr<Image> imageOf(llvm::StringRef triple, llvm::ArrayRef<std::uint8_t> code) {
   auto image = std::make_unique<Image>(*findArchitecture(llvm::Triple(triple)), false);
-  image->regions.push_back({".text", base, code, /*isCode=*/true, /*isConstant=*/true});
+  image->regions.push_back({base, code, /*isCode=*/true, /*isConstant=*/true});
   image->loaderCallees.push_back({base});
   return image;
 }

@@ -1,5 +1,5 @@
-#include "unwinders/cache/cache_folder.h"
-#include "unwinders/cache/companion_cache.h"
+#include "unwinders/module/cache.h"
+#include "unwinders/module/cache_folder.h"
 
 #include <gtest/gtest.h>
 #include <llvm/Support/FileSystem.h>
@@ -25,7 +25,7 @@ protected:
   }
   void TearDown() override { fs::remove_all(root); }
 
-  static std::string store(CompanionCache &cache, llvm::StringRef key) {
+  static std::string store(Cache &cache, llvm::StringRef key) {
     const PlanSummary summary{.coverage = {.recovered = 20}, .recoveredFunctions = 3};
     return llvm::cantFail(cache.store(key, Bytes(100, 'x'), summary)).path;
   }
@@ -48,10 +48,10 @@ protected:
 };
 
 TEST_F(CompanionCacheTest, AnotherSessionFindsWhatWasStored) {
-  CompanionCache writer(directory);
+  Cache writer(directory);
   const std::string path = store(writer, "key");
-  const CompanionCache reader(directory);
-  const CachedCompanion found = reader.find("key").value_or(CachedCompanion{});
+  const Cache reader(directory);
+  const CacheEntry found = reader.find("key").value_or(CacheEntry{});
   EXPECT_EQ(found.path, path);
   EXPECT_EQ(found.summary.coverage.recovered, 20U);
   EXPECT_EQ(found.summary.recoveredFunctions, 3U);
@@ -59,7 +59,7 @@ TEST_F(CompanionCacheTest, AnotherSessionFindsWhatWasStored) {
 }
 
 TEST_F(CompanionCacheTest, IsPrivate) {
-  CompanionCache cache(directory);
+  Cache cache(directory);
   const std::string path = store(cache, "key");
   EXPECT_EQ(fs::status(directory).permissions(), fs::perms::owner_all);
   EXPECT_EQ(fs::status(path).permissions(), fs::perms::owner_read | fs::perms::owner_write);
@@ -68,7 +68,7 @@ TEST_F(CompanionCacheTest, IsPrivate) {
 }
 
 TEST_F(CompanionCacheTest, FolderThatOthersCanWriteIsNeitherReadNorWritten) {
-  CompanionCache cache(directory);
+  Cache cache(directory);
   store(cache, "key");
   fs::permissions(directory, fs::perms::group_write, fs::perm_options::add);
   EXPECT_FALSE(cache.find("key"));
@@ -76,7 +76,7 @@ TEST_F(CompanionCacheTest, FolderThatOthersCanWriteIsNeitherReadNorWritten) {
 }
 
 TEST_F(CompanionCacheTest, WhatIsNoFileIsNoEntry) {
-  CompanionCache cache(directory);
+  Cache cache(directory);
   const std::string path = store(cache, "key");
   fs::rename(path, root / "moved");
   fs::create_symlink(root / "moved", path);
@@ -91,13 +91,13 @@ TEST_F(CompanionCacheTest, WhatIsNoFileIsNoEntry) {
 }
 
 TEST_F(CompanionCacheTest, UserWithNoHomeGetsAnEntryForTheSession) {
-  CompanionCache cache("");
+  Cache cache("");
   EXPECT_NE(fs::path(store(cache, "key")).parent_path(), "/");
   EXPECT_TRUE(cache.find("key"));
 }
 
 TEST_F(CompanionCacheTest, PruningKeepsWhatWasUsedLast) {
-  CompanionCache cache(directory);
+  Cache cache(directory);
   const CacheFolder folder(directory.native());
   for (const char age : {'1', '2', '3', '4'})
     lastUsed(store(cache, keyOf(age)), age - '0');
@@ -114,7 +114,7 @@ TEST_F(CompanionCacheTest, PruningKeepsWhatWasUsedLast) {
 }
 
 TEST_F(CompanionCacheTest, OnlyAbandonedPartialFilesArePruned) {
-  CompanionCache cache(directory);
+  Cache cache(directory);
   const std::string inProgress = store(cache, keyOf('1')) + ".1";
   const std::string abandoned = inProgress + "2";
   std::ofstream(inProgress) << "half";
@@ -126,7 +126,7 @@ TEST_F(CompanionCacheTest, OnlyAbandonedPartialFilesArePruned) {
 }
 
 TEST_F(CompanionCacheTest, AnyDamageIsNoticed) {
-  CompanionCache cache(directory);
+  Cache cache(directory);
   const std::uintmax_t size = fs::file_size(store(cache, "key"));
   for (std::uintmax_t offset = 0; offset < size; ++offset) {
     fs::resize_file(store(cache, "key"), offset);
@@ -142,7 +142,7 @@ TEST_F(CompanionCacheTest, AnyDamageIsNoticed) {
 }
 
 TEST_F(CompanionCacheTest, EntryUnderAnotherNameIsNotUsed) {
-  CompanionCache cache(directory);
+  Cache cache(directory);
   fs::rename(store(cache, "first"), store(cache, "second"));
   EXPECT_FALSE(cache.find("second"));
 }
@@ -151,7 +151,7 @@ TEST_F(CompanionCacheTest, UnwritableDirectoryGivesAnEntryForTheSession) {
   std::ofstream(root / "file") << "not a directory";
   std::string path;
   {
-    CompanionCache cache(root / "file/cache");
+    Cache cache(root / "file/cache");
     path = store(cache, "key");
     EXPECT_TRUE(cache.find("key"));
     EXPECT_TRUE(fs::exists(path));
@@ -160,10 +160,10 @@ TEST_F(CompanionCacheTest, UnwritableDirectoryGivesAnEntryForTheSession) {
 }
 
 TEST_F(CompanionCacheTest, ReaderNeverSeesHalfAnEntry) {
-  CompanionCache reader(directory);
+  Cache reader(directory);
   store(reader, "key");
   const auto rewrite = [&] {
-    CompanionCache writer(directory);
+    Cache writer(directory);
     for (int i = 0; i < 200; ++i)
       store(writer, "key");
   };

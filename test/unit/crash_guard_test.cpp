@@ -1,4 +1,4 @@
-#include "disasm/crash_guard.h"
+#include "disasm/support/crash_guard.h"
 
 #include <gtest/gtest.h>
 

@@ -1,6 +1,7 @@
 // Decodes what the encoder writes with LLVM's own reader of CFI.
 
-#include "unwinders/output/debug_frame.h"
+#include "disasm/cpus/registry.h"
+#include "unwinders/writers/debug_frame.h"
 
 #include <gmock/gmock.h>
 #include <llvm/DebugInfo/DWARF/DWARFDataExtractor.h>

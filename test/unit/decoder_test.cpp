@@ -1,5 +1,6 @@
 // The decoder's shortcuts must give just what the lifter gives.
-#include "disasm/lift/decoder.h"
+#include "disasm/cpus/registry.h"
+#include "disasm/image/decoder.h"
 
 #include <gtest/gtest.h>
 #include <llvm/ADT/StringExtras.h>
@@ -37,7 +38,7 @@ TEST_P(Shortcuts, AgreeWithTheLifter) {
   const Architecture &cpu = *findArchitecture(llvm::Triple(triple));
   const std::vector<std::uint8_t> code = families(15000, cpu.instructionAlignment == 1 ? 8 : 4);
   Image image(cpu, !llvm::Triple(triple).isLittleEndian());
-  image.regions.push_back({".text", base, code, /*isCode=*/true, /*isConstant=*/true});
+  image.regions.push_back({base, code, /*isCode=*/true, /*isConstant=*/true});
   const std::unique_ptr<Lifter> lifter = cpu.makeLifter(image);
   Decoder decoder(image);
   InstructionArena scratch;

@@ -1,9 +1,11 @@
 // Plans for code that exists only in a made-up process.
 
-#include "unwinders/memory/memory_code.h"
+#include "disasm/cpus/registry.h"
+#include "unwinders/analysis/memory/memory_code.h"
 
 #include <gmock/gmock.h>
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/BinaryFormat/ELF.h>
 
 #include <random>
 
@@ -16,11 +18,10 @@ using testing::StartsWith;
 constexpr Address code = 0x10000;
 constexpr Address stack = 0x80000;
 
-class Process {
+class Sample : public Memory {
 public:
-  Process(const char *target, llvm::StringRef hexCode)
-      : triple(target), memory{*findArchitecture(triple), !triple.isLittleEndian(),
-                               [this](Address at, auto buffer) { return read(at, buffer); }} {
+  Sample(const char *target, llvm::StringRef hexCode)
+      : Memory({*findArchitecture(llvm::Triple(target)), !llvm::Triple(target).isLittleEndian()}) {
     write(code, hexCode);
   }
 
@@ -31,23 +32,20 @@ public:
 
   MemoryCode analyse(Address pc, bool isReturnAddress = false) const {
     const auto readRegister = [this](Register reg) -> std::optional<std::uint64_t> {
-      const auto found = registers.find(memory.architecture.registers[reg].name);
+      const auto found = registers.find(architecture.registers[reg].name);
       return found == registers.end() ? std::nullopt : std::optional(found->second);
     };
-    return MemoryCode::analyse(
-        memory, {.pc = pc, .isReturnAddress = isReturnAddress, .readRegister = readRegister});
+    return MemoryCode::analyse(*this, {{pc, isReturnAddress}, {}, readRegister});
   }
 
   std::string ruleAt(Address pc, bool isReturnAddress = false) const {
-    return describe(analyse(pc, isReturnAddress).rule(), memory.architecture);
+    return describe(analyse(pc, isReturnAddress).rule(), architecture);
   }
 
-  llvm::Triple triple;
-  TargetMemory memory;
   std::map<std::string, std::uint64_t> registers;
 
 private:
-  std::size_t read(Address address, llvm::MutableArrayRef<std::uint8_t> buffer) const {
+  std::size_t read(Address address, llvm::MutableArrayRef<std::uint8_t> buffer) const override {
     for (std::size_t i = 0; i < buffer.size(); ++i) {
       const auto found = bytes.find(address + i);
       if (found == bytes.end())
@@ -64,7 +62,7 @@ private:
 constexpr const char *caller = "534883ec20ffd04883c4205bc3";
 
 TEST(MemoryCode, HasTheRuleAtEveryInstruction) {
-  const Process process("x86_64", caller);
+  const Sample process("x86_64", caller);
   EXPECT_EQ(process.ruleAt(code), "cfa=rsp+8 ra=[cfa-8]");
   EXPECT_EQ(process.ruleAt(code + 1), "cfa=rsp+16 ra=[cfa-8] rbx=[cfa-16]");
   EXPECT_EQ(process.ruleAt(code + 7, true), "cfa=rsp+48 ra=[cfa-8] rbx=[cfa-16]");
@@ -74,44 +72,53 @@ TEST(MemoryCode, HasTheRuleAtEveryInstruction) {
 
 TEST(MemoryCode, FindsTheStackPointerInARegisterOrASlot) {
   // leave; ret
-  EXPECT_EQ(Process("x86_64", "c9c3").ruleAt(code), "cfa=rbp+16 ra=[cfa-8] rbp=[cfa-16]");
+  EXPECT_EQ(Sample("x86_64", "c9c3").ruleAt(code), "cfa=rbp+16 ra=[cfa-8] rbp=[cfa-16]");
   // mov rsp, [rsp+40]; ret
-  EXPECT_EQ(Process("x86_64", "488b642428c3").ruleAt(code), "cfa=[rsp+40]+8 ra=[cfa-8]");
+  EXPECT_EQ(Sample("x86_64", "488b642428c3").ruleAt(code), "cfa=[rsp+40]+8 ra=[cfa-8]");
+}
+
+TEST(MemoryCode, ReadsMips16IfTheProgramHasIt) {
+  // restore 32, ra; jrc ra
+  Sample mips("mips", "6444e8a0");
+  mips.processorFlags = llvm::ELF::EF_MIPS_ARCH_ASE_M16;
+  EXPECT_EQ(
+      describe(MemoryCode::analyse(mips, {{code}, Mode::Compressed}).rule(), mips.architecture),
+      "cfa=sp+32 ra=[cfa-4]");
 }
 
 TEST(MemoryCode, ReadsThumbAndDelaySlots) {
   // blx r3; add sp, 8; pop {r4, pc}
-  EXPECT_EQ(Process("arm", "984702b010bd").ruleAt(code + 2, true),
+  EXPECT_EQ(Sample("arm", "984702b010bd").ruleAt(code + 2, true),
             "cfa=sp+16 ra=[cfa-4] r4=[cfa-8]");
   // lw ra, 28(sp); jr ra; addiu sp, sp, 32
-  const Process mips("mips", "8fbf001c03e0000827bd0020");
+  const Sample mips("mips", "8fbf001c03e0000827bd0020");
   EXPECT_EQ(mips.ruleAt(code), "cfa=sp+32 ra=[cfa-4]");
   EXPECT_EQ(mips.ruleAt(code + 8), "cfa=sp+32 ra=ra");
 }
 
 TEST(MemoryCode, DoesNotRunOnIntoTheNextFunction) {
   // push rbx; call rax; then another function: xor eax, eax; ret
-  EXPECT_NE(Process("x86_64", "53ffd031c0c3").ruleAt(code + 3, true), "cfa=rsp+8 ra=[cfa-8]");
+  EXPECT_NE(Sample("x86_64", "53ffd031c0c3").ruleAt(code + 3, true), "cfa=rsp+8 ra=[cfa-8]");
 }
 
 TEST(MemoryCode, ReadsFromTheEntryWhenThereIsNoReturn) {
   // push rbx; sub rsp, 32; call rax; ud2
-  EXPECT_THAT(Process("x86_64", "534883ec20ffd00f0b").ruleAt(code + 7, true),
+  EXPECT_THAT(Sample("x86_64", "534883ec20ffd00f0b").ruleAt(code + 7, true),
               StartsWith("cfa=rsp+48 ra=[cfa-8]"));
-  EXPECT_THAT(Process("x86_64", "ebfe").ruleAt(code), HasSubstr("no return can be reached"));
+  EXPECT_THAT(Sample("x86_64", "ebfe").ruleAt(code), HasSubstr("no return can be reached"));
 }
 
 TEST(MemoryCode, NoticesOnlyChangesThatMatter) {
-  Process process("x86_64", std::string(caller) + "00");
+  Sample process("x86_64", std::string(caller) + "00");
   const MemoryCode plans = process.analyse(code + 7, true);
   process.write(code + 13, "ff");
-  EXPECT_TRUE(plans.isCurrent(process.memory));
+  EXPECT_TRUE(plans.isCurrent(process));
   process.write(code + 10, "40");
-  EXPECT_FALSE(plans.isCurrent(process.memory));
+  EXPECT_FALSE(plans.isCurrent(process));
 }
 
 TEST(MemoryCode, TellsAWildCallFromASmashedReturn) {
-  Process process("x86_64", caller);
+  Sample process("x86_64", caller);
   process.write(code - 16, std::string(32, '0'));
   process.write(stack - 8, "00000000000000000700010000000000");
   process.registers = {{"rsp", stack}, {"rax", 0x4141}};
@@ -122,7 +129,7 @@ TEST(MemoryCode, TellsAWildCallFromASmashedReturn) {
 }
 
 TEST(MemoryCode, FindsATrampolineFromItsStartOrItsMiddle) {
-  const Process process("mips", "240210170000000c");
+  const Sample process("mips", "240210170000000c");
   EXPECT_TRUE(process.analyse(code, true).rule().isSignalFrame);
   EXPECT_EQ(process.analyse(code, true).range(), (AddressRange{code - 2, code + 8}));
   EXPECT_TRUE(process.analyse(code + 4).rule().isSignalFrame);
@@ -136,7 +143,7 @@ TEST(MemoryCode, CoversItsSiteWhateverTheBytes) {
       std::ranges::generate(bytes, std::ref(random));
       const bool isReturnAddress = round % 2 == 0;
       const MemoryCode plans =
-          Process(target, llvm::toHex(bytes)).analyse(code + 64, isReturnAddress);
+          Sample(target, llvm::toHex(bytes)).analyse(code + 64, isReturnAddress);
       const Row *row = plans.plans.rowAt(code + 64 - isReturnAddress);
       ASSERT_NE(row, nullptr) << target << " " << round;
       EXPECT_EQ(plans.plans.rules[row->rule], plans.rule());

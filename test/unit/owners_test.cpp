@@ -1,5 +1,5 @@
 // Owners must answer as a table with one entry for each byte would.
-#include "unwinders/functions/owners.h"
+#include "unwinders/analysis/functions/owners.h"
 
 #include <gtest/gtest.h>
 

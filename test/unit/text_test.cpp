@@ -1,4 +1,4 @@
-#include "disasm/text.h"
+#include "disasm/support/text.h"
 
 #include <gtest/gtest.h>
 

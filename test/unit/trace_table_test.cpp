@@ -1,5 +1,6 @@
 // The compact table: what is written is read back, version 1 stays readable, and damage is harmless.
-#include "plugin/embed/table_writer.h"
+#include "disasm/cpus/registry.h"
+#include "unwinders/writers/trace/table_writer.h"
 
 #include <gtest/gtest.h>
 
@@ -40,7 +41,7 @@ public:
 
   void expectRule(const ClewTable &table, Address address, const Rule *wanted) const {
     const ClewRule rule = find(table, address);
-    if (!wanted || !wanted->isKnown()) {
+    if (!wanted || !wanted->isPlain()) {
       EXPECT_EQ(rule.status, wanted ? ClewRuleOutermost : ClewRuleUnknown);
       return;
     }
@@ -87,7 +88,7 @@ private:
     if (pick(30) == 0)
       return Rule::unknownBecause(Reason::Outermost);
     Rule rule = rules.empty() ? Rule{} : rules[rules.size() - 1 - pick(pick(3) + 1) % rules.size()];
-    if (rules.empty() || !rule.isKnown() || pick(6) == 0)
+    if (rules.empty() || !rule.isPlain() || pick(6) == 0)
       return Rule::atEntry(abi);
     rule.cfa.offset += pick(8) == 0 ? pick(1 << 20) : abi.pointerSize * pick(4);
     if (pick(8) == 0) {
@@ -144,7 +145,7 @@ std::vector<bool> rowsInEpilogue(std::uint16_t second) {
   constexpr Address start = 0x10000;
   Image image(*findArchitecture(llvm::Triple("arm")), /*isBigEndian=*/false);
   const auto bytes = std::bit_cast<std::array<std::uint8_t, sizeof code>>(code);
-  image.regions.push_back({".text", start, bytes, /*isCode=*/true, /*isConstant=*/true});
+  image.regions.push_back({start, bytes, /*isCode=*/true, /*isConstant=*/true});
   image.loaderCallees.push_back({start, Mode::Compressed});
   const PlanTable recovered = llvm::cantFail(recoverForTable(image));
   const std::vector<TableRow> rows = chooseRows(image, recovered, {});

@@ -1,7 +1,8 @@
 // Signal trampolines as kernels and C libraries write them, and code that only resembles one.
 
-#include "unwinders/recover.h"
-#include "unwinders/signals/trampolines.h"
+#include "disasm/cpus/registry.h"
+#include "unwinders/analysis/recover.h"
+#include "unwinders/analysis/trampolines.h"
 
 #include <gmock/gmock.h>
 #include <llvm/ADT/StringExtras.h>
@@ -19,7 +20,7 @@ std::string ruleAt(const char *target, llvm::StringRef hexBytes, Address offset)
   const llvm::Triple triple(target);
   const std::string bytes = llvm::fromHex(hexBytes);
   Image image(*findArchitecture(triple), !triple.isLittleEndian());
-  image.regions.push_back({".text", start, llvm::arrayRefFromStringRef(bytes), true, true});
+  image.regions.push_back({start, llvm::arrayRefFromStringRef(bytes), true, true});
   const PlanTable plans = llvm::cantFail(recoverPlans(image, {.threads = 1}));
   const Row *row = plans.rowAt(start + offset);
   if (!row || !plans.rules[row->rule].isSignalFrame)

@@ -1,5 +1,6 @@
+#include "disasm/cpus/registry.h"
+#include "unwinders/tables/exception_index.h"
 #include "unwinders/walker/evaluator.h"
-#include "unwinders/walker/exception_index.h"
 #include "unwinders/walker/walker.h"
 
 #include <gtest/gtest.h>
@@ -13,9 +14,9 @@ namespace {
 const Architecture &arm() { return *findArchitecture(llvm::Triple("arm-linux-gnueabi")); }
 
 /// Every byte of its first 64 KiB is 0x10.
-class UniformMemory : public Snapshot {
+class UniformMemory : public Process {
 public:
-  UniformMemory() : Snapshot(arm(), false) {}
+  UniformMemory() : Process({arm()}) {}
   std::size_t read(Address address, llvm::MutableArrayRef<std::uint8_t> bytes) const override {
     std::ranges::fill(bytes, 0x10);
     return address < 0x10000 ? bytes.size() : 0;
@@ -25,11 +26,12 @@ public:
 
 std::optional<std::uint64_t> evaluate(llvm::StringRef digits) {
   const UniformMemory memory;
-  RegisterValues registers;
-  registers.set(arm().stackPointer, 0x100);
-  const std::string code = llvm::fromHex(digits);
-  return Evaluator(memory, registers)
-      .evaluate({.base = Source::Base::Expression, .expression = code}, 4);
+  const FrameSite site{{}, {}, [](Register reg) {
+                         return reg == arm().stackPointer ? std::optional<std::uint64_t>(0x100)
+                                                          : std::nullopt;
+                       }};
+  const Rule rule{.cfa = {.isExpression = true}, .expressions = {llvm::fromHex(digits)}};
+  return Evaluator(memory, site, rule).cfa;
 }
 
 std::string decode(llvm::StringRef digits) {
@@ -75,19 +77,19 @@ TEST(ExceptionIndex, DecodesInstructions) {
 }
 
 TEST(Walker, EndsACycle) {
-  struct StandingStill : Guide {
+  struct StandingStill : StepFinder {
     const Step &fromInterrupted(const RegisterValues & /*values*/, bool /*known*/) override {
       return step;
     }
     const Step *fromReturn(CodeAddress /*address*/) override { return &step; }
     bool isAfterCall(CodeAddress /*address*/) override { return true; }
 
-    Step step{.recipe = Recipe::of({.cfa = {.base = arm().stackPointer},
-                                    .returnAddress = {.kind = Location::Kind::AtCfa}})};
-  } guide;
+    Step step{.rule = {.cfa = {.base = arm().stackPointer},
+                       .returnAddress = {.kind = Location::Kind::AtCfa}}};
+  } finder;
   RegisterValues registers;
   registers.set(arm().stackPointer, 0x100);
-  const Backtrace stack = walk(UniformMemory(), guide, registers, false);
+  const Backtrace stack = walk(UniformMemory(), finder, registers, false);
   EXPECT_EQ(stack.frames.size(), 2U);
   EXPECT_EQ(stack.ending.keyword, "cycle");
 }

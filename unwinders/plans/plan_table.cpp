@@ -48,7 +48,8 @@ void PlanTable::setRule(Address address, Mode mode, const Rule &rule) {
   std::vector<Row> &rows = function->rows;
   if (const Row *after = function->range.contains(address + 1) ? rowAt(address + 1) : nullptr;
       after && after->start <= address)
-    rows.insert(rows.begin() + (after - rows.data()) + 1, {address + 1, after->cause, after->rule});
+    rows.insert(rows.begin() + (after - rows.data()) + 1,
+                {address + 1, after->cause, after->rule, after->note, after->basis});
   std::erase_if(rows, [&](const Row &each) { return each.start == address; });
   rows.insert(std::ranges::upper_bound(rows, address, {}, &Row::start), row);
 }

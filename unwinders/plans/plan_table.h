@@ -1,8 +1,9 @@
 // What the analysis makes of an image: its functions, and a rule for each of their instructions.
 #pragma once
 
+#include "unwinders/plans/basis.h"
 #include "unwinders/plans/rule.h"
-#include "unwinders/thunks/thunk.h"
+#include "unwinders/plans/thunk.h"
 
 #include <llvm/ADT/ArrayRef.h>
 
@@ -20,6 +21,8 @@ struct Row {
   std::uint32_t rule = 0;
   /// From RecoveryOptions::inspector.
   std::uint8_t note = 0;
+  /// It is here and not in the rule, since code with proofs and code with none share rules.
+  Basis basis = Basis::Proved;
 };
 
 /// A contiguous stretch of code. A part that the compiler split off is a Function of its own.
@@ -40,6 +43,8 @@ struct Coverage {
   std::uint64_t compiler = 0;
   std::uint64_t recovered = 0;
   std::uint64_t unknown = 0;
+  /// The part of `recovered` that is not proved.
+  std::uint64_t inferred = 0;
 };
 
 struct PlanTable {

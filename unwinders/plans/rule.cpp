@@ -1,5 +1,7 @@
 #include "unwinders/plans/rule.h"
 
+#include "unwinders/plans/basis.h"
+
 #include <algorithm>
 #include <array>
 
@@ -28,6 +30,21 @@ const Wording &wordingOf(Reason reason) {
   return wordings.at(static_cast<std::size_t>(reason));
 }
 
+const Wording &wordingOf(Basis basis) {
+  static const std::array<Wording, 9> wordings = {{
+      {"proved", "it follows from the code"},
+      {"given", "it was given"},
+      {"gap-reading", "no known path reaches this code, and no way out confirms how it is entered"},
+      {"dead-call", "two paths disagreed, and a call on one of them was guessed never to return"},
+      {"pop-split", "the code does not settle how much an earlier callee pops"},
+      {"pop-by-alignment", "an earlier callee is taken to pop a word, to align the next call"},
+      {"frame-pointer", "nothing can be proved, but the frame pointer checks out"},
+      {"likely-call", "there is no code here, and the latest call went elsewhere"},
+      {"scan", "a word on the stack looks like a return address"},
+  }};
+  return wordings.at(static_cast<std::size_t>(basis));
+}
+
 std::string plus(std::int32_t offset) {
   return offset == 0 ? "" : (offset > 0 ? "+" : "") + std::to_string(offset);
 }
@@ -40,8 +57,10 @@ std::string describe(const Location &location, const Architecture &architecture)
     return "[cfa" + plus(location.offset) + "]";
   case Location::Kind::AtRegister:
     return "[" + architecture.registers[location.base].name + plus(location.offset) + "]";
-  default:
+  case Location::Kind::Lost:
     return "lost";
+  default:
+    return "computed";
   }
 }
 
@@ -50,6 +69,10 @@ std::string describe(const Location &location, const Architecture &architecture)
 llvm::StringRef describe(Reason reason) { return wordingOf(reason).clause; }
 
 llvm::StringRef keyword(Reason reason) { return wordingOf(reason).keyword; }
+
+llvm::StringRef describe(Basis basis) { return wordingOf(basis).clause; }
+
+llvm::StringRef keyword(Basis basis) { return wordingOf(basis).keyword; }
 
 Rule Rule::atEntry(const Architecture &architecture) {
   const auto pushed = static_cast<std::int32_t>(architecture.pushedByCall);
@@ -64,7 +87,12 @@ std::size_t RuleHash::operator()(const Rule &rule) const {
                      std::size_t(rule.returnAddress.offset);
   for (const SavedRegister &saved : rule.saved)
     hash = hash * 31 + (std::size_t(saved.location.offset) << 8 | saved.reg);
-  return rule.computedCfa.empty() ? hash : hash ^ std::hash<std::string>()(rule.computedCfa);
+  return rule.expressions.empty() ? hash : hash ^ std::hash<std::string>()(rule.expressions[0]);
+}
+
+std::int32_t Rule::addExpression(llvm::StringRef operations) {
+  expressions.push_back(operations.str());
+  return static_cast<std::int32_t>(expressions.size() - 1);
 }
 
 Location Rule::locationOf(Register reg) const {
@@ -73,10 +101,12 @@ Location Rule::locationOf(Register reg) const {
 }
 
 std::string describe(const Rule &rule, const Architecture &architecture) {
-  if (!rule.isKnown())
+  if (!rule.givesCaller())
     return (rule.unknown == Reason::Outermost ? "none: " : "unknown: ") +
            describe(rule.unknown).str();
-  std::string cfa = architecture.registers[rule.cfa.base].name + plus(rule.cfa.offset);
+  std::string cfa = rule.cfa.isExpression
+                        ? "computed"
+                        : architecture.registers[rule.cfa.base].name + plus(rule.cfa.offset);
   if (rule.cfa.isIndirect)
     cfa = "[" + cfa + "]" + plus(rule.cfa.addend);
   std::string text = "cfa=" + cfa + " ra=" + describe(rule.returnAddress, architecture);

@@ -1,7 +1,7 @@
 // How to get from one instruction's frame to its caller's. Rules are plain values.
 #pragma once
 
-#include "disasm/architecture.h"
+#include "disasm/isa/architecture.h"
 
 #include <llvm/ADT/SmallVector.h>
 
@@ -37,6 +37,9 @@ struct CfaRule {
   bool isIndirect = false;
   std::int32_t offset = 0;
   std::int32_t addend = 0;
+  /// Whether it is instead the value of `Rule::expressions[offset]`, as in code that runs in frames
+  /// of more sizes than one.
+  bool isExpression = false;
 
   auto operator<=>(const CfaRule &) const = default;
 };
@@ -51,6 +54,12 @@ struct Location {
     AtCfa,
     /// In memory at `base + offset`.
     AtRegister,
+    // The rest come only from a compiler's table.
+    /// The value `CFA + offset`.
+    IsCfa,
+    /// In memory at the value of `Rule::expressions[offset]`, or that value itself.
+    AtExpression,
+    IsExpression,
   };
 
   Kind kind = Kind::Lost;
@@ -77,19 +86,20 @@ struct Rule {
   CfaRule cfa;
   Location returnAddress;
   /// Sorted by register. A callee-saved register that is not listed still has its caller's value.
+  /// The stack pointer is the CFA, unless it is listed.
   llvm::SmallVector<SavedRegister, 10> saved;
-
-  /// For code that runs in more frames than one: a DWARF expression that works out the CFA. The
-  /// rule counts as unknown, but `returnAddress` and `saved` are set for readers that can evaluate
-  /// this.
-  std::string computedCfa;
+  /// DWARF's operations.
+  std::vector<std::string> expressions;
 
   static Rule unknownBecause(Reason reason) { return {.unknown = reason}; }
   /// The rule at the first instruction of any function.
   static Rule atEntry(const Architecture &architecture);
 
-  bool isKnown() const { return unknown == Reason::None; }
-  bool givesCaller() const { return isKnown() || !computedCfa.empty(); }
+  bool givesCaller() const { return unknown == Reason::None; }
+  /// Whether it does so with no expression for the CFA, as most formats and comparisons need.
+  bool isPlain() const { return givesCaller() && !cfa.isExpression; }
+  /// Returns its index.
+  std::int32_t addExpression(llvm::StringRef operations);
   Location locationOf(Register reg) const;
   bool operator==(const Rule &) const = default;
 };

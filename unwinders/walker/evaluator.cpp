@@ -1,6 +1,6 @@
 #include "unwinders/walker/evaluator.h"
 
-#include "unwinders/plans/llvm_frames.h"
+#include "unwinders/tables/llvm_frames.h"
 
 #include <llvm/Support/MathExtras.h>
 
@@ -9,12 +9,12 @@ namespace {
 
 using namespace llvm::dwarf;
 using Operation = llvm::DWARFExpression::Operation;
-using Value = std::optional<std::uint64_t>;
+using MaybeWord = std::optional<std::uint64_t>;
 
 /// An expression can branch backwards.
 constexpr unsigned maxOperations = 1000;
 
-Value applyBinary(unsigned code, std::uint64_t a, std::uint64_t b, unsigned bits) {
+MaybeWord applyBinary(unsigned code, std::uint64_t a, std::uint64_t b, unsigned bits) {
   const std::int64_t left = llvm::SignExtend64(a, bits);
   const std::int64_t right = llvm::SignExtend64(b, bits);
   switch (code) {
@@ -27,9 +27,9 @@ Value applyBinary(unsigned code, std::uint64_t a, std::uint64_t b, unsigned bits
   case DW_OP_div:
     if (right == -1)
       return -a;
-    return right == 0 ? Value() : left / right;
+    return right == 0 ? MaybeWord() : left / right;
   case DW_OP_mod:
-    return b == 0 ? Value() : a % b;
+    return b == 0 ? MaybeWord() : a % b;
   case DW_OP_and:
     return a & b;
   case DW_OP_or:
@@ -62,16 +62,16 @@ Value applyBinary(unsigned code, std::uint64_t a, std::uint64_t b, unsigned bits
 } // namespace
 
 /// DWARF's stack machine, with the operations that call frame information may use.
-class Evaluator::Machine {
+class Evaluator::StackMachine {
 public:
-  explicit Machine(Evaluator &frame) : frame(frame), abi(frame.snapshot.architecture) {}
+  explicit StackMachine(Evaluator &frame) : frame(frame), abi(frame.memory.architecture) {}
 
-  Value run(llvm::StringRef code) {
+  MaybeWord run(llvm::StringRef code) {
     if (frame.cfa)
       push(frame.cfa);
     for (unsigned count = 0; position < code.size() && !hasFailed; ++count) {
       const llvm::DWARFExpression rest(
-          llvm::DataExtractor(code.substr(position), !frame.snapshot.isBigEndian, abi.pointerSize),
+          llvm::DataExtractor(code.substr(position), !frame.memory.isBigEndian, abi.pointerSize),
           abi.pointerSize);
       const auto operation = rest.begin();
       if (operation->isError() || count == maxOperations)
@@ -80,19 +80,21 @@ public:
       execute(*operation);
     }
     const std::uint64_t result = pop();
-    return hasFailed ? Value() : result;
+    return hasFailed ? MaybeWord() : result;
   }
 
 private:
-  void push(Value value) {
+  void push(MaybeWord value) {
     hasFailed |= !value;
-    stack.push_back(frame.snapshot.wrapped(value.value_or(0)));
+    stack.push_back(frame.memory.wrapped(value.value_or(0)));
   }
   std::uint64_t pop() {
     hasFailed |= stack.empty();
     return stack.empty() ? 0 : stack.pop_back_val();
   }
-  void pick(std::uint64_t depth) { push(depth < stack.size() ? stack.rbegin()[depth] : Value()); }
+  void pick(std::uint64_t depth) {
+    push(depth < stack.size() ? stack.rbegin()[depth] : MaybeWord());
+  }
   /// Moves the top of the stack down, under `depth` others.
   void bury(unsigned depth) {
     hasFailed |= depth >= stack.size();
@@ -102,8 +104,8 @@ private:
   void pushRegister(unsigned number, std::uint64_t offset) {
     const Register reg = abi.fromDwarf(number).value_or(noRegister);
     const bool isPc = reg == abi.returnAddress && !abi.hasLinkRegister();
-    const Value value = isPc ? frame.registers.pc.address : frame.registers.get(reg);
-    push(value ? *value + offset : Value());
+    const MaybeWord value = isPc ? frame.site.pc : frame.registerValue(reg);
+    push(value ? *value + offset : MaybeWord());
   }
 
   void execute(const Operation &operation) {
@@ -164,28 +166,41 @@ private:
   bool hasFailed = false;
 };
 
-Value Evaluator::load(Address address, unsigned size) {
-  const Value value = snapshot.readInteger(address, size);
-  if (!value)
+Evaluator::Evaluator(const Memory &memory, const FrameSite &site, const Rule &rule)
+    : memory(memory), site(site), rule(rule) {
+  const CfaRule &way = rule.cfa;
+  cfa = way.isExpression ? StackMachine(*this).run(rule.expressions[way.offset])
+                         : plus(registerValue(way.base), way.offset);
+  if (way.isIndirect)
+    cfa = plus(load(cfa, memory.architecture.pointerSize), way.addend);
+}
+
+MaybeWord Evaluator::load(std::optional<Address> address, unsigned size) {
+  const MaybeWord value = address ? memory.readInteger(*address, size) : std::nullopt;
+  if (address && !value)
     unreadable = address;
   return value;
 }
 
-Value Evaluator::evaluate(const Source &source, unsigned size) {
+MaybeWord Evaluator::valueAt(const Location &location) {
+  const unsigned size = memory.architecture.pointerSize;
   unreadable.reset();
-  Value value;
-  if (source.base == Source::Base::Register)
-    value = registers.get(source.reg);
-  else if (source.base == Source::Base::Cfa)
-    value = cfa;
-  else if (source.base == Source::Base::Expression)
-    value = Machine(*this).run(source.expression);
-  if (!value)
-    return value;
-  value = snapshot.wrapped(*value + source.offset);
-  if (source.isLoaded)
-    value = load(*value, size);
-  return value ? snapshot.wrapped(*value + source.addend) : value;
+  switch (location.kind) {
+  case Location::Kind::InRegister:
+    return plus(registerValue(location.base), 0);
+  case Location::Kind::AtCfa:
+    return load(plus(cfa, location.offset), size);
+  case Location::Kind::AtRegister:
+    return load(plus(registerValue(location.base), location.offset), size);
+  case Location::Kind::IsCfa:
+    return plus(cfa, location.offset);
+  case Location::Kind::AtExpression:
+    return load(StackMachine(*this).run(rule.expressions[location.offset]), size);
+  case Location::Kind::IsExpression:
+    return StackMachine(*this).run(rule.expressions[location.offset]);
+  default:
+    return std::nullopt;
+  }
 }
 
 } // namespace clew

@@ -1,31 +1,37 @@
-// Computes the values that a Recipe describes, for one frame.
+// Computes the values that a Rule describes, for one frame.
 #pragma once
 
-#include "disasm/core/snapshot.h"
-#include "unwinders/walker/recipe.h"
+#include "unwinders/analysis/memory/frame_site.h"
+#include "unwinders/plans/rule.h"
 
 namespace clew {
 
 class Evaluator {
 public:
-  Evaluator(const Snapshot &snapshot, const RegisterValues &registers)
-      : snapshot(snapshot), registers(registers) {}
+  /// Computes the CFA.
+  Evaluator(const Memory &memory, const FrameSite &site, const Rule &rule);
 
-  /// `size` is that of the value, where it is loaded from memory.
-  std::optional<std::uint64_t> evaluate(const Source &source, unsigned size);
+  /// The pointer that is at one of the rule's locations.
+  std::optional<std::uint64_t> valueAt(const Location &location);
 
-  /// To be set once it has been computed.
   std::optional<Address> cfa;
   /// The memory whose absence made the last evaluation fail, if that was the cause.
   std::optional<Address> unreadable;
 
 private:
-  class Machine;
+  class StackMachine;
 
-  std::optional<std::uint64_t> load(Address address, unsigned size);
+  std::optional<std::uint64_t> load(std::optional<Address> address, unsigned size);
+  std::optional<Address> plus(std::optional<Address> base, std::int64_t offset) const {
+    return base ? std::optional(memory.wrapped(*base + offset)) : std::nullopt;
+  }
+  std::optional<std::uint64_t> registerValue(Register reg) const {
+    return reg < memory.architecture.registers.size() ? site.readRegister(reg) : std::nullopt;
+  }
 
-  const Snapshot &snapshot;
-  const RegisterValues &registers;
+  const Memory &memory;
+  const FrameSite &site;
+  const Rule &rule;
 };
 
 } // namespace clew

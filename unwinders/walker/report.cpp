@@ -1,8 +1,8 @@
 #include "unwinders/walker/report.h"
 
-#include "disasm/microcontroller.h"
-#include "disasm/text.h"
-#include "unwinders/walker/atlas.h"
+#include "disasm/isa/microcontroller.h"
+#include "disasm/support/text.h"
+#include "unwinders/walker/process_code.h"
 #include "unwinders/walker/walker.h"
 
 #include <llvm/Support/Format.h>
@@ -36,27 +36,26 @@ llvm::StringRef signalName(unsigned number) {
   return found == names.end() ? "" : found->second;
 }
 
-Backtrace stackOf(const StoppedThread &thread, const Snapshot &snapshot, Atlas &atlas,
+Backtrace stackOf(const StoppedThread &thread, const Process &process, ProcessCode &code,
                   const ReportOptions &options) {
-  return options.recorded ? *options.recorded
-                          : walk(snapshot, atlas, thread.registers, options.scan);
+  return options.recorded ? *options.recorded : walk(process, code, thread.registers, options.scan);
 }
 
 class TextReport {
 public:
-  TextReport(const Snapshot &snapshot, Atlas &atlas, llvm::raw_ostream &out)
-      : snapshot(snapshot), atlas(atlas), out(out) {}
+  TextReport(const Process &process, ProcessCode &code, llvm::raw_ostream &out)
+      : process(process), code(code), out(out) {}
 
   void write(const ReportOptions &options) {
     for (const std::string &cause : options.causes)
       out << "Cause: " << cause << ".\n";
-    for (const StoppedThread &stopped : snapshot.threads)
-      thread(stopped, stackOf(stopped, snapshot, atlas, options));
+    for (const StoppedThread &stopped : process.threads)
+      thread(stopped, stackOf(stopped, process, code, options));
   }
 
 private:
   void thread(const StoppedThread &stopped, const Backtrace &stack) {
-    out << (&stopped == snapshot.threads.data() ? "" : "\n") << "Thread " << stopped.id;
+    out << (&stopped == process.threads.data() ? "" : "\n") << "Thread " << stopped.id;
     if (const llvm::StringRef name = signalName(stopped.signal); !name.empty())
       out << ", " << name;
     else if (stopped.signal != 0)
@@ -73,21 +72,25 @@ private:
   }
 
   void frame(std::size_t index, const StackFrame &frame) {
-    const CodePlace &place = atlas.placeOf(frame.inside());
+    const CodePlace &place = code.placeOf(frame.inside());
     out << "  " << llvm::left_justify("#" + std::to_string(index), 3) << " "
-        << llvm::format_hex(frame.pc, 2 + (2 * snapshot.architecture.pointerSize));
+        << llvm::format_hex(frame.pc, 2 + (2 * process.architecture.pointerSize));
     using llvm::sys::path::Style;
-    const Style style = snapshot.isWindows ? Style::windows : Style::posix;
-    if (const LoadedModule *module = snapshot.moduleAt(frame.inside()))
+    const Style style = process.isWindows ? Style::windows : Style::posix;
+    if (const LoadedModule *module = process.moduleAt(frame.inside()))
       out << " " << printable(llvm::sys::path::filename(module->name, style)) << "+"
-          << hex(snapshot.wrapped(frame.pc - module->bias));
+          << hex(process.wrapped(frame.pc - module->bias));
     if (place.functionStart)
       out << " " << printable(place.source.function) << " + " << frame.pc - *place.functionStart;
     if (frame.isSignalTrampoline)
-      out << (microcontrollerOf(snapshot.architecture) ? " <exception>"
-                                                       : " <signal handler called>");
+      out << (process.architecture.microcontroller ? " <exception>" : " <signal handler called>");
     position(place.source);
-    out << " [" << (frame.isGuess ? "guess: " : "") << keyword(frame.foundBy) << "]\n";
+    out << " [" << (frame.isGuess ? "guess: " : "") << keyword(frame.foundBy) << "]";
+    // The other inferences have labels of their own.
+    if (isInferred(frame.basis) && frame.foundBy != Method::FramePointer &&
+        frame.foundBy != Method::Scan)
+      out << " (inferred: " << keyword(frame.basis) << ")";
+    out << "\n";
     for (const SourceLine &call : llvm::reverse(place.inlined)) {
       out << "        in inlined " << (call.function.empty() ? "code" : printable(call.function));
       position(call);
@@ -100,26 +103,26 @@ private:
       out << " at " << printable(source.file) << ":" << source.line;
   }
 
-  const Snapshot &snapshot;
-  Atlas &atlas;
+  const Process &process;
+  ProcessCode &code;
   llvm::raw_ostream &out;
 };
 
 class JsonReport {
 public:
-  JsonReport(const Snapshot &snapshot, Atlas &atlas, llvm::raw_ostream &out)
-      : snapshot(snapshot), atlas(atlas), json(out) {}
+  JsonReport(const Process &process, ProcessCode &code, llvm::raw_ostream &out)
+      : process(process), code(code), json(out) {}
 
   void write(const ReportOptions &options) {
     json.object([&] {
       json.attribute("version", schemaVersion);
-      text("cpu", snapshot.architecture.name);
-      list("threads", snapshot.threads, [&](const StoppedThread &stopped) {
-        thread(stopped, stackOf(stopped, snapshot, atlas, options));
+      text("cpu", process.architecture.name);
+      list("threads", process.threads, [&](const StoppedThread &stopped) {
+        thread(stopped, stackOf(stopped, process, code, options));
       });
-      list("modules", snapshot.modules, [&](const LoadedModule &each) { module(each); });
-      std::vector<std::string> warnings = snapshot.warnings;
-      llvm::append_range(warnings, atlas.warnings());
+      list("modules", process.modules, [&](const LoadedModule &each) { module(each); });
+      std::vector<std::string> warnings = process.warnings;
+      llvm::append_range(warnings, code.warnings());
       list("warnings", warnings, [&](const std::string &warning) { text("message", warning); });
       if (!options.causes.empty())
         list("causes", options.causes, [&](const std::string &cause) { text("message", cause); });
@@ -145,14 +148,17 @@ private:
     if (frame.sp)
       text("sp", hex(*frame.sp));
     text("found_by", keyword(frame.foundBy));
+    text("basis", isInferred(frame.basis) ? "inferred" : keyword(frame.basis));
+    if (isInferred(frame.basis))
+      text("inferred_from", keyword(frame.basis));
     json.attribute("guess", frame.isGuess);
-    json.attribute("after_call", frame.isAfterCall);
+    json.attribute("after_call", frame.isReturnAddress);
     json.attribute("signal_trampoline", frame.isSignalTrampoline);
-    if (const LoadedModule *module = snapshot.moduleAt(frame.inside())) {
+    if (const LoadedModule *module = process.moduleAt(frame.inside())) {
       text("module", module->name);
-      text("offset", hex(snapshot.wrapped(frame.pc - module->bias)));
+      text("offset", hex(process.wrapped(frame.pc - module->bias)));
     }
-    const CodePlace &place = atlas.placeOf(frame.inside());
+    const CodePlace &place = code.placeOf(frame.inside());
     source(place.source);
     if (place.functionStart)
       text("function_offset", hex(frame.pc - *place.functionStart));
@@ -191,26 +197,25 @@ private:
       json.attribute(key, llvm::json::isUTF8(value) ? value.str() : llvm::json::fixUTF8(value));
   }
 
-  const Snapshot &snapshot;
-  Atlas &atlas;
+  const Process &process;
+  ProcessCode &code;
   llvm::json::OStream json;
 };
 
 } // namespace
 
-void printBacktraces(const Snapshot &snapshot, CompanionCache &cache, const ReportOptions &options,
-                     llvm::raw_ostream &out) {
-  std::ranges::for_each(snapshot.warnings, options.warn);
-  Atlas atlas(snapshot, cache);
+void printBacktraces(const Process &process, const ReportOptions &options, llvm::raw_ostream &out) {
+  std::ranges::for_each(process.warnings, options.warn);
+  ProcessCode code(process);
   if (options.asJson) {
-    JsonReport(snapshot, atlas, out).write(options);
+    JsonReport(process, code, out).write(options);
     out << "\n";
   } else {
-    TextReport(snapshot, atlas, out).write(options);
+    TextReport(process, code, out).write(options);
   }
   // Both may go to one place, where a warning must not split a line.
   out.flush();
-  std::ranges::for_each(atlas.warnings(), options.warn);
+  std::ranges::for_each(code.warnings(), options.warn);
 }
 
 } // namespace clew

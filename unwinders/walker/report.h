@@ -1,9 +1,10 @@
-// The way into the walker: prints the backtraces of a snapshot, for people or as JSON.
+// The way into the walker: prints the backtraces of a process, for people or as JSON.
 #pragma once
 
-#include "disasm/core/snapshot.h"
-#include "disasm/text.h"
-#include "unwinders/cache/companion_cache.h"
+#include "disasm/support/text.h"
+#include "unwinders/process/process.h"
+
+#include <llvm/Support/raw_ostream.h>
 
 namespace clew {
 
@@ -16,12 +17,11 @@ struct ReportOptions {
   std::vector<std::string> causes;
   /// The stack of the only thread, if it has been walked already.
   const Backtrace *recorded = nullptr;
-  /// Is given the snapshot's warnings before the stacks, and those about debug files after them.
+  /// Is given the process's warnings before the stacks, and those about debug files after them.
   std::function<void(const std::string &)> warn = clew::warn;
 };
 
 /// docs/cores.md describes both forms.
-void printBacktraces(const Snapshot &snapshot, CompanionCache &cache, const ReportOptions &options,
-                     llvm::raw_ostream &out);
+void printBacktraces(const Process &process, const ReportOptions &options, llvm::raw_ostream &out);
 
 } // namespace clew

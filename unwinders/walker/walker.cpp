@@ -1,9 +1,9 @@
 #include "unwinders/walker/walker.h"
 
-#include "disasm/text.h"
-#include "unwinders/firmware/exception_step.h"
-#include "unwinders/memory/frame_pointer.h"
+#include "disasm/support/text.h"
+#include "unwinders/analysis/memory/frame_pointer.h"
 #include "unwinders/walker/evaluator.h"
+#include "unwinders/walker/exception_step.h"
 
 #include <deque>
 #include <set>
@@ -18,9 +18,9 @@ constexpr Address maxScanBytes = 1 << 20;
 
 class Walker {
 public:
-  Walker(const Snapshot &snapshot, Guide &guide, const RegisterValues &innermost)
-      : snapshot(snapshot), abi(snapshot.architecture), guide(guide), innermost(innermost) {
-    enter(innermost, guide.fromInterrupted(innermost, true), Method::Registers, true);
+  Walker(const Process &process, StepFinder &finder, const RegisterValues &innermost)
+      : process(process), abi(process.architecture), finder(finder), innermost(innermost) {
+    enter(innermost, finder.fromInterrupted(innermost, true), {Method::Registers}, true);
   }
 
   Ending walkToEnd() {
@@ -35,18 +35,26 @@ public:
   std::vector<StackFrame> frames;
 
 private:
+  struct Way {
+    Method method;
+    Basis basis = Basis::Given;
+  };
+
+  FrameSite lastSite() const {
+    return {frames.back(), registers.pc.mode, [this](Register reg) { return registers.get(reg); }};
+  }
   std::optional<Ending> advance();
   bool followFramePointer(const Ending &ending);
-  void enter(const RegisterValues &values, const Step &next, Method method, bool isInterrupted);
+  void enter(const RegisterValues &values, const Step &next, Way way, bool isInterrupted);
   const Step *stepFromReturn(const RegisterValues &caller);
-  Ending failure(const Evaluator &evaluator, const Source &source, Reason otherwise) const;
+  Ending failure(const Evaluator &evaluator, Register base, Reason otherwise) const;
   CodeAddress withoutSignature(Address returnAddress) const {
     return abi.codeAddress(returnAddress & ~abi.signatureBits);
   }
 
-  const Snapshot &snapshot;
+  const Process &process;
   const Architecture &abi;
-  Guide &guide;
+  StepFinder &finder;
   const RegisterValues &innermost;
   std::deque<Step> exceptionSteps;
   /// Of the last frame.
@@ -59,109 +67,97 @@ private:
   std::set<std::pair<Address, Address>> turningPoints;
 };
 
-void Walker::enter(const RegisterValues &values, const Step &next, Method method,
-                   bool isInterrupted) {
+void Walker::enter(const RegisterValues &values, const Step &next, Way way, bool isInterrupted) {
   registers = values;
   step = &next;
-  frames.push_back({.pc = values.pc.address,
-                    .sp = values.get(abi.stackPointer),
-                    .foundBy = method,
-                    .isAfterCall = !isInterrupted && !next.recipe.isSignalFrame,
-                    .isSignalTrampoline = next.recipe.isSignalFrame,
-                    .isGuess = isGuessing});
+  frames.push_back({{values.pc.address, !isInterrupted && !next.rule.isSignalFrame},
+                    values.get(abi.stackPointer),
+                    way.method,
+                    way.basis,
+                    next.rule.isSignalFrame,
+                    isGuessing});
 }
 
 const Step *Walker::stepFromReturn(const RegisterValues &caller) {
-  if (std::optional<Step> through = stepThroughException(snapshot, caller))
+  if (std::optional<Step> through = stepThroughException(process, caller))
     return &exceptionSteps.emplace_back(std::move(*through));
-  const Step *next = guide.fromReturn(caller.pc);
+  const Step *next = finder.fromReturn(caller.pc);
   // A chain that checks out may have return addresses that an interpreter pushed.
   static const Step unproved{Method::Memory, {.unknown = Reason::NoWayOut}};
   return next || step->method != Method::FramePointer ? next : &unproved;
 }
 
-Ending Walker::failure(const Evaluator &evaluator, const Source &source, Reason otherwise) const {
+Ending Walker::failure(const Evaluator &evaluator, Register base, Reason otherwise) const {
   // Only the innermost frame can have the link register's first value.
-  if (source.reg < abi.registers.size() && !registers.get(source.reg) &&
-      !innermost.get(source.reg) && (source.reg != abi.returnAddress || frames.size() == 1))
-    return Ending::missing(snapshot, source.reg);
-  return evaluator.unreadable ? Ending::unreadable(snapshot, *evaluator.unreadable)
+  if (base < abi.registers.size() && !registers.get(base) && !innermost.get(base) &&
+      (base != abi.returnAddress || frames.size() == 1))
+    return Ending::missing(process, base);
+  return evaluator.unreadable ? Ending::unreadable(process, *evaluator.unreadable)
                               : Ending::because(otherwise);
 }
 
 std::optional<Ending> Walker::advance() {
   if (step->ending)
     return step->ending;
-  const Recipe &recipe = step->recipe;
-  if (recipe.unknown != Reason::None)
-    return Ending::because(recipe.unknown);
+  const Rule &rule = step->rule;
+  if (!rule.givesCaller())
+    return Ending::because(rule.unknown);
 
-  Evaluator evaluator(snapshot, registers);
-  evaluator.cfa = evaluator.evaluate(recipe.cfa, abi.pointerSize);
+  const FrameSite site = lastSite();
+  Evaluator evaluator(process, site, rule);
   if (!evaluator.cfa)
-    return failure(evaluator, recipe.cfa, Reason::StackPointerLost);
-  const std::optional<Address> returnAddress =
-      evaluator.evaluate(recipe.returnAddress, abi.pointerSize);
+    return failure(evaluator, rule.cfa.base, Reason::StackPointerLost);
+  const std::optional<Address> returnAddress = evaluator.valueAt(rule.returnAddress);
   if (!returnAddress)
-    return failure(evaluator, recipe.returnAddress, Reason::ReturnAddressLost);
+    return failure(evaluator, rule.returnAddress.base, Reason::ReturnAddressLost);
 
   RegisterValues caller = registers;
   caller.pc = withoutSignature(*returnAddress);
   caller.set(abi.returnAddress, std::nullopt);
   caller.set(abi.stackPointer, evaluator.cfa);
-  for (const auto &[reg, source] : recipe.registers)
-    caller.set(reg, evaluator.evaluate(source, abi.pointerSize));
+  for (const auto &[reg, location] : rule.saved)
+    caller.set(reg, evaluator.valueAt(location));
 
   const Step *next =
-      recipe.isSignalFrame ? &guide.fromInterrupted(caller, false) : stepFromReturn(caller);
-  if (auto ending = next ? std::nullopt : endOfFirmwareStack(snapshot, guide, caller.pc))
+      rule.isSignalFrame ? &finder.fromInterrupted(caller, false) : stepFromReturn(caller);
+  if (auto ending = next ? std::nullopt : endOfFirmwareStack(process, finder, caller.pc))
     return ending;
   if (!next && *returnAddress == 0)
-    return snapshot.isWindows ? Ending::because(Reason::Outermost)
-                              : Ending{"null-return-address", "the return address is zero"};
+    return process.isWindows ? Ending::because(Reason::Outermost)
+                             : Ending{"null-return-address", "the return address is zero"};
   if (!next)
-    return Ending{"bad-return-address",
-                  "the return address " + hex(*returnAddress) +
-                      (snapshot.mayBeCode(caller.pc.address) ? " does not follow a call"
-                                                             : " is not in code") +
-                      "; the stack may be smashed"};
+    return Ending{
+        "bad-return-address",
+        "the return address " + hex(*returnAddress) +
+            (process.mayBeCode(caller.pc.address) ? " does not follow a call" : " is not in code") +
+            "; the stack may be smashed"};
   const Address sp = caller.get(abi.stackPointer).value_or(0);
   if (sp <= frames.back().sp && !turningPoints.emplace(caller.pc.address, sp).second)
     return Ending{"cycle", "the next frame is one that came before; the stack may be smashed"};
-  const bool isSignal = recipe.isSignalFrame && step->method != Method::ExceptionFrame;
-  enter(caller, *next, isSignal ? Method::SignalFrame : step->method, recipe.isSignalFrame);
+  const bool isSignal = rule.isSignalFrame && step->method != Method::ExceptionFrame;
+  enter(caller, *next, isSignal ? Way{Method::SignalFrame} : Way{step->method, step->basis},
+        rule.isSignalFrame);
   return std::nullopt;
 }
 
 bool Walker::followFramePointer(const Ending &ending) {
   const StackFrame &frame = frames.back();
-  const LoadedModule *module = snapshot.moduleAt(frame.inside());
+  const LoadedModule *module = process.moduleAt(frame.inside());
   const bool isMissing =
-      snapshot.isWindows && module && module->state == LoadedModule::State::Missing;
+      process.isWindows && module && module->state == LoadedModule::State::Missing;
   // A rule from a file stands, wherever it leads.
   const bool lacksRule = !step->ending && ending.keyword != keyword(Reason::Outermost) &&
-                         (step->method == Method::Memory || (step->method == Method::Recovered &&
-                                                             step->recipe.unknown != Reason::None));
-  if (!isMissing && (!lacksRule || !snapshot.mayBeCode(frame.inside())))
+                         (step->method == Method::Memory ||
+                          (step->method == Method::Recovered && !step->rule.givesCaller()));
+  if (!isMissing && (!lacksRule || !process.mayBeCode(frame.inside())))
     return false;
-  const TargetMemory memory{.architecture = abi,
-                            .isBigEndian = snapshot.isBigEndian,
-                            .read = std::bind_front(&Snapshot::read, &snapshot),
-                            .mayBeCode = [&](Address address) {
-                              return snapshot.mayBeCode(address) &&
-                                     (!isMissing || snapshot.moduleAt(address));
-                            }};
   const CodeOrigin origin =
       step->method == Method::Recovered ? CodeOrigin::File : CodeOrigin::Generated;
   const std::optional<Rule> rule =
-      checkedFramePointer(memory,
-                          {.pc = frame.pc,
-                           .isReturnAddress = frame.isAfterCall,
-                           .readRegister = [&](Register reg) { return registers.get(reg); }},
-                          isMissing ? CodeOrigin::Missing : origin);
+      checkedFramePointer(process, lastSite(), isMissing ? CodeOrigin::Missing : origin);
   if (!rule)
     return false;
-  const Step across{Method::FramePointer, Recipe::of(*rule)};
+  const Step across{Method::FramePointer, *rule, Basis::FramePointer};
   const Step *const failed = std::exchange(step, &across);
   if (!advance())
     return true;
@@ -173,19 +169,19 @@ bool Walker::guessCaller() {
   const Address start =
       llvm::alignTo(std::max(scanned, frames.back().sp.value_or(0)), abi.pointerSize);
   for (Address slot = start; slot - start < maxScanBytes; slot += abi.pointerSize) {
-    const std::optional<Address> word = snapshot.readPointer(slot);
+    const std::optional<Address> word = process.readPointer(slot);
     if (!word || frames.size() >= maxFrames)
       break;
     RegisterValues caller;
     caller.pc = withoutSignature(*word);
-    const Step *next = guide.isAfterCall(caller.pc) ? guide.fromReturn(caller.pc) : nullptr;
+    const Step *next = finder.isAfterCall(caller.pc) ? finder.fromReturn(caller.pc) : nullptr;
     if (!next)
       continue;
     // Compilers nearly always keep the return address in the top word of a frame.
     scanned = slot + abi.pointerSize;
     caller.set(abi.stackPointer, scanned);
     isGuessing = true;
-    enter(caller, *next, Method::Scan, false);
+    enter(caller, *next, {Method::Scan, Basis::Scan}, false);
     return true;
   }
   return false;
@@ -193,8 +189,9 @@ bool Walker::guessCaller() {
 
 } // namespace
 
-Backtrace walk(const Snapshot &snapshot, Guide &guide, const RegisterValues &registers, bool scan) {
-  Walker walker(snapshot, guide, registers);
+Backtrace walk(const Process &process, StepFinder &finder, const RegisterValues &registers,
+               bool scan) {
+  Walker walker(process, finder, registers);
   const Ending ending = walker.walkToEnd();
   Ending last = ending;
   while (scan && last.keyword != keyword(Reason::Outermost) && walker.guessCaller())

@@ -1,23 +1,20 @@
 // Walks a thread's stack, for any CPU. It does no I/O, and takes time linear in the depth.
 #pragma once
 
-#include "disasm/core/snapshot.h"
-#include "unwinders/walker/guide.h"
+#include "unwinders/process/process.h"
+#include "unwinders/walker/step.h"
 
 namespace clew {
 
-struct StackFrame {
-  Address pc = 0;
+/// A signal trampoline's pc does not count as a return address.
+struct StackFrame : FrameAddress {
   std::optional<Address> sp;
   Method foundBy = Method::Registers;
-  /// Otherwise `pc` is the very instruction that was interrupted, or a signal trampoline.
-  bool isAfterCall = false;
+  /// Of the step that led to it.
+  Basis basis = Basis::Given;
   bool isSignalTrampoline = false;
   /// Whether it was found by scanning, or from a frame that was.
   bool isGuess = false;
-
-  /// An address in the instruction that the frame is executing.
-  Address inside() const { return pc - Address{isAfterCall}; }
 };
 
 struct Backtrace {
@@ -28,6 +25,7 @@ struct Backtrace {
 };
 
 /// With `scan`, goes on past a failure by searching the stack for return addresses.
-Backtrace walk(const Snapshot &snapshot, Guide &guide, const RegisterValues &registers, bool scan);
+Backtrace walk(const Process &process, StepFinder &finder, const RegisterValues &registers,
+               bool scan);
 
 } // namespace clew

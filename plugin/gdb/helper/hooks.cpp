@@ -1,6 +1,6 @@
 #include "plugin/gdb/helper/hooks.h"
 
-#include "plugin/gdb/glance.h"
+#include "plugin/gdb/stop_summary.h"
 
 #include <array>
 

@@ -6,9 +6,9 @@
 //   glance FOLDER  succeeds if the worker has nothing to do
 //   pending FOLDER succeeds unless a breakpoint's commands may be about to run
 //   hook FOLDER    writes the script that mends GDB's hooks
-#include "plugin/gdb/glance.h"
 #include "plugin/gdb/helper/hooks.h"
 #include "plugin/gdb/mi_records.h"
+#include "plugin/gdb/stop_summary.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -132,10 +132,10 @@ int pending(const fs::path &folder) {
   return isAtBreakpoint && saved.find("\n  commands\n") != std::string::npos ? failed : 0;
 }
 
-int glance(const fs::path &folder) {
+int stopSummary(const fs::path &folder) {
   const std::string report = withoutMiRecords(readAll(std::cin));
   std::string_view rest = report;
-  const Glance now = Glance::take(rest);
+  const StopSummary now = StopSummary::take(rest);
   if (now.hasFailed || now.layout != readAll(std::ifstream(folder / layoutFile)))
     return failed;
 
@@ -156,7 +156,7 @@ int run(std::string_view request, const std::string &argument, const std::string
   if (request == "pending")
     return pending(argument);
   if (request == "glance")
-    return glance(argument);
+    return stopSummary(argument);
   if (request == "hook" && replaceFile(fs::path(argument) / scriptFile,
                                        defineHooks(withoutMiRecords(readAll(std::cin)))))
     return 0;

@@ -1,19 +1,19 @@
 #include "plugin/gdb/worker/commands.h"
 
-#include "disasm/text.h"
+#include "disasm/support/text.h"
 #include "plugin/gdb/mi_records.h"
 #include "plugin/gdb/worker/detours.h"
-#include "unwinders/explain.h"
-#include "unwinders/status.h"
-#include "unwinders/thunks/finder.h"
-#include "unwinders/thunks/listing.h"
+#include "unwinders/analysis/thunks/finder.h"
+#include "unwinders/analysis/thunks/listing.h"
+#include "unwinders/module/explain.h"
+#include "unwinders/module/status.h"
 
 #include <llvm/Demangle/Demangle.h>
 
 namespace clew::gdb {
 namespace {
 
-ModuleStatus statusOf(const Session &session, const Module &module) {
+ModuleStatus statusOf(const Session &session, const Objfile &module) {
   ModuleStatus status{.name = module.name()};
   const ModuleRecord *record = session.state.isOn ? session.recordOf(module) : nullptr;
   if (record && !record->failure.empty()) {
@@ -33,42 +33,42 @@ ModuleStatus statusOf(const Session &session, const Module &module) {
 std::string status(const Session &session) {
   std::vector<ModuleStatus> modules;
   modules.reserve(session.modules.size());
-  for (const Module &module : session.modules)
+  for (const Objfile &module : session.modules)
     modules.push_back(statusOf(session, module));
   return describeStatus("GDB", session.state.isOn, modules);
 }
 
 using Output = llvm::Expected<std::string>;
 
-/// A module with its plans, where the process has it.
-struct Analysed {
-  ModuleFiles files;
+/// A module, where the process has it.
+struct Loaded {
+  Module files;
   Address bias;
-  PlanTable plans;
 
-  static llvm::Expected<Analysed> of(const Module &module) {
+  static llvm::Expected<Loaded> of(const Objfile &module) {
     auto files = module.open();
     auto bias = files ? module.biasOf(files->elf()) : files.takeError();
-    auto plans = bias ? files->recoverPlans() : bias.takeError();
-    if (!plans)
-      return makeError(module.name() + ": " + llvm::toString(plans.takeError()));
-    return Analysed{std::move(*files), *bias, std::move(*plans)};
+    if (!bias)
+      return makeError(module.name() + ": " + llvm::toString(bias.takeError()));
+    return Loaded{std::move(*files), *bias};
   }
 };
 
-SlotReader liveSlots(Session &session, const Analysed &module) {
+SlotReader liveSlots(Session &session, const Loaded &module) {
   if (session.report.process.empty())
     return {};
   return [&](Address slot) -> Destination {
     const Image &image = module.files.image();
-    const TargetMemory memory = session.inquiry.memoryLike(image);
+    // Slots are asked for only on the way through a thunk of these.
+    const PlanTable &plans = llvm::cantFail(module.files.plans());
+    const GdbProcess memory = session.inquiry.memoryLike(image);
     const Address value = memory.readPointer(slot + module.bias).value_or(0);
     const Address target = image.architecture.codeAddress(value).address;
     const std::string &symbol = image.pointerSlots.at(slot).symbol;
-    const std::string name = printable(llvm::demangle(
-        symbol.empty() ? nameAt(image, module.plans, target - module.bias) : symbol));
-    const Module *home = session.moduleAt(target);
-    const Thunk *stub = module.plans.thunkAt(target - module.bias);
+    const std::string name = printable(
+        llvm::demangle(symbol.empty() ? nameAt(image, plans, target - module.bias) : symbol));
+    const Objfile *home = session.moduleAt(target);
+    const Thunk *stub = plans.thunkAt(target - module.bias);
     const bool isLazy = stub && (stub->kind == Thunk::Kind::Lazy || stub->slot == slot);
     if (!home || isLazy)
       return {.description = (symbol.empty() ? "an IFUNC" : name) + " (not bound yet)"};
@@ -77,37 +77,37 @@ SlotReader liveSlots(Session &session, const Analysed &module) {
 }
 
 Output explainLoose(Session &session, Address address) {
-  const Module *host = session.anyModule();
+  const Objfile *host = session.anyModule();
   if (!host || session.report.process.empty())
     return makeError(hex(address) + " is in no module");
   auto files = host->open();
   if (!files)
     return files.takeError();
   LooseCode loose(files->image(), {}, session.inquiry);
-  const Glance &glance = session.report.glance;
-  for (std::size_t frame = 0; frame < glance.frames.size(); ++frame)
-    if (glance.placeOf(frame) == address)
-      return loose.analyseFrame(glance, frame).explain(address);
+  const StopSummary &stopSummary = session.report.stopSummary;
+  for (std::size_t frame = 0; frame < stopSummary.frames.size(); ++frame)
+    if (stopSummary.placeOf(frame) == address)
+      return loose.analyseFrame(stopSummary, frame).explain(address);
   const CodeAddress pc = loose.memory.architecture.codeAddress(address);
-  return MemoryCode::analyse(loose.memory, {.pc = pc.address}).explain(pc.address);
+  return MemoryCode::analyse(loose.memory, {{pc.address}}).explain(pc.address);
 }
 
-Output explainAddress(Session &session, Address address) {
-  const Module *home = session.moduleAt(address);
+Output explainAddress(Session &session, Address address, bool traces) {
+  const Objfile *home = session.moduleAt(address);
   const ModuleRecord *record = home ? session.recordOf(*home) : nullptr;
   if (!home || !home->hasFile() ||
       (record &&
        (record->isForeign || (!record->companion.empty() && !record->code.contains(address)))))
     return explainLoose(session, address);
-  auto module = Analysed::of(*home);
+  auto module = Loaded::of(*home);
   if (!module)
     return module.takeError();
   const Image &image = module->files.image();
   const Address inFile = image.architecture.codeAddress(address - module->bias).address;
-  Output text = explain(image, module->plans, inFile, module->bias);
-  if (text)
-    *text += describeChain(image, module->plans, inFile, module->bias, liveSlots(session, *module));
-  return text;
+  if (traces && !session.report.process.empty())
+    if (llvm::Error error = module->files.plans().takeError())
+      return error;
+  return explain(module->files, inFile, {module->bias, liveSlots(session, *module), traces});
 }
 
 Output thunks(Session &session) {
@@ -125,23 +125,26 @@ Output thunks(Session &session) {
     else
       name = word.trim("\"'");
   }
-  const auto home = std::ranges::find_if(session.modules, [&](const Module &module) {
+  const auto home = std::ranges::find_if(session.modules, [&](const Objfile &module) {
     return name.empty() ? module.listed.isProgram
                         : name == module.name() || name == module.listed.path;
   });
   if (home == session.modules.end())
     return makeError(name.empty() ? "there is no program; give one with 'file'"
                                   : "no module is called '" + name.str() + "'; see 'clew status'");
-  auto module = Analysed::of(*home);
+  auto module = Loaded::of(*home);
   if (!module)
     return module.takeError();
+  auto plans = module->files.plans();
+  if (!plans)
+    return makeError(home->name() + ": " + llvm::toString(plans.takeError()));
   const std::vector<ListedThunk> listed =
-      listThunks(module->files.image(), module->plans, module->bias, liveSlots(session, *module));
+      listThunks(module->files.image(), *plans, module->bias, liveSlots(session, *module));
   return asJson ? thunksAsJson(listed) : thunksAsText(listed);
 }
 
 Output givePsp(Session &session, Address number) {
-  const Module *host = session.anyModule();
+  const Objfile *host = session.anyModule();
   if (!host || session.report.process.empty())
     return makeError("there is no stopped process");
   auto files = host->open();
@@ -203,15 +206,16 @@ llvm::Error serve(Session &session, const Request &request) {
     return show(session, request, thunks(session));
   if (name == "psp")
     return show(session, request, givePsp(session, request.number));
-  if (name == "explain")
-    return show(session, request, explainAddress(session, request.number));
-  if (name == "explain-frame") {
-    const Glance &glance = session.report.glance;
-    const auto frame = std::ranges::find(glance.frames, request.number);
-    const Address place = frame == glance.frames.end()
-                              ? request.number - 1
-                              : glance.placeOf(frame - glance.frames.begin());
-    return show(session, request, explainAddress(session, place));
+  const bool traces = name.starts_with("trace");
+  if (name == "explain" || name == "trace")
+    return show(session, request, explainAddress(session, request.number, traces));
+  if (name == "explain-frame" || name == "trace-frame") {
+    const StopSummary &stopSummary = session.report.stopSummary;
+    const auto frame = std::ranges::find(stopSummary.frames, request.number);
+    const Address place = frame == stopSummary.frames.end()
+                              ? FrameAddress{request.number, /*isReturnAddress=*/true}.inside()
+                              : stopSummary.placeOf(frame - stopSummary.frames.begin());
+    return show(session, request, explainAddress(session, place, traces));
   }
   if (name == "on" || name == "off")
     return turn(session, name == "on", request.frames);

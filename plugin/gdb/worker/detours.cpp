@@ -1,11 +1,10 @@
 #include "plugin/gdb/worker/detours.h"
 
-#include "disasm/text.h"
-#include "unwinders/firmware/stack_ends.h"
-#include "unwinders/output/gdb_companion.h"
-#include "unwinders/plans/compiler_tables.h"
-#include "unwinders/thunks/transfers.h"
-#include "unwinders/walker/stored_plans.h"
+#include "disasm/support/text.h"
+#include "unwinders/analysis/thunks/transfers.h"
+#include "unwinders/platforms/bare_metal.h"
+#include "unwinders/tables/compiler_tables.h"
+#include "unwinders/writers/gdb_companion.h"
 
 namespace clew::gdb {
 namespace {
@@ -36,10 +35,9 @@ bool isCalled(const Image &image, Address function) {
 
 std::optional<Address> offeredProcessStack(Inquiry &inquiry) { return ask(inquiry, "$psp"); }
 
-Detours::Detours(const ModuleFiles &program, CompanionCache &cache, Inquiry &inquiry,
-                 DetourRecord &record)
-    : program(program), chip(*microcontrollerOf(program.image().architecture)), cache(cache),
-      inquiry(inquiry), record(record) {}
+Detours::Detours(const Module &program, Inquiry &inquiry, DetourRecord &record)
+    : program(program), chip(*program.image().architecture.microcontroller), inquiry(inquiry),
+      record(record) {}
 
 std::optional<Address> Detours::processStack() {
   const std::optional<Address> given = ask(inquiry, givenProcessStack);
@@ -69,23 +67,25 @@ bool Detours::isTaskExit(Address returnAddress) {
   return function && function->range.start == returnAddress && !callBefore(decoder, returnAddress);
 }
 
-bool Detours::follow(const Glance &glance, std::vector<AddressRange> &settled) {
-  const auto isToken = [&](std::size_t frame) { return glance.frames[frame] >= chip.tokens.start; };
+bool Detours::follow(const StopSummary &stopSummary, std::vector<AddressRange> &settled) {
+  const auto isToken = [&](std::size_t frame) {
+    return stopSummary.frames[frame] >= chip.tokens.start;
+  };
   const auto add = [](std::vector<Address> &all, Address one) {
     if (!llvm::is_contained(all, one))
       all.push_back(one);
   };
   bool passesThrough = false;
-  for (std::size_t frame = 1; frame < glance.frames.size() && !inquiry.isPending(); ++frame) {
-    const Address pc = glance.frames[frame];
+  for (std::size_t frame = 1; frame < stopSummary.frames.size() && !inquiry.isPending(); ++frame) {
+    const Address pc = stopSummary.frames[frame];
     // The frames of inlined calls share a pc.
     std::size_t callee = frame - 1;
-    while (callee != 0 && glance.frames[callee - 1] == glance.frames[callee])
+    while (callee != 0 && stopSummary.frames[callee - 1] == stopSummary.frames[callee])
       --callee;
-    if (isToken(callee) || pc == glance.frames[callee] || !(isToken(frame) || isTaskExit(pc)))
+    if (isToken(callee) || pc == stopSummary.frames[callee] || !(isToken(frame) || isTaskExit(pc)))
       continue;
     const bool isExact = callee == 0 || isToken(callee - 1);
-    const Function *function = functionAt(glance.frames[callee] - Address{!isExact});
+    const Function *function = functionAt(stopSummary.frames[callee] - Address{!isExact});
     if (!function)
       continue;
     const Address start = function->range.start;
@@ -111,9 +111,9 @@ bool Detours::follow(const Glance &glance, std::vector<AddressRange> &settled) {
 }
 
 const Function *Detours::functionAt(Address address) {
-  if (!recovered)
-    recovered = llvm::expectedToOptional(obtainPlans(program, cache)).value_or(PlanTable());
-  if (const Function *function = recovered->functionAt(address))
+  if (auto plans = program.plans(); !llvm::errorToBool(plans.takeError()))
+    recovered = &*plans;
+  if (const Function *function = recovered ? recovered->functionAt(address) : nullptr)
     return function;
   if (!compilers)
     compilers = readCompilerPlans(program.image());
@@ -124,7 +124,7 @@ Bytes Detours::write() {
   PlanTable plans;
   for (const Address start : llvm::concat<Address>(record.handlers, record.tasks))
     if (const Function *function = functionAt(start)) {
-      const PlanTable &source = recovered->functionAt(start) ? *recovered : *compilers;
+      const PlanTable &source = recovered && recovered->functionAt(start) ? *recovered : *compilers;
       // GDB shows a frame for any return address, and none only if there never is one.
       const bool isOutermost =
           llvm::is_contained(record.tasks, start) && !isCalled(program.image(), start);

@@ -7,7 +7,8 @@
 #include "plugin/gdb/worker/inquiry.h"
 #include "plugin/gdb/worker/report.h"
 #include "plugin/gdb/worker/state.h"
-#include "unwinders/firmware/exception_tables.h"
+#include "unwinders/module/module.h"
+#include "unwinders/writers/exception_tables.h"
 
 namespace clew::gdb {
 
@@ -19,12 +20,11 @@ std::optional<Address> offeredProcessStack(Inquiry &inquiry);
 class Detours {
 public:
   /// `program` is a microcontroller's.
-  Detours(const ModuleFiles &program, CompanionCache &cache, Inquiry &inquiry,
-          DetourRecord &record);
+  Detours(const Module &program, Inquiry &inquiry, DetourRecord &record);
 
   /// Adds the functions on this stack that need a detour, and the places that will never need one
   /// to `settled`. Returns whether the stack passes through any.
-  bool follow(const Glance &glance, std::vector<AddressRange> &settled);
+  bool follow(const StopSummary &stopSummary, std::vector<AddressRange> &settled);
   /// A symbol file, which must come before all others.
   Bytes write();
   std::optional<Address> processStack();
@@ -38,12 +38,11 @@ private:
   bool isTaskExit(Address returnAddress);
   bool isMisread(Address token);
 
-  const ModuleFiles &program;
+  const Module &program;
   const Microcontroller &chip;
-  CompanionCache &cache;
   Inquiry &inquiry;
   DetourRecord &record;
-  std::optional<PlanTable> recovered;
+  const PlanTable *recovered = nullptr;
   std::optional<PlanTable> compilers;
 };
 

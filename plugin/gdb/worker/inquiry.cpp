@@ -1,6 +1,6 @@
 #include "plugin/gdb/worker/inquiry.h"
 
-#include "disasm/text.h"
+#include "disasm/support/text.h"
 #include "plugin/gdb/mi_records.h"
 
 #include <llvm/Support/FileSystem.h>
@@ -11,8 +11,6 @@ namespace clew::gdb {
 namespace {
 
 constexpr const char *answerFolder = "answers";
-/// GDB dumps all of a range or none of it, so memory is asked for a page at a time.
-constexpr Address pageSize = 4096;
 
 } // namespace
 
@@ -37,10 +35,11 @@ llvm::StringRef Inquiry::answer(const std::string &name,
   return known->second;
 }
 
-TargetMemory Inquiry::memoryLike(const Image &program) {
-  return {program.architecture, program.isBigEndian, std::bind_front(&Inquiry::read, this)};
+std::size_t GdbProcess::read(Address address, llvm::MutableArrayRef<std::uint8_t> bytes) const {
+  return inquiry.read(address, bytes);
 }
 
+/// GDB dumps all of a range or none of it, so memory is asked for a page at a time.
 std::size_t Inquiry::read(Address address, llvm::MutableArrayRef<std::uint8_t> buffer) {
   std::size_t done = 0;
   while (done < buffer.size()) {

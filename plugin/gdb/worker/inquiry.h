@@ -3,11 +3,23 @@
 #pragma once
 
 #include "plugin/gdb/worker/script.h"
-#include "unwinders/memory/target_memory.h"
+#include "unwinders/process/process.h"
 
 #include <map>
 
 namespace clew::gdb {
+
+class Inquiry;
+
+/// It lists no threads or modules: GDB's report has those.
+class GdbProcess : public Process {
+public:
+  GdbProcess(const CodeFormat &format, Inquiry &inquiry) : Process(format), inquiry(inquiry) {}
+  std::size_t read(Address address, llvm::MutableArrayRef<std::uint8_t> bytes) const override;
+
+private:
+  Inquiry &inquiry;
+};
 
 class Inquiry {
 public:
@@ -19,12 +31,12 @@ public:
   bool isPending() const { return hasAsked; }
 
   /// The memory of the target, whose CPU is that of `program`.
-  TargetMemory memoryLike(const Image &program);
+  GdbProcess memoryLike(const Image &program) { return {program, *this}; }
+  std::size_t read(Address address, llvm::MutableArrayRef<std::uint8_t> buffer);
   /// What `commands` print. One that fails prints nothing.
   llvm::StringRef outputOf(llvm::ArrayRef<std::string> commands);
 
 private:
-  std::size_t read(Address address, llvm::MutableArrayRef<std::uint8_t> buffer);
   /// Calls `ask` with the file's name, unless that was done in an earlier round.
   llvm::StringRef answer(const std::string &name, llvm::function_ref<void(llvm::StringRef)> ask);
 

@@ -1,8 +1,8 @@
 #include "plugin/gdb/worker/loose_code.h"
 
-#include "disasm/microcontroller.h"
-#include "disasm/text.h"
-#include "unwinders/memory/call_sites.h"
+#include "disasm/isa/microcontroller.h"
+#include "disasm/support/text.h"
+#include "unwinders/analysis/memory/call_sites.h"
 
 #include <llvm/Support/FormatVariadic.h>
 
@@ -30,15 +30,15 @@ std::optional<std::uint64_t> registerIn(llvm::StringRef description, llvm::Strin
 LooseCode::LooseCode(const Image &program, std::vector<AddressRange> taken, Inquiry &inquiry)
     : memory(inquiry.memoryLike(program)), taken(std::move(taken)), inquiry(inquiry) {}
 
-llvm::StringRef LooseCode::describe(const Glance &glance, std::size_t frame) {
+llvm::StringRef LooseCode::describe(const StopSummary &stopSummary, std::size_t frame) {
   // The pc makes it a new question if new plans have changed the stack.
-  std::vector<std::string> commands{"echo " + hex(glance.frames[frame]) + "\\n"};
+  std::vector<std::string> commands{"echo " + hex(stopSummary.frames[frame]) + "\\n"};
   for (std::size_t level = frame - std::size_t{frame != 0}; level <= frame; ++level)
     commands.push_back(llvm::formatv("frame apply level {0} echo", level));
   const auto ask = [&](llvm::StringRef name) {
     commands.push_back(llvm::formatv("echo \\n{0}=", name));
     commands.push_back(llvm::formatv(
-        glance.hasFailed ? "_clew_at {0} ${1}" : "frame apply level {0} -q _clew_output ${1}",
+        stopSummary.hasFailed ? "_clew_at {0} ${1}" : "frame apply level {0} -q _clew_output ${1}",
         frame, name));
   };
   ask(statusRegister);
@@ -47,31 +47,28 @@ llvm::StringRef LooseCode::describe(const Glance &glance, std::size_t frame) {
   return inquiry.outputOf(commands);
 }
 
-bool LooseCode::isKnownToGdb(const Glance &glance, std::size_t frame) {
-  return isArtificial(describe(glance, frame), frame);
+bool LooseCode::isKnownToGdb(const StopSummary &stopSummary, std::size_t frame) {
+  return isArtificial(describe(stopSummary, frame), frame);
 }
 
-std::optional<std::uint64_t> LooseCode::registerOf(const Glance &glance, std::size_t frame,
-                                                   Register reg) {
-  return registerIn(describe(glance, frame), memory.architecture.registers[reg].name);
+std::optional<std::uint64_t> LooseCode::registerOf(const StopSummary &stopSummary,
+                                                   std::size_t frame, Register reg) {
+  return registerIn(describe(stopSummary, frame), memory.architecture.registers[reg].name);
 }
 
-FrameSite LooseCode::siteOf(const Glance &glance, std::size_t frame) {
+FrameSite LooseCode::siteOf(const StopSummary &stopSummary, std::size_t frame) {
   const Architecture &abi = memory.architecture;
-  const llvm::StringRef description = describe(glance, frame);
-  const CodeAddress pc = abi.codeAddress(glance.frames[frame]);
-  const bool isThumb = microcontrollerOf(abi) ||
-                       (registerIn(description, statusRegister).value_or(0) & thumbBit) != 0;
+  const llvm::StringRef description = describe(stopSummary, frame);
+  const CodeAddress pc = abi.codeAddress(stopSummary.frames[frame]);
+  const bool isThumb =
+      abi.microcontroller || (registerIn(description, statusRegister).value_or(0) & thumbBit) != 0;
   // Firmware has vectors at zero, if anything.
   const bool mayBeCode =
-      !microcontrollerOf(abi) || (pc.address != 0 && memory.readPointer(pc.address));
-  return {.pc = pc.address,
-          .mode = abi.hasModeBit && isThumb ? Mode::Compressed : pc.mode,
-          .isReturnAddress = frame != 0 && !isArtificial(description, frame - 1),
-          .mayBeCode = mayBeCode,
-          .readRegister = [this, &glance, frame](Register reg) {
-            return registerOf(glance, frame, reg);
-          }};
+      !abi.microcontroller || (pc.address != 0 && memory.readPointer(pc.address));
+  return {{pc.address, frame != 0 && !isArtificial(description, frame - 1)},
+          abi.hasModeBit && isThumb ? Mode::Compressed : pc.mode,
+          [this, &stopSummary, frame](Register reg) { return registerOf(stopSummary, frame, reg); },
+          mayBeCode};
 }
 
 AddressRange LooseCode::roomAround(Address place) const {
@@ -81,22 +78,23 @@ AddressRange LooseCode::roomAround(Address place) const {
           after == taken.end() ? ~Address{0} : after->start};
 }
 
-MemoryCode LooseCode::analyseFrame(const Glance &glance, std::size_t frame) {
-  FrameSite site = siteOf(glance, frame);
+MemoryCode LooseCode::analyseFrame(const StopSummary &stopSummary, std::size_t frame) {
+  FrameSite site = siteOf(stopSummary, frame);
   // Memory that is still to be fetched passes for zeros, which can be valid code and slow to
   // follow.
   if (site.mayBeCode)
     MemoryCode::readAround(memory, site);
   site.mayBeCode &= !inquiry.isPending();
-  return MemoryCode::analyse(memory, site, roomAround(glance.placeOf(frame)));
+  return MemoryCode::analyse(memory, site, roomAround(stopSummary.placeOf(frame)));
 }
 
-std::optional<MemoryCode> LooseCode::analyseInModule(const Glance &glance, std::size_t frame) {
-  const FrameSite site = siteOf(glance, frame);
+std::optional<MemoryCode> LooseCode::analyseInModule(const StopSummary &stopSummary,
+                                                     std::size_t frame) {
+  const FrameSite site = siteOf(stopSummary, frame);
   if (!site.isReturnAddress && isInLeadIn(memory, site.pc))
-    return analyseFrame(glance, frame);
+    return analyseFrame(stopSummary, frame);
   return MemoryCode::byFramePointer(memory, site, CodeOrigin::File,
-                                    roomAround(glance.placeOf(frame)));
+                                    roomAround(stopSummary.placeOf(frame)));
 }
 
 } // namespace clew::gdb

@@ -4,7 +4,7 @@
 
 #include "plugin/gdb/worker/inquiry.h"
 #include "plugin/gdb/worker/report.h"
-#include "unwinders/memory/memory_code.h"
+#include "unwinders/analysis/memory/memory_code.h"
 
 namespace clew::gdb {
 
@@ -14,21 +14,22 @@ public:
   LooseCode(const Image &program, std::vector<AddressRange> taken, Inquiry &inquiry);
 
   /// Whether GDB knows the frame as a signal's, or as one that it made for a call.
-  bool isKnownToGdb(const Glance &glance, std::size_t frame);
+  bool isKnownToGdb(const StopSummary &stopSummary, std::size_t frame);
   /// These two mean nothing if the inquiry is pending afterwards.
-  MemoryCode analyseFrame(const Glance &glance, std::size_t frame);
+  MemoryCode analyseFrame(const StopSummary &stopSummary, std::size_t frame);
   /// For a place that its module's companion leaves open. Nothing if that companion is to stand.
-  std::optional<MemoryCode> analyseInModule(const Glance &glance, std::size_t frame);
+  std::optional<MemoryCode> analyseInModule(const StopSummary &stopSummary, std::size_t frame);
 
-  std::optional<std::uint64_t> registerOf(const Glance &glance, std::size_t frame, Register reg);
+  std::optional<std::uint64_t> registerOf(const StopSummary &stopSummary, std::size_t frame,
+                                          Register reg);
 
-  const TargetMemory memory;
+  const GdbProcess memory;
 
 private:
-  FrameSite siteOf(const Glance &glance, std::size_t frame);
+  FrameSite siteOf(const StopSummary &stopSummary, std::size_t frame);
   AddressRange roomAround(Address place) const;
   /// What GDB prints of a frame, of the one that it called, and of its registers.
-  llvm::StringRef describe(const Glance &glance, std::size_t frame);
+  llvm::StringRef describe(const StopSummary &stopSummary, std::size_t frame);
 
   std::vector<AddressRange> taken;
   Inquiry &inquiry;

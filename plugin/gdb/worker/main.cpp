@@ -1,9 +1,9 @@
 // The program that clew.gdb runs when there is work to do. It reads GDB's report on its standard
 // input, and writes the commands for GDB into the session's folder.
-#include "disasm/text.h"
+#include "disasm/support/progress.h"
+#include "disasm/support/text.h"
 #include "plugin/gdb/mi_records.h"
 #include "plugin/gdb/worker/commands.h"
-#include "unwinders/progress.h"
 
 namespace clew::gdb {
 namespace {

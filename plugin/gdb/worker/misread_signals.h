@@ -8,7 +8,7 @@
 namespace clew::gdb {
 
 /// Means nothing if the inquiry is pending afterwards.
-std::optional<Address> findMisreadTrampoline(const Image &program, const Glance &glance,
+std::optional<Address> findMisreadTrampoline(const Image &program, const StopSummary &stopSummary,
                                              const std::vector<AddressRange> &settled,
                                              Inquiry &inquiry);
 

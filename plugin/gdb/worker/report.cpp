@@ -125,10 +125,10 @@ AddressRange ListedModule::extent() const {
 }
 
 bool Report::needsPlaces() const {
-  return !process.empty() && (llvm::StringRef(glance.layout).contains("\nLocal core dump file:") ||
-                              llvm::any_of(modules, [](const ListedModule &module) {
-                                return module.sections.empty();
-                              }));
+  return !process.empty() &&
+         (llvm::StringRef(stopSummary.layout).contains("\nLocal core dump file:") ||
+          llvm::any_of(modules,
+                       [](const ListedModule &module) { return module.sections.empty(); }));
 }
 
 void Report::readPlaces(llvm::StringRef text) {
@@ -153,8 +153,8 @@ void Report::readPlaces(llvm::StringRef text) {
 }
 
 Report Report::parse(std::string_view text) {
-  Report report{.glance = Glance::take(text)};
-  const llvm::StringRef layout = report.glance.layout;
+  Report report{.stopSummary = StopSummary::take(text)};
+  const llvm::StringRef layout = report.stopSummary.layout;
   readInferior(layout, report);
   report.modules = readModules(layout);
   report.objectFiles = readObjectFiles(takeUntil(text, partSeparator));

@@ -1,7 +1,7 @@
 // What GDB says of its process, read from the output of `_clew_report`.
 #pragma once
 
-#include "plugin/gdb/glance.h"
+#include "plugin/gdb/stop_summary.h"
 
 #include <llvm/ADT/StringRef.h>
 
@@ -46,7 +46,7 @@ struct Report {
   /// Reads the output of `info auxv` and `info proc mappings`.
   void readPlaces(llvm::StringRef text);
 
-  Glance glance;
+  StopSummary stopSummary;
   /// Where the program's symbols come from, or empty.
   std::string symbolFile;
   /// The number of the current inferior.

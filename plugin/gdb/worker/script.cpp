@@ -1,8 +1,8 @@
 #include "plugin/gdb/worker/script.h"
 
-#include "disasm/files.h"
-#include "disasm/text.h"
-#include "plugin/gdb/glance.h"
+#include "disasm/support/files.h"
+#include "disasm/support/text.h"
+#include "plugin/gdb/stop_summary.h"
 
 #include <llvm/Support/Format.h>
 #include <llvm/Support/FormatVariadic.h>

@@ -1,7 +1,7 @@
 // The commands that the worker has for GDB. Text from outside gets into them only as quoted data.
 #pragma once
 
-#include "disasm/address.h"
+#include "disasm/support/address.h"
 #include "plugin/gdb/worker/report.h"
 
 #include <llvm/ADT/ArrayRef.h>

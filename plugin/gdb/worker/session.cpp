@@ -1,7 +1,8 @@
 #include "plugin/gdb/worker/session.h"
 
-#include "disasm/text.h"
-#include "unwinders/thunks/recognizer.h"
+#include "disasm/support/text.h"
+#include "unwinders/analysis/thunks/recognizer.h"
+#include "unwinders/platforms/imports.h"
 
 #include <llvm/ADT/Sequence.h>
 
@@ -32,23 +33,23 @@ Session::Session(std::string folder, Report report, bool isFresh)
   for (const ListedModule &listed : this->report.modules) {
     if (symbolFiles.isOurs(listed.path))
       continue;
-    Module &module = modules.emplace_back(listed, this->folder, this->report.nativePid);
+    Objfile &module = modules.emplace_back(listed, this->folder, this->report.nativePid);
     if (const ModuleRecord *record = recordOf(module);
         record && !record->mappedPath.empty() && record->process == this->report.process)
       module.useMappedFile(record->mappedPath, record->mappedAt);
   }
 }
 
-const Module *Session::moduleAt(Address address) const {
-  const auto found = std::ranges::find_if(modules, [&](const Module &module) {
+const Objfile *Session::moduleAt(Address address) const {
+  const auto found = std::ranges::find_if(modules, [&](const Objfile &module) {
     const ModuleRecord *record = recordOf(module);
     return module.listed.contains(address) || (record && record->code.contains(address));
   });
   return found == modules.end() ? nullptr : &*found;
 }
 
-const Module *Session::anyModule() const {
-  const auto costOf = [&](const Module &module) {
+const Objfile *Session::anyModule() const {
+  const auto costOf = [&](const Objfile &module) {
     const ModuleRecord *record = recordOf(module);
     return std::tuple(!module.hasFile(), !record || !record->failure.empty(),
                       module.listed.extent().size());
@@ -58,10 +59,11 @@ const Module *Session::anyModule() const {
 }
 
 bool Session::lacksPlansForStack() const {
-  std::map<const Module *, std::vector<AddressRange>> planned;
-  return state.isOn && llvm::any_of(llvm::seq(report.glance.frames.size()), [&](std::size_t frame) {
-           const Address place = report.glance.placeOf(frame);
-           const Module *module = moduleAt(place);
+  std::map<const Objfile *, std::vector<AddressRange>> planned;
+  return state.isOn &&
+         llvm::any_of(llvm::seq(report.stopSummary.frames.size()), [&](std::size_t frame) {
+           const Address place = report.stopSummary.placeOf(frame);
+           const Objfile *module = moduleAt(place);
            const ModuleRecord *record = module ? recordOf(*module) : nullptr;
            if (module && !planned.contains(module))
              planned[module] = record && symbolFiles.has(record->companion)
@@ -71,7 +73,7 @@ bool Session::lacksPlansForStack() const {
          });
 }
 
-void Session::wantModule(const Module &module) {
+void Session::wantModule(const Objfile &module) {
   const ModuleRecord *record = recordOf(module);
   if (!record || record->companion.empty() || (record->isMovable && report.process.empty()))
     return;
@@ -83,22 +85,22 @@ void Session::wantModule(const Module &module) {
 
 void Session::evictStale() {
   std::set<std::string> owners;
-  for (const Module &module : modules)
+  for (const Objfile &module : modules)
     if (const ModuleRecord *record = recordOf(module); record && record->failure.empty())
-      owners.insert(Tracker::nameFor(Kind::Module, module, *record).owner);
+      owners.insert(Tracker::nameFor(Kind::Objfile, module, *record).owner);
   const auto isInTheWay = [&](const CompanionName &name) {
     const auto hasFrame = [&](Address pc) { return name.range.contains(pc); };
     return llvm::any_of(modules,
-                        [&](const Module &module) {
+                        [&](const Objfile &module) {
                           // The code of a module with no plans counts as loose.
                           const ModuleRecord *record = recordOf(module);
                           return module.listed.extent().overlaps(name.range) &&
                                  (name.kind != Kind::Loose || (record && record->failure.empty()));
                         }) ||
-           (name.kind != Kind::Loose && llvm::any_of(report.glance.frames, hasFrame));
+           (name.kind != Kind::Loose && llvm::any_of(report.stopSummary.frames, hasFrame));
   };
   for (const Kind kind :
-       {Kind::Module, Kind::StubMarks, Kind::StubEraser, Kind::Patch, Kind::Detours, Kind::Loose})
+       {Kind::Objfile, Kind::StubMarks, Kind::StubEraser, Kind::Patch, Kind::Detours, Kind::Loose})
     for (const CompanionName &name : symbolFiles.all(kind))
       if (!state.isOn || (!owners.contains(name.owner) && isInTheWay(name)))
         symbolFiles.evict(name.text());
@@ -110,7 +112,7 @@ llvm::Error Session::follow(unsigned frames, std::uint64_t round) {
     settled = {{0, ~Address{0}}};
     showTrampolines();
   } else if (!inquiry.isPending()) {
-    for (Module &module : modules) {
+    for (Objfile &module : modules) {
       if (llvm::Error error = tracker.update(module).takeError())
         return error;
       llvm::append_range(settled, tracker.settledBy(module));
@@ -137,12 +139,12 @@ llvm::Error Session::follow(unsigned frames, std::uint64_t round) {
   script.set(hasStubs, state.isOn);
   if (llvm::Error error = replaceFile(folder + "/" + settledFile, bytesOf(settled)))
     return error;
-  return replaceFile(folder + "/" + layoutFile, report.glance.layout);
+  return replaceFile(folder + "/" + layoutFile, report.stopSummary.layout);
 }
 
 void Session::prepareStep() {
   bool hasMarks = false;
-  for (const Module &module : modules) {
+  for (const Objfile &module : modules) {
     ModuleRecord *record = tracker.recordOf(module);
     // A step ends only where there are lines.
     if (!state.isOn || !record || !record->failure.empty() || !record->hasDebugInfo ||
@@ -169,7 +171,7 @@ void Session::prepareStep() {
 
 void Session::leave() {
   showTrampolines();
-  for (const Module &module : modules) {
+  for (const Objfile &module : modules) {
     const ModuleRecord *record = recordOf(module);
     if (!record || record->companion.empty())
       continue;

@@ -26,22 +26,22 @@ public:
   /// Whether a frame has neither the compiler's CFI nor its module's companion.
   bool lacksPlansForStack() const;
   /// Null if the module has not been seen.
-  const ModuleRecord *recordOf(const Module &module) const { return tracker.recordOf(module); }
+  const ModuleRecord *recordOf(const Objfile &module) const { return tracker.recordOf(module); }
   /// The module whose code or sections hold `address`, or null.
-  const Module *moduleAt(Address address) const;
+  const Objfile *moduleAt(Address address) const;
   /// A module that is quick to open, for what it tells of the CPU.
-  const Module *anyModule() const;
+  const Objfile *anyModule() const;
 
   const std::string folder;
   Report report;
-  std::vector<Module> modules;
+  std::vector<Objfile> modules;
   Script script;
   Inquiry inquiry;
   State state;
   Tracker tracker;
 
 private:
-  void wantModule(const Module &module);
+  void wantModule(const Objfile &module);
   /// Evicts the companions of modules that are gone, if anything else is where they were.
   void evictStale();
   /// Adds the detours that the stack needs. `mayAdvise` if the user is about to look at it.
@@ -50,8 +50,8 @@ private:
   llvm::Error followFrames(std::vector<AddressRange> &settled);
   /// Wants a companion with these plans. Returns whether GDB has one already.
   llvm::Expected<bool> providePlans(const std::optional<MemoryCode> &code, Address place,
-                                    const Module *home, const ModuleFiles &host);
-  llvm::Error eraseStubMarks(const Module &module);
+                                    const Objfile *home, const Module &host);
+  llvm::Error eraseStubMarks(const Objfile &module);
   void hideMisreadTrampoline(const Image &program, const std::vector<AddressRange> &settled);
   void showTrampolines();
 

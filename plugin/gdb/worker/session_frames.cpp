@@ -1,10 +1,10 @@
 // The part of a Session that looks at the stack, for frames that no module's companion settles.
-#include "disasm/files.h"
-#include "disasm/text.h"
+#include "disasm/support/files.h"
+#include "disasm/support/text.h"
 #include "plugin/gdb/worker/detours.h"
 #include "plugin/gdb/worker/misread_signals.h"
 #include "plugin/gdb/worker/session.h"
-#include "unwinders/output/gdb_companion.h"
+#include "unwinders/writers/gdb_companion.h"
 
 #include <llvm/ADT/Sequence.h>
 #include <llvm/Support/WithColor.h>
@@ -36,7 +36,7 @@ llvm::StringRef ruleIn(llvm::StringRef list, Address place) {
 /// A PLT's first entry pushes before it jumps on:
 ///
 ///     stp x16, x30, [sp, #-16]!; adrp x16, got; ldr x17, [x16, #16]; br x17
-bool isInStubSection(const Module &module, Address place) {
+bool isInStubSection(const Objfile &module, Address place) {
   return llvm::any_of(module.listed.sections, [&](const ListedSection &section) {
     return section.name.starts_with(".plt") && section.range.contains(place);
   });
@@ -52,8 +52,8 @@ llvm::Error Session::followExceptions(std::vector<AddressRange> &settled, bool m
   const auto files = llvm::expectedToOptional(modules.front().open());
   if (!files)
     return llvm::Error::success();
-  Detours detours(*files, tracker.cache, inquiry, record->detours);
-  const bool areNeeded = detours.follow(report.glance, settled);
+  Detours detours(*files, inquiry, record->detours);
+  const bool areNeeded = detours.follow(report.stopSummary, settled);
   settled = merged(std::move(settled));
   CompanionName name = Tracker::nameFor(Kind::Detours, modules.front(), *record);
   if (areNeeded)
@@ -77,13 +77,13 @@ llvm::Error Session::followExceptions(std::vector<AddressRange> &settled, bool m
 }
 
 llvm::Error Session::followFrames(std::vector<AddressRange> &settled) {
-  const Glance &glance = report.glance;
+  const StopSummary &stopSummary = report.stopSummary;
   for (const CompanionName &eraser : symbolFiles.all(Kind::StubEraser))
-    if (!glance.frames.empty() && holds(settled, glance.frames.front()))
+    if (!stopSummary.frames.empty() && holds(settled, stopSummary.frames.front()))
       symbolFiles.evict(eraser.text());
-  const auto frames = llvm::seq(glance.frames.size());
-  if (!glance.hasFailed && llvm::all_of(frames, [&](std::size_t frame) {
-        return holds(settled, glance.placeOf(frame));
+  const auto frames = llvm::seq(stopSummary.frames.size());
+  if (!stopSummary.hasFailed && llvm::all_of(frames, [&](std::size_t frame) {
+        return holds(settled, stopSummary.placeOf(frame));
       }))
     return llvm::Error::success();
   const auto host = anyModule() ? llvm::expectedToOptional(anyModule()->open()) : std::nullopt;
@@ -91,7 +91,7 @@ llvm::Error Session::followFrames(std::vector<AddressRange> &settled) {
     settled = {{0, ~Address{0}}};
     return llvm::Error::success();
   }
-  const Microcontroller *chip = microcontrollerOf(host->image().architecture);
+  const Microcontroller *chip = host->image().architecture.microcontroller;
   if (!chip)
     hideMisreadTrampoline(host->image(), settled);
   if (script.needsAnotherRound())
@@ -104,19 +104,19 @@ llvm::Error Session::followFrames(std::vector<AddressRange> &settled) {
   std::set<Address> seen;
   std::vector<AddressRange> known;
   for (const std::size_t frame : frames) {
-    const Address place = glance.placeOf(frame);
+    const Address place = stopSummary.placeOf(frame);
     // Only this analysis is to pass over the addresses that exceptions return to.
     if (holds(settled, place) || (chip && place >= chip->tokens.start - 1) ||
         !seen.insert(place).second)
       continue;
-    const Module *home = moduleAt(place);
+    const Objfile *home = moduleAt(place);
     if (home && !(recordOf(*home) && recordOf(*home)->code.contains(place)))
       home = nullptr;
     const bool hasOurPlans =
         llvm::any_of(symbolFiles.all(home ? Kind::Patch : Kind::Loose),
                      [&](const CompanionName &name) { return name.range.contains(place); });
     // A handler returns to the byte after a lead-in, so a frame that stopped in one is another.
-    if (loose.isKnownToGdb(glance, frame) && !hasOurPlans && (frame != 0 || !home)) {
+    if (loose.isKnownToGdb(stopSummary, frame) && !hasOurPlans && (frame != 0 || !home)) {
       known.push_back({place, place + 1});
       continue;
     }
@@ -129,7 +129,7 @@ llvm::Error Session::followFrames(std::vector<AddressRange> &settled) {
       continue;
     }
     const std::optional<MemoryCode> code =
-        home ? loose.analyseInModule(glance, frame) : loose.analyseFrame(glance, frame);
+        home ? loose.analyseInModule(stopSummary, frame) : loose.analyseFrame(stopSummary, frame);
     if (inquiry.isPending())
       break;
     auto isThere = providePlans(code, place, home, *host);
@@ -144,7 +144,7 @@ llvm::Error Session::followFrames(std::vector<AddressRange> &settled) {
 }
 
 llvm::Expected<bool> Session::providePlans(const std::optional<MemoryCode> &code, Address place,
-                                           const Module *home, const ModuleFiles &host) {
+                                           const Objfile *home, const Module &host) {
   const std::string rules = code ? listRules(*code) : "";
   bool isThere = !code;
   for (const CompanionName &old : symbolFiles.all(home ? Kind::Patch : Kind::Loose)) {
@@ -180,7 +180,7 @@ llvm::Expected<bool> Session::providePlans(const std::optional<MemoryCode> &code
   return false;
 }
 
-llvm::Error Session::eraseStubMarks(const Module &module) {
+llvm::Error Session::eraseStubMarks(const Objfile &module) {
   auto name = tracker.obtainCover(Kind::StubEraser, module);
   if (name && !name->empty())
     symbolFiles.want(*name, recordOf(module)->bias);
@@ -189,7 +189,7 @@ llvm::Error Session::eraseStubMarks(const Module &module) {
 
 void Session::hideMisreadTrampoline(const Image &program,
                                     const std::vector<AddressRange> &settled) {
-  const auto trampoline = findMisreadTrampoline(program, report.glance, settled, inquiry);
+  const auto trampoline = findMisreadTrampoline(program, report.stopSummary, settled, inquiry);
   if (!trampoline || inquiry.isPending() || llvm::is_contained(state.hidden, *trampoline))
     return;
   // Memory regions of the user's or the target's are left as they are.

@@ -33,6 +33,7 @@ template <class Record, class Visitor> void forEachField(Record &record, Visitor
   field("compiler", record.summary.coverage.compiler);
   field("recovered", record.summary.coverage.recovered);
   field("unknown", record.summary.coverage.unknown);
+  field("inferred", record.summary.coverage.inferred);
   field("functions", record.summary.recoveredFunctions);
   field("isFirmware", record.isFirmware);
   field("handlers", record.detours.handlers);

@@ -1,7 +1,7 @@
 // What the worker remembers from one run to the next, in the session's folder.
 #pragma once
 
-#include "unwinders/cache/companion_cache.h"
+#include "unwinders/module/cache.h"
 
 #include <map>
 

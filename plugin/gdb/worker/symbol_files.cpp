@@ -1,6 +1,6 @@
 #include "plugin/gdb/worker/symbol_files.h"
 
-#include "disasm/text.h"
+#include "disasm/support/text.h"
 
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>

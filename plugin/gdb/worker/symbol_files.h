@@ -14,7 +14,7 @@ namespace clew::gdb {
 struct CompanionName {
   enum class Kind : std::uint8_t {
     /// The three of gdb_companion.h.
-    Module,
+    Objfile,
     StubMarks,
     StubEraser,
     /// A plan for one place in a module, which overrules that module's companion.
@@ -27,7 +27,7 @@ struct CompanionName {
   static std::optional<CompanionName> parse(llvm::StringRef name);
   std::string text() const;
 
-  Kind kind = Kind::Module;
+  Kind kind = Kind::Objfile;
   /// Where in the process it has a say.
   AddressRange range;
   /// Tells its module's file and address from any other. Empty for loose code.

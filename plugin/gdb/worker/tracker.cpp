@@ -1,11 +1,13 @@
 #include "plugin/gdb/worker/tracker.h"
 
-#include "disasm/files.h"
-#include "disasm/image/fingerprint.h"
-#include "disasm/microcontroller.h"
-#include "disasm/text.h"
-#include "unwinders/output/gdb_companion.h"
-#include "unwinders/output/gdb_cover.h"
+#include "disasm/formats/elf/fingerprint.h"
+#include "disasm/formats/image_file.h"
+#include "disasm/isa/microcontroller.h"
+#include "disasm/support/files.h"
+#include "disasm/support/text.h"
+#include "unwinders/writers/companions.h"
+#include "unwinders/writers/gdb_companion.h"
+#include "unwinders/writers/gdb_cover.h"
 
 #include <llvm/ADT/Sequence.h>
 #include <llvm/Support/Regex.h>
@@ -21,8 +23,8 @@ constexpr const char *foreignFile =
     "the process has another build of it, so its code is read from memory";
 
 bool holdSameBuild(const std::string &one, const std::string &other) {
-  const auto first = llvm::expectedToOptional(Image::open(one));
-  const auto second = first ? llvm::expectedToOptional(Image::open(other)) : std::nullopt;
+  const auto first = llvm::expectedToOptional(ImageFile::open(one));
+  const auto second = first ? llvm::expectedToOptional(ImageFile::open(other)) : std::nullopt;
   return second && isSameBuild(**first, **second);
 }
 
@@ -42,21 +44,21 @@ Tracker::Tracker(std::string folder, const Report &report, State &state, Script 
     : folder(std::move(folder)), report(report), state(state), script(script), inquiry(inquiry),
       records(state.modules[report.inferior]) {}
 
-ModuleRecord *Tracker::recordOf(const Module &module) const {
+ModuleRecord *Tracker::recordOf(const Objfile &module) const {
   const auto found = records.find(module.key());
   return found == records.end() ? nullptr : &found->second;
 }
 
-CompanionName Tracker::nameFor(Kind kind, const Module &module, const ModuleRecord &record) {
+CompanionName Tracker::nameFor(Kind kind, const Objfile &module, const ModuleRecord &record) {
   return {kind, record.code.size() != 0 ? record.code : module.listed.extent(),
           module.key() + record.stamp};
 }
 
-std::string Tracker::settledPath(const Module &module) const {
+std::string Tracker::settledPath(const Objfile &module) const {
   return folder + "/settled-" + module.key();
 }
 
-std::vector<AddressRange> Tracker::settledBy(const Module &module) const {
+std::vector<AddressRange> Tracker::settledBy(const Objfile &module) const {
   // GDB reads the vDSO from memory itself.
   if (module.listed.path.starts_with("system-supplied DSO"))
     return {module.listed.extent()};
@@ -65,7 +67,7 @@ std::vector<AddressRange> Tracker::settledBy(const Module &module) const {
 }
 
 /// A file that is rebuilt while a process runs it is still the old one in that process.
-bool Tracker::isOutdated(const Module &module, const ModuleRecord &record) const {
+bool Tracker::isOutdated(const Objfile &module, const ModuleRecord &record) const {
   const bool isSameRun = !report.process.empty() && record.process == report.process;
   if (module.remotePath())
     return !isSameRun || record.stamp != module.stamp();
@@ -74,7 +76,7 @@ bool Tracker::isOutdated(const Module &module, const ModuleRecord &record) const
   return record.stamp != module.stamp() || record.isForeign || !record.mappedPath.empty();
 }
 
-ModuleRecord &Tracker::startRecord(const Module &module) {
+ModuleRecord &Tracker::startRecord(const Objfile &module) {
   std::ignore = fs::remove(settledPath(module));
   const SectionSizes sizes = module.sizes();
   return records[module.key()] = {.process = report.process,
@@ -87,7 +89,7 @@ ModuleRecord &Tracker::startRecord(const Module &module) {
                                   .hasDebugInfo = sizes.hasDebugInfo};
 }
 
-llvm::Expected<ModuleRecord &> Tracker::update(Module &module) {
+llvm::Expected<ModuleRecord &> Tracker::update(Objfile &module) {
   ModuleRecord *known = recordOf(module);
   if (known && module.remotePath() && known->process != report.process)
     std::ignore = fs::remove(folder + "/" + module.copyName());
@@ -128,14 +130,14 @@ llvm::Expected<ModuleRecord &> Tracker::update(Module &module) {
   return record;
 }
 
-llvm::Expected<bool> Tracker::isDue(const Module &module, const ModuleRecord &record) {
+llvm::Expected<bool> Tracker::isDue(const Objfile &module, const ModuleRecord &record) {
   if (record.isUrgent || !record.mappedPath.empty() ||
       (record.isSmall && (state.isAskedFor || servesFrontEnd(folder))))
     return true;
   std::vector<Address> places;
-  for (const std::size_t frame : llvm::seq(report.glance.frames.size()))
-    if (module.listed.contains(report.glance.placeOf(frame)))
-      places.push_back(report.glance.placeOf(frame));
+  for (const std::size_t frame : llvm::seq(report.stopSummary.frames.size()))
+    if (module.listed.contains(report.stopSummary.placeOf(frame)))
+      places.push_back(report.stopSummary.placeOf(frame));
   if (!places.empty() && !fs::exists(settledPath(module)))
     if (llvm::Error error = replaceFile(settledPath(module), bytesOf(module.compilerCoverage())))
       return error;
@@ -143,7 +145,7 @@ llvm::Expected<bool> Tracker::isDue(const Module &module, const ModuleRecord &re
   return !llvm::all_of(places, [&](Address place) { return holds(covered, place); });
 }
 
-void Tracker::findMappedFile(Module &module, ModuleRecord &record) {
+void Tracker::findMappedFile(Objfile &module, ModuleRecord &record) {
   if (!mappedFiles)
     mappedFiles = readMappedFiles(report.nativePid);
   const Address inside =
@@ -165,13 +167,12 @@ void Tracker::findMappedFile(Module &module, ModuleRecord &record) {
   record.checkedIn = report.process;
 }
 
-void Tracker::compareWithMemory(const Module &module, ModuleRecord &record) {
+void Tracker::compareWithMemory(const Objfile &module, ModuleRecord &record) {
   const auto files = llvm::expectedToOptional(module.open());
   const auto bias = files ? llvm::expectedToOptional(module.biasOf(files->elf())) : std::nullopt;
   // If either is missing, the analysis says why.
   const bool differs =
-      bias &&
-      Fingerprint(files->image()).differsFrom(inquiry.memoryLike(files->image()).read, *bias);
+      bias && Fingerprint(files->image()).differsFrom(inquiry.memoryLike(files->image()), *bias);
   if (inquiry.isPending())
     return;
   if (differs) {
@@ -190,7 +191,7 @@ llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> Tracker::install(const std::
       return llvm::errorCodeToError(failure);
     }
   auto contents = readFile(path);
-  auto companion = contents ? ElfFile::read((*contents)->getBuffer(), /*withSymbols=*/false)
+  auto companion = contents ? ElfFile::read((*contents)->getBuffer(), ElfFile::Parts::Sections)
                             : contents.takeError();
   if (!companion)
     return companion.takeError();
@@ -200,13 +201,13 @@ llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> Tracker::install(const std::
   return contents;
 }
 
-llvm::Error Tracker::attach(const Module &module, ModuleRecord &record) {
+llvm::Error Tracker::attach(const Objfile &module, ModuleRecord &record) {
   auto files = module.open();
   if (!files)
     return files.takeError();
   if (llvm::Error error = module.biasOf(files->elf()).moveInto(record.bias))
     return error;
-  auto cached = cache.obtain(*files, CompanionKind::Gdb);
+  auto cached = obtainCompanion(*files, CompanionKind::Gdb);
   if (!cached)
     return cached.takeError();
 
@@ -216,17 +217,17 @@ llvm::Error Tracker::attach(const Module &module, ModuleRecord &record) {
     if (region.isCode)
       code = {code.size() == 0 ? region.start + record.bias : code.start,
               region.range().end + record.bias};
-  record.isFirmware = microcontrollerOf(image.architecture) != nullptr;
+  record.isFirmware = image.architecture.microcontroller != nullptr;
   // A call through a null pointer leads to its vector table, which has a plan for that.
   if (record.isFirmware && image.regionAt(0))
     code.start = record.bias;
-  CompanionName name = nameFor(Kind::Module, module, record);
+  CompanionName name = nameFor(Kind::Objfile, module, record);
   name.range = code;
   auto contents = install(cached->path, name.text());
   if (!contents)
     return contents.takeError();
-  std::vector<AddressRange> settled =
-      settledCodeIn(llvm::cantFail(ElfFile::read((*contents)->getBuffer(), /*withSymbols=*/false)));
+  std::vector<AddressRange> settled = settledCodeIn(
+      llvm::cantFail(ElfFile::read((*contents)->getBuffer(), ElfFile::Parts::Sections)));
   for (AddressRange &range : settled)
     range = {range.start + record.bias, range.end + record.bias};
   if (llvm::Error error = replaceFile(settledPath(module), bytesOf(settled)))
@@ -239,7 +240,7 @@ llvm::Error Tracker::attach(const Module &module, ModuleRecord &record) {
   return llvm::Error::success();
 }
 
-llvm::Expected<std::string> Tracker::obtainCover(Kind kind, const Module &module) {
+llvm::Expected<std::string> Tracker::obtainCover(Kind kind, const Objfile &module) {
   ModuleRecord &record = *recordOf(module);
   auto files = module.open();
   if (!files)
@@ -248,8 +249,8 @@ llvm::Expected<std::string> Tracker::obtainCover(Kind kind, const Module &module
     return makeError("the file has changed since GDB loaded it");
   if (llvm::Error error = module.biasOf(files->elf()).moveInto(record.bias))
     return error;
-  auto cached = cache.obtain(*files, kind == Kind::StubMarks ? CompanionKind::GdbStubMarks
-                                                             : CompanionKind::GdbStubEraser);
+  auto cached = obtainCompanion(*files, kind == Kind::StubMarks ? CompanionKind::GdbStubMarks
+                                                                : CompanionKind::GdbStubEraser);
   const std::string name = nameFor(kind, module, record).text();
   auto contents = cached ? install(cached->path, name) : cached.takeError();
   if (!contents)

@@ -1,8 +1,8 @@
 #include "plugin/lldb/memory/exception_module.h"
 
-#include "disasm/text.h"
+#include "disasm/support/text.h"
 #include "plugin/lldb/module_facts.h"
-#include "unwinders/firmware/exception_tables.h"
+#include "unwinders/writers/exception_tables.h"
 
 #include <lldb/API/SBProcess.h>
 
@@ -13,12 +13,12 @@ std::pair<std::uint32_t, std::uint32_t> momentOf(lldb::SBProcess process) {
   return {process.GetUniqueID(), process.GetStopID()};
 }
 
-const Microcontroller *chipOf(const std::optional<TargetMemory> &memory) {
-  return memory ? microcontrollerOf(memory->architecture) : nullptr;
+const Microcontroller *chipOf(const std::optional<LldbProcess> &memory) {
+  return memory ? memory->architecture.microcontroller : nullptr;
 }
 
 std::optional<Address> offeredBy(lldb::SBTarget target) {
-  const std::optional<TargetMemory> memory = memoryOf(target);
+  const std::optional<LldbProcess> memory = memoryOf(target);
   if (!chipOf(memory))
     return std::nullopt;
   return readRegister(target.GetProcess().GetSelectedThread().GetFrameAtIndex(0),
@@ -36,7 +36,7 @@ std::optional<Address> ProcessStack::find(lldb::SBTarget target) const {
 }
 
 llvm::Error ProcessStack::give(lldb::SBTarget target, Address address) {
-  const std::optional<TargetMemory> memory = memoryOf(target);
+  const std::optional<LldbProcess> memory = memoryOf(target);
   if (!memory || isRunning(target))
     return makeError("there is no stopped process");
   if (llvm::Error error = checkProcessStack(*memory, offeredBy(target), address))
@@ -49,7 +49,7 @@ llvm::Error ProcessStack::give(lldb::SBTarget target, Address address) {
 }
 
 bool ExceptionModules::cover(const lldb::SBTarget &target, const Architecture &abi, Address token) {
-  const Microcontroller *chip = microcontrollerOf(abi);
+  const Microcontroller *chip = abi.microcontroller;
   const std::optional<ExceptionFrame> frame = chip ? chip->frameOf(token) : std::nullopt;
   if (!frame)
     return false;

@@ -1,9 +1,9 @@
 #include "plugin/lldb/memory/mapped_module.h"
 
-#include "disasm/image/excerpt.h"
-#include "disasm/text.h"
+#include "disasm/formats/excerpt.h"
+#include "disasm/formats/pe/pe_outline.h"
+#include "disasm/support/text.h"
 #include "plugin/lldb/module_facts.h"
-#include "unwinders/output/pe_companion.h"
 
 #include <lldb/API/SBModuleSpec.h>
 #include <llvm/Object/ELFObjectFile.h>

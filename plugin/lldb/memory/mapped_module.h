@@ -1,8 +1,8 @@
 // A tiny module of Clew's own making, laid over addresses that no file accounts for.
 #pragma once
 
+#include "disasm/formats/elf/elf_file.h"
 #include "plugin/lldb/scratch_folder.h"
-#include "unwinders/output/elf_file.h"
 
 #include <lldb/API/SBModule.h>
 #include <lldb/API/SBTarget.h>

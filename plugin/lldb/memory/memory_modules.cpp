@@ -1,10 +1,11 @@
 #include "plugin/lldb/memory/memory_modules.h"
 
-#include "disasm/microcontroller.h"
+#include "disasm/isa/microcontroller.h"
 #include "plugin/lldb/memory/missing_dlls.h"
 #include "plugin/lldb/module_facts.h"
-#include "unwinders/memory/call_sites.h"
-#include "unwinders/output/subprograms.h"
+#include "unwinders/analysis/memory/call_sites.h"
+#include "unwinders/walker/evaluator.h"
+#include "unwinders/writers/subprograms.h"
 
 #include <llvm/ADT/SetVector.h>
 
@@ -27,8 +28,7 @@ lldb::SBAddress inHost(const lldb::SBTarget &target, Address address) {
   return {};
 }
 
-llvm::SetVector<Address> possibleReturnAddresses(const lldb::SBFrame &frame,
-                                                 const TargetMemory &memory) {
+llvm::SetVector<Address> possibleReturnAddresses(const lldb::SBFrame &frame, const Memory &memory) {
   const Architecture &abi = memory.architecture;
   llvm::SetVector<Address> found;
   const auto add = [&](std::optional<Address> value) {
@@ -36,7 +36,7 @@ llvm::SetVector<Address> possibleReturnAddresses(const lldb::SBFrame &frame,
       found.insert(*value);
   };
   if (abi.hasLinkRegister())
-    add(siteOf(frame, abi).readRegister(abi.returnAddress));
+    add(siteOf(frame, memory).readRegister(abi.returnAddress));
   const AddressRange extent{frame.GetSP(), frame.GetCFA()};
   const std::uint64_t words = extent.start < extent.end ? extent.size() / abi.pointerSize : 0;
   for (std::uint64_t i = 0; i < std::min(words, wordsSearched); ++i) {
@@ -50,15 +50,15 @@ llvm::SetVector<Address> possibleReturnAddresses(const lldb::SBFrame &frame,
 
 void MemoryModules::cover(const lldb::SBFrame &frame) {
   const lldb::SBTarget target = frame.GetThread().GetProcess().GetTarget();
-  const std::optional<TargetMemory> memory = memoryOf(target);
+  const std::optional<LldbProcess> memory = memoryOf(target);
   if (!memory)
     return;
-  FrameSite site = siteOf(frame, memory->architecture);
+  FrameSite site = siteOf(frame, *memory);
   // Most minidumps do not say which memory is executable.
   site.mayBeCode |= frame.GetModule().IsValid() && isMissingDll(target, frame.GetModule());
   const Architecture &abi = memory->architecture;
   // LLDB has taken the lowest bit off the token. Any token brings the plans for all of them.
-  if (const Microcontroller *chip = microcontrollerOf(abi);
+  if (const Microcontroller *chip = abi.microcontroller;
       chip && frame.GetPC() >= chip->tokens.start)
     exceptions.cover(target, abi, chip->plainTokens.front());
   else
@@ -68,8 +68,8 @@ void MemoryModules::cover(const lldb::SBFrame &frame) {
 void MemoryModules::checkToken(const lldb::SBFrame &frame) {
   lldb::SBThread thread = frame.GetThread();
   const lldb::SBTarget target = thread.GetProcess().GetTarget();
-  const std::optional<TargetMemory> memory = memoryOf(target);
-  if (!memory || frame.GetFrameID() == 0 || !microcontrollerOf(memory->architecture))
+  const std::optional<LldbProcess> memory = memoryOf(target);
+  if (!memory || frame.GetFrameID() == 0 || !memory->architecture.microcontroller)
     return;
   for (const Address pointer :
        possibleReturnAddresses(thread.GetFrameAtIndex(frame.GetFrameID() - 1), *memory))
@@ -82,7 +82,7 @@ void MemoryModules::checkToken(const lldb::SBFrame &frame) {
 bool MemoryModules::coverHiddenCaller(const lldb::SBFrame &last) {
   lldb::SBThread thread = last.GetThread();
   lldb::SBTarget target = thread.GetProcess().GetTarget();
-  const std::optional<TargetMemory> memory = memoryOf(target);
+  const std::optional<LldbProcess> memory = memoryOf(target);
   if (!memory)
     return false;
   const std::uint32_t next = last.GetFrameID() + 1;
@@ -93,16 +93,15 @@ bool MemoryModules::coverHiddenCaller(const lldb::SBFrame &last) {
         thread.GetFrameAtIndex(next).IsValid())
       return true;
     const CodeAddress caller = memory->architecture.codeAddress(pointer);
-    const lldb::SBModule host = target.ResolveLoadAddress(caller.address - 1).GetModule();
+    const FrameSite site{{caller.address, /*isReturnAddress=*/true}, caller.mode};
+    const lldb::SBModule host = target.ResolveLoadAddress(site.inside()).GetModule();
     const bool mayBeCaller =
         host.IsValid()
             ? isMissingDll(target, host) &&
                   memory->readPointer(last.GetCFA() - memory->architecture.pointerSize) == pointer
-            : mayBeCode(thread.GetProcess(), caller.address - 1) &&
+            : memory->mayBeCode(site.inside()) &&
                   (followsCall(*memory, caller) || isTrampoline(*memory, caller.address));
-    if (!mayBeCaller ||
-        !cover(target, *memory,
-               {.pc = caller.address, .mode = caller.mode, .isReturnAddress = true}))
+    if (!mayBeCaller || !cover(target, *memory, site))
       continue;
     if (thread.GetFrameAtIndex(next).IsValid())
       return true;
@@ -111,27 +110,24 @@ bool MemoryModules::coverHiddenCaller(const lldb::SBFrame &last) {
   return false;
 }
 
-bool MemoryModules::coverInterrupted(const lldb::SBFrame &trampoline, const TargetMemory &memory) {
+bool MemoryModules::coverInterrupted(const lldb::SBFrame &trampoline, const Memory &memory) {
   const Architecture &abi = memory.architecture;
   const lldb::SBProcess process = trampoline.GetThread().GetProcess();
-  const FrameSite handler = siteOf(trampoline, abi);
+  const FrameSite handler = siteOf(trampoline, memory);
   const Rule rule = MemoryCode::analyse(memory, handler).rule();
-  const Address cfa = trampoline.GetCFA();
-  const std::optional<Address> pc = valueAt(rule.returnAddress, cfa, memory, handler);
+  Evaluator evaluator(memory, handler, rule);
+  const std::optional<Address> pc = evaluator.valueAt(rule.returnAddress);
   if (!pc || process.GetTarget().ResolveLoadAddress(*pc).GetModule().IsValid())
     return false;
   const auto readRegister = [&](Register reg) {
-    return reg == abi.stackPointer ? cfa : valueAt(rule.locationOf(reg), cfa, memory, handler);
+    return reg == abi.stackPointer ? evaluator.cfa : evaluator.valueAt(rule.locationOf(reg));
   };
   return cover(process.GetTarget(), memory,
-               {.pc = abi.codeAddress(*pc).address,
-                .mayBeCode = mayBeCode(process, *pc),
-                .readRegister = readRegister});
+               {{abi.codeAddress(*pc).address}, {}, readRegister, memory.mayBeCode(*pc)});
 }
 
-bool MemoryModules::cover(lldb::SBTarget target, const TargetMemory &memory,
-                          const FrameSite &site) {
-  const Address address = site.pc - site.isReturnAddress;
+bool MemoryModules::cover(lldb::SBTarget target, const Memory &memory, const FrameSite &site) {
+  const Address address = site.inside();
   if (find(target, address))
     return false;
   lldb::SBProcess process = target.GetProcess();
@@ -182,7 +178,7 @@ void MemoryModules::removeStale(const lldb::SBTarget &target) {
   if (mappings.size() > maxMappings)
     return removeAll(target);
   exceptions.removeStale(target);
-  const std::optional<TargetMemory> memory = memoryOf(target);
+  const std::optional<LldbProcess> memory = memoryOf(target);
   lldb::SBProcess process = lldb::SBTarget(target).GetProcess();
   removeIf(target, [&](const Mapping &mapping) {
     if (!memory || mapping.process != process.GetUniqueID())

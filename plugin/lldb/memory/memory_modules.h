@@ -3,7 +3,7 @@
 #pragma once
 
 #include "plugin/lldb/memory/exception_module.h"
-#include "unwinders/memory/memory_companion.h"
+#include "unwinders/writers/memory_companion.h"
 
 #include <lldb/API/SBProcess.h>
 
@@ -45,8 +45,8 @@ private:
     lldb::SBModule host;
   };
 
-  bool cover(lldb::SBTarget target, const TargetMemory &memory, const FrameSite &site);
-  bool coverInterrupted(const lldb::SBFrame &trampoline, const TargetMemory &memory);
+  bool cover(lldb::SBTarget target, const Memory &memory, const FrameSite &site);
+  bool coverInterrupted(const lldb::SBFrame &trampoline, const Memory &memory);
   AddressRange roomAround(const lldb::SBTarget &target, Address address) const;
   llvm::Error map(const lldb::SBTarget &target, Mapping &mapping);
   void removeIf(const lldb::SBTarget &target, llvm::function_ref<bool(const Mapping &)> isUnwanted);

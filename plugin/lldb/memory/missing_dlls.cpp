@@ -1,8 +1,9 @@
 #include "plugin/lldb/memory/missing_dlls.h"
 
-#include "disasm/text.h"
+#include "disasm/support/text.h"
+#include "plugin/lldb/memory/process_view.h"
 #include "plugin/lldb/module_facts.h"
-#include "unwinders/memory/frame_pointer.h"
+#include "unwinders/analysis/memory/frame_pointer.h"
 
 #include <llvm/Support/FileSystem.h>
 
@@ -22,26 +23,16 @@ bool crossMissingDll(lldb::SBTarget target, const lldb::SBModule &host, const Fr
           hex(site.pc - lldb::SBModule(host).GetSectionAtIndex(0).GetLoadAddress(target));
   };
   name();
-  if (code.rule().isKnown() || !site.readRegister)
+  if (code.rule().isPlain() || !site.readRegister)
     return true;
-  // Unlike the process, the target also reads the code that a dump leaves out.
-  const auto read = [&](Address address, llvm::MutableArrayRef<std::uint8_t> buffer) {
-    lldb::SBError error;
-    return target.ReadMemory(target.ResolveLoadAddress(address), buffer.data(), buffer.size(),
-                             error);
-  };
-  const Architecture &abi = code.image->architecture;
-  TargetMemory memory{abi, false, read};
-  memory.mayBeCode = [&](Address address) {
-    return target.ResolveLoadAddress(address).GetModule().IsValid() || memory.readPointer(address);
-  };
+  const LldbProcess memory(*code.image, target);
   std::optional<MemoryCode> crossed =
       MemoryCode::byFramePointer(memory, site, CodeOrigin::Missing, code.range());
   if (!crossed)
     return true;
   code = std::move(*crossed);
   name();
-  return code.rule().cfa.offset != 2 * std::int64_t{abi.pointerSize};
+  return code.rule().cfa.offset != 2 * std::int64_t{memory.architecture.pointerSize};
 }
 
 } // namespace clew

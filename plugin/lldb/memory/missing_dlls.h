@@ -2,7 +2,7 @@
 // a frame in which it is not usable.
 #pragma once
 
-#include "unwinders/memory/memory_code.h"
+#include "unwinders/analysis/memory/memory_code.h"
 
 #include <lldb/API/SBModule.h>
 #include <lldb/API/SBTarget.h>

@@ -6,8 +6,6 @@
 namespace clew {
 namespace {
 
-constexpr unsigned maxHops = 64;
-
 class Forecast {
 public:
   bool isWorthIt(const Instruction &call, CodeAddress first) {

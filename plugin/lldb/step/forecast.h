@@ -7,6 +7,9 @@
 
 namespace clew {
 
+/// Slots can be made to lead round in a circle.
+inline constexpr unsigned maxHops = 64;
+
 /// `call` is a call or a jump out of the line, ahead of `here`, where the thread is. True if in
 /// doubt.
 bool needsSteering(LoadedCode &code, lldb::SBThread thread, const StepRules &rules,

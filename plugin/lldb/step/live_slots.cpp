@@ -1,6 +1,6 @@
 #include "plugin/lldb/step/live_slots.h"
 
-#include "disasm/text.h"
+#include "disasm/support/text.h"
 
 #include <lldb/API/SBProcess.h>
 #include <lldb/API/SBSymbolContextList.h>
@@ -47,7 +47,7 @@ public:
   LoadedCode &code;
   lldb::SBTarget target;
   lldb::SBModule module;
-  std::shared_ptr<ModuleCode> own;
+  std::shared_ptr<Module> own;
   std::vector<lldb::SBModule> scope;
 
 private:
@@ -74,7 +74,7 @@ Destination LiveSlots::operator()(Address slot) {
     return predict(slot);
   CodeAddress callee = own->image().architecture.codeAddress(*value);
   if (const std::optional<Place> place = code.find(target, callee))
-    for (const Thunk &thunk : place->code->recognizer.chainFrom(place->inFile))
+    for (const Thunk &thunk : place->code->recognizer().chainFrom(place->inFile))
       if (thunk.target)
         callee = place->at(*thunk.target).loaded();
   return {callee.address, describe(target.ResolveLoadAddress(callee.address))};
@@ -105,7 +105,7 @@ Destination LiveSlots::predict(Address slot) {
 } // namespace
 
 SlotReader liveSlots(LoadedCode &code, const lldb::SBTarget &target, const lldb::SBModule &module,
-                     std::shared_ptr<ModuleCode> own) {
+                     std::shared_ptr<Module> own) {
   return LiveSlots{code, target, module, std::move(own), searchOrder(target, module)};
 }
 

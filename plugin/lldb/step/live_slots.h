@@ -2,12 +2,12 @@
 #pragma once
 
 #include "plugin/lldb/step/loaded_code.h"
-#include "unwinders/thunks/listing.h"
+#include "unwinders/analysis/thunks/listing.h"
 
 namespace clew {
 
 /// The result is for use while the target stays locked and stopped.
 SlotReader liveSlots(LoadedCode &code, const lldb::SBTarget &target, const lldb::SBModule &module,
-                     std::shared_ptr<ModuleCode> own);
+                     std::shared_ptr<Module> own);
 
 } // namespace clew

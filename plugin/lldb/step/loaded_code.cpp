@@ -1,49 +1,19 @@
 #include "plugin/lldb/step/loaded_code.h"
 
-#include "disasm/text.h"
-#include "unwinders/plans/compiler_tables.h"
+#include "disasm/support/text.h"
 
 #include <lldb/API/SBProcess.h>
 #include <lldb/API/SBValue.h>
 
 namespace clew {
 
-ModuleCode::ModuleCode(ModuleFiles opened)
-    : files(std::move(opened)), recognizer(image(), readCompilerCoverage(*image().object)) {}
-
-llvm::Expected<const PlanTable &> ModuleCode::plans() {
-  if (!recovered)
-    if (llvm::Error error = files.recoverPlans().moveInto(recovered))
-      return error;
-  return *recovered;
-}
-
-const DynamicSymbols &ModuleCode::dynamicSymbols() {
-  if (!dynamic)
-    dynamic.emplace(image());
-  return *dynamic;
-}
-
-Mode ModuleCode::modeAt(Address address) {
-  if (!image().architecture.hasModeBit)
-    return Mode::Standard;
-  if (const Symbol *symbol = symbolAround(image(), address))
-    return symbol->start.mode;
-  if (llvm::errorToBool(plans().takeError()))
-    return Mode::Standard;
-  const Function *function = recovered->functionAt(address);
-  if (!function)
-    function = recovered->compilerFunctionAt(address);
-  return function ? function->mode : Mode::Standard;
-}
-
-llvm::Expected<std::shared_ptr<ModuleCode>> LoadedCode::open(const lldb::SBTarget &target,
-                                                             const lldb::SBModule &module) {
+llvm::Expected<std::shared_ptr<Module>> LoadedCode::open(const lldb::SBTarget &target,
+                                                         const lldb::SBModule &module) {
   for (const auto &[known, code] : modules)
     if (known == module && code)
       return code;
   auto files = session.recordOf(target, module).openFiles();
-  auto code = files ? std::make_shared<ModuleCode>(std::move(*files)) : nullptr;
+  auto code = files ? std::make_shared<Module>(std::move(*files)) : nullptr;
   modules.emplace_back(module, code);
   if (!files)
     return makeError(nameOf(module) + ": " + llvm::toString(files.takeError()));

@@ -2,36 +2,16 @@
 #pragma once
 
 #include "plugin/lldb/session.h"
-#include "unwinders/thunks/binding.h"
-#include "unwinders/thunks/recognizer.h"
-#include "unwinders/thunks/transfers.h"
+#include "unwinders/analysis/thunks/transfers.h"
+#include "unwinders/module/module.h"
 
 #include <lldb/API/SBThread.h>
 
 namespace clew {
 
-/// One module's file. Nothing in it is analysed until it is asked about.
-class ModuleCode {
-public:
-  explicit ModuleCode(ModuleFiles opened);
-
-  const Image &image() const { return files.image(); }
-  llvm::Expected<const PlanTable &> plans();
-  const DynamicSymbols &dynamicSymbols();
-  Mode modeAt(Address address);
-
-private:
-  ModuleFiles files;
-  std::optional<PlanTable> recovered;
-  std::optional<DynamicSymbols> dynamic;
-
-public:
-  ThunkRecognizer recognizer;
-};
-
 /// An instruction in the process.
 struct Place {
-  std::shared_ptr<ModuleCode> code;
+  std::shared_ptr<Module> code;
   CodeAddress inFile;
   Address bias = 0;
 
@@ -39,9 +19,9 @@ struct Place {
   /// Another place in the same module.
   Place at(CodeAddress other) const { return {code, other, bias}; }
   const Architecture &abi() const { return code->image().architecture; }
-  Decoder &decoder() const { return code->recognizer.decoder(); }
+  Decoder &decoder() const { return code->recognizer().decoder(); }
   const Instruction *instruction() const { return decoder().decode(inFile); }
-  std::optional<Thunk> thunk() const { return code->recognizer.at(inFile); }
+  std::optional<Thunk> thunk() const { return code->recognizer().at(inFile); }
 };
 
 /// Callers hold the target's lock.
@@ -49,8 +29,8 @@ class LoadedCode {
 public:
   explicit LoadedCode(Session &session) : session(session) {}
 
-  llvm::Expected<std::shared_ptr<ModuleCode>> open(const lldb::SBTarget &target,
-                                                   const lldb::SBModule &module);
+  llvm::Expected<std::shared_ptr<Module>> open(const lldb::SBTarget &target,
+                                               const lldb::SBModule &module);
   /// Nothing outside the modules whose files Clew can read.
   std::optional<Place> find(lldb::SBTarget target, CodeAddress address);
   std::optional<Place> currentPlace(lldb::SBThread thread);
@@ -60,7 +40,7 @@ public:
 private:
   Session &session;
   /// Null for a file that cannot be read.
-  std::vector<std::pair<lldb::SBModule, std::shared_ptr<ModuleCode>>> modules;
+  std::vector<std::pair<lldb::SBModule, std::shared_ptr<Module>>> modules;
 };
 
 LiveState liveStateOf(lldb::SBThread thread, const Architecture &abi);

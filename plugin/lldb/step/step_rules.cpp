@@ -1,6 +1,7 @@
 #include "plugin/lldb/step/step_rules.h"
 
-#include "unwinders/thunks/recognizer.h"
+#include "unwinders/analysis/thunks/recognizer.h"
+#include "unwinders/platforms/imports.h"
 
 #include <lldb/API/SBCommandInterpreter.h>
 #include <lldb/API/SBCommandReturnObject.h>

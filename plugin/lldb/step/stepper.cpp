@@ -1,6 +1,6 @@
 #include "plugin/lldb/step/stepper.h"
 
-#include "disasm/text.h"
+#include "disasm/support/text.h"
 
 #include <lldb/API/SBFile.h>
 
@@ -15,7 +15,6 @@ constexpr std::array tidyingCommands = {
     "thread step-inst",  "thread until",      "thread step-inst-over", "thread jump",
     "breakpoint list",   "breakpoint set",    "breakpoint delete",     "breakpoint disable",
     "breakpoint enable", "breakpoint modify", "breakpoint write",      "breakpoint command add"};
-constexpr std::array startCommands = {"process launch", "process attach", "process connect"};
 
 bool isStopped(const lldb::SBTarget &target) {
   return hasLiveProcess(target) && !isRunning(target);

@@ -7,8 +7,6 @@
 namespace clew {
 namespace {
 
-/// Slots can be made to lead round in a circle.
-constexpr unsigned maxHops = 64;
 /// What a resolver may still have on the stack when it leaves.
 constexpr Address resolverSlack = 96;
 

@@ -1,4 +1,4 @@
-"""Reads `clew verify --json` and fails unless the frame agrees at every call in the unstripped twin."""
+"""Reads `clew verify --json` and fails unless the rule agrees at every call in the unstripped twin."""
 
 import bisect
 import json
@@ -14,16 +14,32 @@ is_call = re.compile(r"(call|blx?|jalr?|bal)\s").match
 report = json.load(sys.stdin)
 
 
-def is_fault(difference):
+def places(rule):
+    return dict(re.findall(r"(\w+)=(\S+)", rule))
+
+
+def is_fault(index, difference):
+    ours, theirs = places(difference["recovered"]), places(difference["compiler"])
+    if difference["kind"] == "registers_differ":
+        # On MIPS64, clang describes each saved floating-point register as a pair.
+        extra = {name for name, _ in ours.items() ^ theirs.items()}
+        if "mips64" in sys.argv[1] and extra <= {f"f{n + 1}" for n in range(32) if f"f{n}" in ours} - ours.keys():
+            return False
+        # MIPS compilers describe a save in a delay slot as done before the call.
+        if re.match(r"(jalr?|bal)\s", lines[index][1]) and re.match(r"s[wd](c1)?\s", lines[index + 1][1]):
+            return not ours.items() <= theirs.items()
+        # A landing pad borrows its frame, and may get the saves of another path too. docs/limits.md has this.
+        explained = subprocess.getoutput(f"clew explain --ignore-cfi {sys.argv[3]} {lines[index][0]}")
+        return not (theirs.items() <= ours.items() and "the frame that the code before it keeps" in explained)
     # A function that never returns may lose its link register, while its table says that it is still there.
-    is_truly_lost = difference["compiler"].endswith(("ra=lr", "ra=ra")) and "overwritten" in difference["recovered"]
-    return difference["kind"] != "registers_differ" and not is_truly_lost
+    return not (theirs.get("ra") in ("lr", "ra") and "overwritten" in difference["recovered"])
 
 
 wrong = [(lines[index], difference)
-         for difference in filter(is_fault, report["differences"])
+         for difference in report["differences"]
          for first in [bisect.bisect_left(addresses, int(difference["address"], 16))]
-         for index in range(first, min(first + difference["instructions"], len(lines))) if is_call(lines[index][1])]
+         for index in range(first, min(first + difference["instructions"], len(lines)))
+         if is_call(lines[index][1]) and is_fault(index, difference)]
 for line, difference in wrong:
     print(*line, difference)
 if report["agree"] < 300:

@@ -1,7 +1,9 @@
 """With `lldb` or `gdb`, prints commands that take a backtrace after each of many instructions. With `check`, reads
-what they printed: each must lead through `outer` to `main`, with every function once."""
+what they printed: each must lead through `outer` to `main`, with every function once.
+If the program has a `leaf`, some must start there."""
 
 import re
+import subprocess
 import sys
 
 STEPS = 100
@@ -22,3 +24,6 @@ for stack in stacks:
         sys.exit(f"{stack} is wrong")
 if len(stacks) != STEPS:
     sys.exit(f"there are only {len(stacks)} backtraces")
+has_leaf = "leaf" in subprocess.check_output(["llvm-nm", "program"], text=True).split()
+if has_leaf and not any("leaf" in stack for stack in stacks):
+    sys.exit("leaf was never reached")

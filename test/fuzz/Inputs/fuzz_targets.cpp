@@ -1,22 +1,22 @@
 // Everything of Clew's that reads input, behind libFuzzer's entry point. CLEW_FUZZ_TARGET picks one.
-#include "disasm/core/core_file.h"
-#include "disasm/core/minidump.h"
-#include "disasm/named_cpu.h"
-#include "disasm/pe/pdb.h"
-#include "disasm/pe/pe_reader.h"
-#include "plugin/embed/crash_record.h"
-#include "plugin/embed/elf_embed.h"
-#include "plugin/embed/table_writer.h"
+#include "disasm/cpus/registry.h"
+#include "disasm/formats/flat/flat_image.h"
+#include "disasm/formats/pe/pdb.h"
+#include "disasm/formats/pe/pe_reader.h"
 #include "plugin/remote/relay.h"
-#include "unwinders/export/breakpad.h"
-#include "unwinders/firmware/flat_image.h"
-#include "unwinders/firmware/logged_thread.h"
-#include "unwinders/output/companion.h"
-#include "unwinders/output/gdb_companion.h"
-#include "unwinders/output/pe_companion.h"
-#include "unwinders/recover.h"
-#include "unwinders/verify.h"
+#include "unwinders/analysis/recover.h"
+#include "unwinders/analysis/verify.h"
+#include "unwinders/process/core_file.h"
+#include "unwinders/process/minidump.h"
+#include "unwinders/walker/crash_record.h"
+#include "unwinders/walker/logged_thread.h"
 #include "unwinders/walker/report.h"
+#include "unwinders/writers/breakpad.h"
+#include "unwinders/writers/companion.h"
+#include "unwinders/writers/gdb_companion.h"
+#include "unwinders/writers/pe_companion.h"
+#include "unwinders/writers/trace/elf_embed.h"
+#include "unwinders/writers/trace/table_writer.h"
 
 #include <llvm/Support/Endian.h>
 #include <llvm/Support/Process.h>
@@ -58,25 +58,20 @@ StringRef takePart(StringRef &input) {
   return part;
 }
 
-CompanionCache &cache() {
-  static CompanionCache shared(CompanionCache::defaultDirectory());
-  return shared;
-}
-
 /// Warnings are made printable like the rest, but would bury a finding if they were printed.
-void printToNowhere(const Snapshot &snapshot, ReportOptions options) {
+void printToNowhere(const Process &process, ReportOptions options) {
   options.warn = [](const std::string &message) { llvm::nulls() << printable(message); };
-  printBacktraces(snapshot, cache(), options, llvm::nulls());
+  printBacktraces(process, options, llvm::nulls());
 }
 
 void readImage(StringRef input) {
   const MemoryFile file(input);
-  const auto files = orNothing(ModuleFiles::open(file.path()));
+  const auto files = orNothing(Module::open(file.path()));
   if (!files)
     return;
   const PlanTable plans = llvm::cantFail(files->recoverPlans());
   orNothing(writeCompanion(*files, plans));
-  orNothing((isPe(files->image()) ? writePeCompanion : writeGdbCompanion)(*files, plans));
+  orNothing((files->image().isPe() ? writePeCompanion : writeGdbCompanion)(*files, plans));
   orNothing(verify(files->image()));
   llvm::cantFail(writeBreakpad(*files, "module", llvm::nulls()));
   if (const auto table = orNothing(writeTable(*files)))
@@ -96,7 +91,7 @@ void analyseCode(StringRef input) {
   Image image(*cpu.architecture, cpu.isBigEndian);
   image.processorFlags = mipsFlags[choice >> 4 & 1];
   constexpr Address base = 0x10000;
-  image.regions.push_back({".text", base, llvm::arrayRefFromStringRef(input.drop_front()),
+  image.regions.push_back({base, llvm::arrayRefFromStringRef(input.drop_front()),
                            /*isCode=*/true, /*isConstant=*/true});
   image.loaderCallees.push_back({base, cpu.architecture->hasModeBit && (choice & 8) != 0
                                            ? Mode::Compressed
@@ -110,17 +105,17 @@ void readDump(StringRef input) {
   const MemoryFile dump(input);
   // A dump names files. None of this machine's is to be read.
   const SearchPaths paths{.sysroot = "/nonexistent"};
-  if (const auto snapshot =
+  if (const auto process =
           orNothing(isMinidump(dump.path()) ? openMinidump(dump.path(), program.path(), paths)
                                             : CoreFile::open(dump.path(), program.path(), paths)))
-    printToNowhere(**snapshot, {.asJson = input.size() % 2 == 0, .scan = true});
+    printToNowhere(**process, {.asJson = input.size() % 2 == 0, .scan = true});
 }
 
 /// A Windows program, then its PDB.
 void readPdb(StringRef input) {
   const MemoryFile program(takePart(input));
   const MemoryFile pdb(input);
-  const auto files = orNothing(ModuleFiles::open(program.path(), pdb.path()));
+  const auto files = orNothing(Module::open(program.path(), pdb.path()));
   if (files && files->pdb())
     for (const Symbol &symbol : files->image().symbols)
       files->pdb()->lineAt(symbol.start.address);
@@ -137,7 +132,7 @@ void readLog(StringRef input) {
                llvm::cantFail(wrapInElf({{0, flash}}, findCpu("cortex-m").value_or(NamedCpu{}))))
         .str();
   }());
-  Dump dump(llvm::cantFail(Image::open(firmware.path())), "firmware", firmware.path());
+  Dump dump(llvm::cantFail(ImageFile::open(firmware.path())), "firmware", firmware.path());
   std::vector<Line> lines = splitIntoWords(input);
   NamedValues values;
   if (llvm::errorToBool(
@@ -145,7 +140,7 @@ void readLog(StringRef input) {
     return;
   for (const DumpRow &row : readDumps(lines, dump.architecture.pointerSize, dump.isBigEndian))
     dump.addRow(row);
-  if (!llvm::errorToBool(addLoggedThread(dump, values, cache())))
+  if (!llvm::errorToBool(addLoggedThread(dump, values)))
     printToNowhere(dump, {});
 }
 

@@ -1,4 +1,4 @@
-"""Prints unwinders/frames/windows_api.inc, from the decorated names in MinGW's import libraries."""
+"""Prints unwinders/platforms/windows_api.inc, from the decorated names in MinGW's import libraries."""
 
 import collections
 import re

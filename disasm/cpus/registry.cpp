@@ -1,0 +1,43 @@
+// The one place that lists the CPUs.
+#include "disasm/cpus/registry.h"
+
+#include "disasm/cpus/aarch64/aarch64.h"
+#include "disasm/cpus/arm/cortex_m/cortex_m.h"
+#include "disasm/cpus/mips/mips.h"
+#include "disasm/cpus/x86/x86.h"
+
+#include <llvm/BinaryFormat/ELF.h>
+#include <llvm/Support/Regex.h>
+
+namespace clew {
+
+const Architecture *findArchitecture(const llvm::Triple &triple) {
+  for (const auto find : {x86::find, arm::find, aarch64::find, mips::find})
+    if (const Architecture *architecture = find(triple))
+      return architecture;
+  return nullptr;
+}
+
+std::optional<NamedCpu> findCpu(llvm::StringRef name) {
+  using namespace llvm::ELF;
+  const std::string lower = name.lower();
+  if (llvm::Regex(R"(^((cortex[-_ ]?|c)m([0-9]+(\+|plus|f|p)?)?|m[0-9]+(\+|plus|f)?|)"
+                  R"((arm|thumb)?v[678](\.1)?[es]?-?m(\.base|\.main)?)$)")
+          .match(lower)) {
+    // For the whole file: the architecture is v7, and its profile M.
+    static constexpr auto attributes =
+        llvm::StringLiteral::withInnerNUL("A\x13\0\0\0aeabi\0\1\x09\0\0\0\6\x0a\7M");
+    return NamedCpu{&arm::cortex_m::architecture(), false, EF_ARM_EABI_VER5, attributes};
+  }
+  llvm::Triple triple(lower == "x86-64" ? "x86_64" : lower);
+  if (lower == "x86")
+    triple.setArch(llvm::Triple::x86);
+  NamedCpu cpu{findArchitecture(triple), !triple.isLittleEndian()};
+  if (!cpu.architecture)
+    return std::nullopt;
+  if (cpu.architecture->elfMachine == EM_ARM)
+    cpu.flags = EF_ARM_EABI_VER5;
+  return cpu;
+}
+
+} // namespace clew

@@ -1,0 +1,21 @@
+// Makes an Image of an ELF executable or shared library.
+#pragma once
+
+#include "disasm/formats/image_file.h"
+
+namespace clew {
+
+llvm::Expected<std::unique_ptr<ImageFile>> readElf(std::unique_ptr<llvm::MemoryBuffer> file);
+
+/// Whether the file is for a microcontroller.
+bool isFirmware(const llvm::object::ObjectFile &object);
+/// Quick, and tells what a debugger's triple does not. Nothing unless Clew can read the file's
+/// code.
+std::optional<CodeFormat> codeFormatOf(llvm::StringRef path);
+
+/// Drops the function symbols that only mark where MIPS16 code resumes after a table or literals.
+void dropLabelsInsideFunctions(ElfFile &elf);
+/// The function of `image` that a symbol of its file or its debug file names, if it names one.
+std::optional<Symbol> functionOf(const ElfSymbol &symbol, const Image &image);
+
+} // namespace clew

@@ -1,0 +1,136 @@
+#include "disasm/image/decoder.h"
+
+#include <llvm/Support/Endian.h>
+#include <llvm/Support/MathExtras.h>
+
+namespace clew {
+namespace {
+
+constexpr unsigned maxLength = 15;
+constexpr unsigned prefixLength = 3;
+/// Most decoders see a few instructions, and would not repay a table of favourites.
+constexpr unsigned manyPatterns = 200;
+/// Where instructions have few lengths, a small table tells them as well and stays in the cache.
+unsigned prefixHashBitsFor(const Architecture &architecture) {
+  return architecture.instructionAlignment == 1 ? 14 : 6;
+}
+
+std::uint64_t keyOf(const Shape &shape, Mode mode) {
+  return shape.key | std::uint64_t{static_cast<std::uint8_t>(mode)} << Shape::spareBit;
+}
+
+} // namespace
+
+Decoder::Decoder(const Image &image)
+    : image(image), lifter(image.architecture.makeLifter(image)),
+      misalignments{image.architecture.alignmentOf(Mode::Standard) - 1,
+                    image.architecture.alignmentOf(Mode::Compressed) - 1},
+      prefixHashBits(prefixHashBitsFor(image.architecture)), longLengths(1U << prefixHashBits) {}
+
+llvm::ArrayRef<std::uint8_t> Decoder::codeAt(CodeAddress at) {
+  if (!recentCode.contains(at.address)) {
+    const Region *region = image.regionAt(at.address);
+    if (!region || !region->isCode)
+      return {};
+    recentCode = region->range();
+    recentBytes = region->bytes.data();
+    wholeWindows = recentCode.size() - std::min(recentCode.size(), Window::extent);
+  }
+  if (!isAligned(at))
+    return {};
+  return {recentBytes + (at.address - recentCode.start), recentCode.end - at.address};
+}
+
+const Instruction *Decoder::decode(CodeAddress at, InstructionArena *scratch) {
+  const Address offset = at.address - recentCode.start;
+  if (offset >= wholeWindows || !isAligned(at))
+    return decodeAnywhere(at, scratch);
+  const Window window(recentBytes + offset, Window::extent);
+  const Shape shape = lifter->shapeOf(window, at.mode);
+  const std::uint64_t key = keyOf(shape, at.mode);
+  if (const Favourite &favourite = favouriteFor(key); favourite.key == key) {
+    if (const Instruction *constant = favourite.pattern.constant())
+      return constant;
+    if (scratch)
+      return favourite.pattern.apply(*scratch, shape.numbers);
+  }
+  return byShape(window, maxLength, at.mode, shape, scratch);
+}
+
+const Instruction *Decoder::decodeAnywhere(CodeAddress at, InstructionArena *scratch) {
+  const llvm::ArrayRef<std::uint8_t> bytes = codeAt(at).take_front(maxLength);
+  if (bytes.empty())
+    return nullptr;
+  std::array<std::uint8_t, Window::extent> window{};
+  std::ranges::copy(bytes, window.begin());
+  return byShape(window, bytes.size(), at.mode, lifter->shapeOf(window, at.mode), scratch);
+}
+
+const Instruction *Decoder::byShape(Window window, unsigned available, Mode mode, Shape shape,
+                                    InstructionArena *scratch) {
+  if (!shape.isKnown() || shape.size() > available)
+    return byEncoding(window, available, mode, nullptr, shape);
+  const std::uint64_t key = keyOf(shape, mode);
+  Pattern &pattern = patterns[key];
+  if (!pattern.isReady()) {
+    const Instruction *instruction = byEncoding(window, available, mode, nullptr, shape);
+    if (instruction)
+      pattern.learn(*instruction, shape);
+    return instruction;
+  }
+  if (patterns.size() > manyPatterns) {
+    favourites.resize(1U << favouriteBits);
+    favouriteMask = favourites.size() - 1;
+  }
+  favouriteFor(key) = {key, pattern};
+  if (const Instruction *constant = pattern.constant())
+    return constant;
+  return scratch ? pattern.apply(*scratch, shape.numbers)
+                 : byEncoding(window, available, mode, &pattern, shape);
+}
+
+const Instruction *Decoder::byEncoding(Window window, unsigned available, Mode mode,
+                                       const Pattern *pattern, const Shape &shape) {
+  const std::uint64_t low = llvm::support::endian::read64le(window.data());
+  const std::uint64_t high = llvm::support::endian::read64le(&window[8]);
+  const auto encoding = [&](unsigned length) -> Encoding {
+    const std::uint64_t tag = length << 1 | static_cast<unsigned>(mode);
+    if (length <= 8)
+      return {low & llvm::maskTrailingOnes<std::uint64_t>(8 * length), tag << 56};
+    return {low, (high & llvm::maskTrailingOnes<std::uint64_t>(8 * (length - 8))) | tag << 56};
+  };
+
+  const std::uint32_t prefix = low & llvm::maskTrailingOnes<std::uint32_t>(8 * prefixLength);
+  std::uint16_t &shortSeen = shortLengths[window[0]];
+  std::uint16_t &longSeen = longLengths[prefix * 0x9e3779b1U >> (32 - prefixHashBits)];
+  for (unsigned lengths = shortSeen | longSeen; lengths != 0; lengths &= lengths - 1) {
+    const unsigned length = std::countr_zero(lengths);
+    if (length > available)
+      break;
+    if (const Instruction *known = lifted.lookup(encoding(length)))
+      return known;
+  }
+
+  const Instruction *instruction =
+      pattern ? pattern->apply(arena, shape.numbers) : lift({window.data(), available}, mode);
+  if (instruction) {
+    (instruction->size < prefixLength ? shortSeen : longSeen) |= 1U << instruction->size;
+    lifted[encoding(instruction->size)] = instruction;
+  }
+  return instruction;
+}
+
+const Instruction *Decoder::lift(llvm::ArrayRef<std::uint8_t> bytes, Mode mode) {
+  Lifting lifting;
+  if (!lifter->lift(bytes, mode, lifting))
+    return nullptr;
+  auto *instruction = new (arena) Instruction(static_cast<const Instruction &>(lifting));
+  instruction->effects = llvm::ArrayRef(lifting.pending).copy(arena);
+  return instruction;
+}
+
+std::string Decoder::print(CodeAddress at, Address bias) {
+  return lifter->print(codeAt(at).take_front(maxLength), {at.address + bias, at.mode});
+}
+
+} // namespace clew

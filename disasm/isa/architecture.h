@@ -1,0 +1,201 @@
+// All that the rest of Clew knows of a CPU: its ABI, and how to make a lifter for it.
+#pragma once
+
+#include "disasm/isa/code_address.h"
+#include "disasm/isa/signal_frame.h"
+
+#include <llvm/ADT/StringRef.h>
+
+#include <bit>
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace clew {
+
+class Lifter;
+struct CodeFormat;
+struct Microcontroller;
+
+/// An index into Architecture::registers, or one of the pseudo-registers of instruction.h.
+using Register = std::uint8_t;
+inline constexpr Register noRegister = 0xff;
+
+class RegisterSet {
+public:
+  static constexpr unsigned capacity = 64;
+
+  struct Iterator {
+    std::uint64_t rest;
+    Register operator*() const { return static_cast<Register>(std::countr_zero(rest)); }
+    void operator++() { rest &= rest - 1; }
+    bool operator==(const Iterator &) const = default;
+  };
+
+  constexpr RegisterSet() = default;
+  constexpr RegisterSet(std::initializer_list<Register> registers) {
+    for (Register reg : registers)
+      insert(reg);
+  }
+  static constexpr RegisterSet range(Register first, Register last) {
+    return fromBits((~0ULL << first) & (~0ULL >> (capacity - 1 - last)));
+  }
+
+  constexpr void insert(Register reg) { bits |= bit(reg); }
+  constexpr bool contains(Register reg) const { return (bits & bit(reg)) != 0; }
+  template <class Predicate> bool any(Predicate accept) const {
+    for (const Register reg : *this)
+      if (accept(reg))
+        return true;
+    return false;
+  }
+  constexpr bool empty() const { return bits == 0; }
+  constexpr RegisterSet operator|(RegisterSet other) const { return fromBits(bits | other.bits); }
+  constexpr RegisterSet operator&(RegisterSet other) const { return fromBits(bits & other.bits); }
+  constexpr RegisterSet operator-(RegisterSet other) const { return fromBits(bits & ~other.bits); }
+  bool operator==(const RegisterSet &) const = default;
+  Iterator begin() const { return {bits}; }
+  static Iterator end() { return {0}; }
+
+private:
+  static constexpr std::uint64_t bit(Register reg) { return reg < capacity ? 1ULL << reg : 0; }
+  static constexpr RegisterSet fromBits(std::uint64_t bits) {
+    RegisterSet set;
+    set.bits = bits;
+    return set;
+  }
+
+  std::uint64_t bits = 0;
+};
+
+struct RegisterInfo {
+  std::string name;
+  std::uint16_t dwarfNumber;
+  std::uint8_t size;
+  /// If its two halves have DWARF numbers too, that of the one at the lower address.
+  std::optional<std::uint16_t> dwarfHalves;
+};
+
+/// The Linux system calls that do not simply go on to the next instruction.
+struct SystemCalls {
+  Register number = noRegister;
+  Register result = noRegister;
+  std::vector<std::int64_t> exits;
+  /// These return twice. The child is on a new stack, unless the second argument is zero.
+  std::vector<std::int64_t> clones;
+  Register secondArgument = noRegister;
+};
+
+/// Where a Linux core keeps a thread's registers, as indices of words in `pr_reg`.
+struct CoreRegisters {
+  /// For each of the first Architecture::registers.
+  std::vector<unsigned> general;
+  unsigned programCounter = 0;
+  /// The bit of word `status` that is set in compressed code, if the pc does not tell.
+  unsigned status = 0;
+  std::uint64_t compressedFlag = 0;
+
+  static std::vector<unsigned> consecutive(unsigned first, unsigned count);
+};
+
+/// How Breakpad's symbol files spell things.
+struct BreakpadNames {
+  llvm::StringRef cpu;
+  llvm::StringRef registerPrefix;
+  llvm::StringRef linkRegister;
+};
+
+/// What a routine that compilers call from a prologue or an epilogue may look like.
+struct FrameHelpers {
+  unsigned maxInstructions = 24;
+  /// Whether it may call a check first, and jump on to another helper.
+  bool mayCallAndJump = false;
+  /// Whether it may be told the size of the frame on the stack.
+  bool takeArguments = false;
+};
+
+struct Architecture {
+  llvm::StringRef name;
+  unsigned pointerSize = 0;
+  std::uint16_t elfMachine = 0;
+  /// The registers that the analysis follows: the general ones, and callee-saved floating-point.
+  std::vector<RegisterInfo> registers;
+
+  Register stackPointer = noRegister;
+  /// The link register. Where calls push instead, the program counter. Either way it is DWARF's
+  /// return address column.
+  Register returnAddress = noRegister;
+  /// How many bytes a call pushes. The CFA is this far above the entry stack pointer.
+  unsigned pushedByCall = 0;
+  /// Without the stack pointer and the return address.
+  RegisterSet calleeSaved;
+  /// The registers that compilers use as frame pointers.
+  RegisterSet framePointers;
+  /// What the stack pointer is a multiple of at a call, in all but hand-written code.
+  unsigned stackAlignment = 0;
+  /// The most that a callee of unknown code may pop beyond the return address.
+  unsigned maxCalleePop = 0;
+  /// Whether any callee may pop its arguments, so that how much has to be solved for each call.
+  bool calleesPopArguments = false;
+  /// Tells the helper that touches a large frame's pages how large the frame is.
+  Register stackProbeSize = noRegister;
+  /// Holds Image::globalPointer in code that reads it without setting it.
+  Register globalPointer = noRegister;
+  /// Holds a function's own address when it is entered.
+  Register entryAddress = noRegister;
+  /// Carries `main` from the entry point to the C library; noRegister if the stack does.
+  Register firstArgument = noRegister;
+  /// Not a real register: lifters add one to it on signing the return address, and take one away
+  /// on checking it. A signature is in `signatureBits`, where a plain address has what the pc has.
+  Register signingState = noRegister;
+  Address signatureBits = 0;
+
+  /// Of standard code. Compressed code is aligned to two bytes.
+  unsigned instructionAlignment = 1;
+  /// Whether bit 0 of a code pointer selects the compressed instruction set.
+  bool hasModeBit = false;
+
+  /// Whether the entry point hands `main` to the C library, and does not call it.
+  bool entryPassesMain = true;
+  /// Whether programs make code as they run.
+  bool generatesCode = true;
+  /// Whether code may move to another stack and jump to a function, to start it as a task.
+  bool startsTasksByJump = false;
+
+  FrameHelpers frameHelpers;
+  /// Null under an operating system.
+  const Microcontroller *microcontroller = nullptr;
+  SystemCalls systemCalls;
+  SignalFrames signalFrames;
+  CoreRegisters coreRegisters;
+  BreakpadNames breakpad;
+
+  std::unique_ptr<Lifter> (*makeLifter)(const CodeFormat &) = nullptr;
+
+  bool hasLinkRegister() const { return pushedByCall == 0; }
+  bool pushesArguments() const { return firstArgument == noRegister; }
+  unsigned alignmentOf(Mode mode) const {
+    return mode == Mode::Compressed ? 2 : instructionAlignment;
+  }
+  /// Splits a code pointer into address and mode.
+  CodeAddress codeAddress(Address pointer) const {
+    if (hasModeBit && (pointer & 1) != 0)
+      return {pointer - 1, Mode::Compressed};
+    return {pointer, Mode::Standard};
+  }
+  std::optional<Register> fromDwarf(unsigned number) const;
+  /// Appends registers of one size with consecutive DWARF numbers. Spaces separate `names`.
+  void addRegisters(llvm::StringRef names, unsigned firstDwarfNumber, unsigned size);
+};
+
+/// All that it takes to decode some code.
+struct CodeFormat {
+  const Architecture &architecture;
+  bool isBigEndian = false;
+  /// As the CPU's ABI defines them. They tell a lifter what extensions the code uses.
+  std::uint32_t processorFlags = 0;
+};
+
+} // namespace clew

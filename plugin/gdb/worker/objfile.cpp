@@ -1,0 +1,141 @@
+#include "plugin/gdb/worker/objfile.h"
+
+#include "disasm/formats/elf/elf_reader.h"
+#include "disasm/formats/excerpt.h"
+#include "disasm/support/text.h"
+#include "unwinders/process/mapped_files.h"
+
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/Path.h>
+#include <llvm/Support/xxhash.h>
+
+namespace clew::gdb {
+namespace {
+
+namespace fs = llvm::sys::fs;
+
+constexpr llvm::StringLiteral remotePrefix = "target:";
+
+/// GDB reads a process in a container through its target, as it does one on another machine.
+std::string onThisMachine(llvm::StringRef path, std::uint64_t nativePid) {
+  return nativePid != 0 && path.consume_front(remotePrefix) ? inRootOf(nativePid, path)
+                                                            : path.str();
+}
+
+} // namespace
+
+Objfile::Objfile(const ListedModule &listed, llvm::StringRef folder, std::uint64_t nativePid)
+    : listed(listed), path(onThisMachine(listed.path, nativePid)),
+      debugPath(onThisMachine(listed.debugPath, nativePid)),
+      isRemote(path.starts_with(remotePrefix)) {
+  if (!fs::is_regular_file(debugPath))
+    debugPath.clear();
+  if (isRemote)
+    path = (folder + "/" + copyName()).str();
+}
+
+void Objfile::useMappedFile(const std::string &file, Address start) {
+  path = file;
+  debugPath.clear();
+  mappedAt = start;
+}
+
+std::string Objfile::name() const { return printable(llvm::sys::path::filename(listed.path)); }
+
+std::string Objfile::key() const {
+  std::string text = listed.path + '\0' + listed.debugPath + '\0' + hex(listed.entry.value_or(0)) +
+                     hex(listed.base.value_or(0));
+  for (const ListedSection &section : listed.sections)
+    text += hex(section.range.start) + hex(section.range.end);
+  return llvm::utohexstr(llvm::xxh3_64bits(text), /*LowerCase=*/true);
+}
+
+std::string Objfile::stamp() const {
+  fs::file_status status;
+  if (fs::status(path, status))
+    return "";
+  return hex(status.getSize()) + hex(status.getLastModificationTime().time_since_epoch().count());
+}
+
+std::optional<std::string> Objfile::remotePath() const {
+  if (!isRemote)
+    return std::nullopt;
+  return listed.path.substr(remotePrefix.size());
+}
+
+bool Objfile::hasFile() const { return fs::is_regular_file(path); }
+
+llvm::Expected<Module> Objfile::open() const {
+  if (!hasFile())
+    return makeError("it has no file");
+  return Module::open(path, debugPath);
+}
+
+llvm::Expected<Address> Objfile::biasOf(const ElfFile &elf) const {
+  const auto first = std::ranges::find(elf.segments, llvm::ELF::PT_LOAD, &ElfSegment::type);
+  if (mappedAt && first != elf.segments.end())
+    return *mappedAt - llvm::alignDown(first->address, pageSize);
+  if (listed.sections.empty() && elf.type == llvm::ELF::ET_EXEC)
+    return 0;
+  if (listed.entry && elf.type != llvm::ELF::ET_EXEC)
+    return *listed.entry - elf.entry;
+  if (listed.base && first != elf.segments.end())
+    return *listed.base - llvm::alignDown(first->address, pageSize);
+  if (listed.sections.empty())
+    return makeError("GDB does not know where it is, so its code is read from memory");
+  std::optional<Address> bias;
+  for (const ListedSection &theirs : listed.sections) {
+    const ElfSection *ours = elf.findSection(theirs.name);
+    if (!ours || !ours->isCode())
+      continue;
+    const Address distance = theirs.range.start - ours->address;
+    if (ours->size != theirs.range.size())
+      return makeError("the file has changed since GDB loaded it");
+    // Told by QEMU where a program of more than two segments is, GDB moves no code but .text.
+    if (bias.value_or(0) == 0)
+      bias = distance;
+    else if (distance != 0 && distance != bias)
+      return makeError("its sections were moved apart");
+  }
+  if (!bias)
+    return makeError("it has no code");
+  return *bias;
+}
+
+SectionSizes Objfile::sizes() const {
+  SectionSizes sizes;
+  for (const std::string *file : {&path, &debugPath}) {
+    const Excerpt excerpt(*file);
+    if (!excerpt.object())
+      continue;
+    for (const llvm::object::SectionRef section : excerpt.object()->sections()) {
+      const llvm::StringRef name = llvm::expectedToOptional(section.getName()).value_or("");
+      const std::uint64_t size = section.isBSS() ? 0 : section.getSize();
+      sizes.code += section.isText() ? size : 0;
+      sizes.ehFrame += name == ".eh_frame" ? size : 0;
+      sizes.debugFrame += name == ".debug_frame" ? size : 0;
+      sizes.symbolTable += name == ".symtab" ? size : 0;
+      sizes.hasDebugInfo |= name.ends_with("debug_info");
+    }
+  }
+  return sizes;
+}
+
+bool Objfile::isFirmware() const {
+  const std::optional<CodeFormat> format = codeFormatOf(path);
+  return format && format->architecture.microcontroller;
+}
+
+std::vector<AddressRange> Objfile::compilerCoverage() const {
+  const Excerpt excerpt(path);
+  const auto elf = llvm::expectedToOptional(
+      ElfFile::read(excerpt.object() ? excerpt.object()->getData() : "", ElfFile::Parts::Sections));
+  const auto bias = elf ? llvm::expectedToOptional(biasOf(*elf)) : std::nullopt;
+  std::vector<AddressRange> covered;
+  if (bias)
+    for (const AddressRange range : merged(surveyCompilerCoverage(path, debugPath)))
+      covered.push_back({range.start + *bias, range.end + *bias});
+  return covered;
+}
+
+} // namespace clew::gdb

@@ -1,0 +1,111 @@
+#include "unwinders/analysis/functions/analyst.h"
+
+#include "unwinders/analysis/functions/trace.h"
+#include "unwinders/analysis/solver/revision.h"
+
+namespace clew {
+
+namespace {
+
+using Follow = llvm::function_ref<Body(const Origin &)>;
+
+/// What the link register holds where `body` jumps on with its frame gone.
+std::optional<Value> linkAtLastJump(const Body &body, const Architecture &abi) {
+  for (const OpenEdge &edge : body.openEdges)
+    if (edge.kind == OpenEdge::Kind::Jump &&
+        edge.origin.state[abi.stackPointer] == Value::entry(abi.stackPointer))
+      return edge.origin.state[abi.returnAddress];
+  return std::nullopt;
+}
+
+/// A lazy binding stub enters the loader's resolver with words of its own on the stack, or with
+/// the return address in a scratch register. The resolver shows which by undoing it before it jumps
+/// on. Returns the state that it must then have started in.
+std::optional<Origin> asResolver(Origin origin, const Body &body, const Architecture &abi,
+                                 Follow follow) {
+  State &state = origin.state;
+  const Value returnAddress = Value::entry(abi.returnAddress);
+  if (body.evidence.confirmations != 0 || body.callees.empty() || state.isOutermost)
+    return std::nullopt;
+  if (body.evidence.poppedBeforeJump != 0) {
+    state.registers[abi.stackPointer].offset -= body.evidence.poppedBeforeJump;
+    if (abi.hasLinkRegister())
+      state.slots.push_back({Value::entry(abi.stackPointer, -std::int64_t{abi.pointerSize}),
+                             std::exchange(state.registers[abi.returnAddress], {}),
+                             abi.pointerSize});
+    return origin;
+  }
+  if (!abi.hasLinkRegister() || linkAtLastJump(body, abi).value_or(returnAddress) == returnAddress)
+    return std::nullopt;
+  Origin marked = origin;
+  for (const auto [reg, value] : llvm::enumerate(marked.state.registers))
+    if (value.is(Value::Kind::Unknown))
+      value = Value::entry(reg);
+  const Value link = linkAtLastJump(follow(marked), abi).value_or(Value{});
+  if (!link.is(Value::Kind::Entry) || link.offset != 0 ||
+      !state[link.tag()].is(Value::Kind::Unknown))
+    return std::nullopt;
+  std::swap(state.registers[link.tag()], state.registers[abi.returnAddress]);
+  return origin;
+}
+
+Body followFunction(CodeAddress start, const Image &image, Follow follow) {
+  Origin origin{start, State::atEntry(image.architecture, start)};
+  origin.state.isOutermost = start == image.entryPoint;
+  Body body = follow(origin);
+  const std::optional<Origin> other = asResolver(origin, body, image.architecture, follow);
+  if (!other)
+    return body;
+  Body resolver = follow(*other);
+  Evidence &evidence = resolver.evidence;
+  if (!evidence.isConsistent() || evidence.losesRegisters || evidence.openJumps == 0)
+    return body;
+  evidence.confirmations = 1;
+  evidence.oddities = 0;
+  return resolver;
+}
+
+} // namespace
+
+Body Analyst::follow(const Origin &origin, bool isGuess, Problem::Until until) {
+  Problem problem{image, workspace, *this, origin, isGuess, until};
+  Assumptions assumptions;
+  TracedReading traced(options.trace);
+  Solution solution =
+      settle(problem, assumptions, options.trace ? RevisionLog(traced) : RevisionLog());
+  if (until == Problem::Until::FirstDoubt && solution.isCutShort(problem))
+    return {};
+  Body body = record(problem, assumptions, std::move(solution), options.inspector);
+  if (options.trace)
+    traced.finish(problem, body);
+  return body;
+}
+
+Body Analyst::attemptFunction(CodeAddress start) {
+  return followFunction(start, image, [&](const Origin &origin) { return attempt(origin); });
+}
+
+Body Analyst::attemptPointer(CodeAddress pointer) {
+  return follow({pointer, State::atEntry(image.architecture, pointer)}, /*isGuess=*/true,
+                Problem::Until::FirstDoubt);
+}
+
+Body Analyst::analyse(CodeAddress start) {
+  Body body = followFunction(
+      start, image, [&](const Origin &origin) { return follow(origin, /*isGuess=*/false); });
+  // If every way out contradicts it, the code is not entered as functions are.
+  if (body.evidence.contradictions != 0 && body.evidence.confirmations == 0)
+    std::ranges::fill(body.rules, workspace.intern(Rule::unknownBecause(Reason::Contradictory)));
+  return body;
+}
+
+Body Analyst::attempt(const Origin &origin) { return follow(origin, /*isGuess=*/true); }
+
+Summary Analyst::summaryOf(CodeAddress callee) {
+  const auto [entry, isNew] = knownSummaries.try_emplace(callee.withModeBit());
+  if (isNew)
+    entry->second = summaries.of(callee, workspace);
+  return entry->second;
+}
+
+} // namespace clew

@@ -1,0 +1,169 @@
+#include "unwinders/analysis/machine/rule_reader.h"
+
+#include <llvm/BinaryFormat/Dwarf.h>
+#include <llvm/Support/MathExtras.h>
+
+namespace clew {
+namespace {
+
+/// Larger distances come only from misread code.
+bool isSane(std::int64_t offset) { return llvm::isInt<31>(offset); }
+
+class RuleReader {
+public:
+  RuleReader(const State &state, const Architecture &abi, const RegisterUse &registerUse)
+      : state(state), abi(abi), registerUse(registerUse) {}
+
+  Rule read() const;
+
+private:
+  std::optional<CfaRule> findCfa() const;
+  Rule readFromAllocation() const;
+  Location find(Register reg) const;
+  std::optional<Location> locate(const Slot &slot) const;
+  /// The steadiest register whose value `accept` takes.
+  template <class Predicate> Register findRegister(Predicate accept) const {
+    const RegisterSet all = RegisterSet::range(0, abi.registers.size() - 1);
+    for (const RegisterSet choice :
+         {RegisterSet{registerUse.frameRegister}, RegisterSet{abi.stackPointer}, abi.framePointers,
+          abi.calleeSaved, all})
+      for (const Register reg : choice)
+        if (accept(state[reg]))
+          return reg;
+    return noRegister;
+  }
+  Register findBaseOf(const Value &address) const {
+    return findRegister([&](const Value &value) {
+      return value.hasBaseOf(address) && isSane(value.offset) && isSane(address.offset);
+    });
+  }
+
+  const State &state;
+  const Architecture &abi;
+  const RegisterUse &registerUse;
+};
+
+std::optional<CfaRule> RuleReader::findCfa() const {
+  const Value cfa = Value::entry(abi.stackPointer, abi.pushedByCall);
+  std::optional<CfaRule> direct;
+  if (const Register base = findBaseOf(cfa); base != noRegister)
+    direct = {.base = base, .offset = std::int32_t(cfa.offset - state[base].offset)};
+  // A copy in any other register is less steady than one in a slot.
+  if (direct && (direct->base == abi.stackPointer || abi.framePointers.contains(direct->base)))
+    return direct;
+  for (const Slot &slot : state.slots) {
+    if (!slot.value.hasBaseOf(cfa) || !isSane(slot.value.offset))
+      continue;
+    if (const Register base = findBaseOf(slot.address); base != noRegister)
+      return CfaRule{base, true, std::int32_t(slot.address.offset - state[base].offset),
+                     std::int32_t(cfa.offset - slot.value.offset)};
+  }
+  return direct;
+}
+
+std::optional<Location> RuleReader::locate(const Slot &slot) const {
+  if (slot.address.isEntryOf(abi.stackPointer) && isSane(slot.address.offset))
+    return Location{Location::Kind::AtCfa, noRegister,
+                    std::int32_t(slot.address.offset - abi.pushedByCall)};
+  if (const Register base = findBaseOf(slot.address); base != noRegister)
+    return Location{Location::Kind::AtRegister, base,
+                    std::int32_t(slot.address.offset - state[base].offset)};
+  return std::nullopt;
+}
+
+[[gnu::always_inline]] inline Location RuleReader::find(Register reg) const {
+  const Value wanted = Value::entry(reg);
+  const bool isUnchanged = state[reg] == wanted;
+  // A register that is pushed but never written only makes room, which a callee may then fill.
+  // Any other is safest in its slot: that holds on paths that the analysis did not see, too.
+  if (!isUnchanged || registerUse.written.contains(reg))
+    for (const Slot &slot : state.slots)
+      if (const auto location = slot.value == wanted ? locate(slot) : std::nullopt)
+        return *location;
+  const Register holder =
+      isUnchanged ? reg : findRegister([&](const Value &value) { return value == wanted; });
+  return holder == noRegister ? Location{} : Location{Location::Kind::InRegister, holder};
+}
+
+Rule RuleReader::readFromAllocation() const {
+  const Value &top = state[abi.stackPointer];
+  const Register size = findRegister([&](const Value &value) {
+    return value.isAllocationOf(top) && isSane(value.offset) && isSane(top.offset);
+  });
+  if (size == noRegister)
+    return Rule::unknownBecause(Reason::StackPointerLost);
+  return readComputedRule(state, {top.offset, size, -state[size].offset, {llvm::dwarf::DW_OP_plus}},
+                          abi, registerUse);
+}
+
+Rule RuleReader::read() const {
+  if (state.isOutermost)
+    return Rule::unknownBecause(Reason::Outermost);
+  const std::optional<CfaRule> cfa = findCfa();
+  if (!cfa)
+    return readFromAllocation();
+  Rule rule{.cfa = *cfa, .returnAddress = find(abi.returnAddress)};
+  if (rule.returnAddress.kind == Location::Kind::Lost)
+    return Rule::unknownBecause(Reason::ReturnAddressLost);
+  rule.isSigned =
+      abi.signingState != noRegister && state[abi.signingState] != Value::entry(abi.signingState);
+  for (const Register reg : abi.calleeSaved) {
+    if (!registerUse.written.contains(reg) && state[reg] == Value::entry(reg))
+      continue;
+    if (const Location location = find(reg); location != Location{Location::Kind::InRegister, reg})
+      rule.saved.push_back({reg, location});
+  }
+  return rule;
+}
+
+Value contentsOf(const State &state, Value base, std::int64_t offset, const Architecture &abi) {
+  const Slot *slot = state.slotAt(Arithmetic(abi.pointerSize).add(base, offset));
+  return slot ? slot->value : Value{};
+}
+
+} // namespace
+
+Rule readRule(const State &state, const Architecture &abi, const RegisterUse &registerUse) {
+  return RuleReader(state, abi, registerUse).read();
+}
+
+Rule readComputedRule(State state, const VariableDepth &depth, const Architecture &abi,
+                      const RegisterUse &registerUse) {
+  // What was stored since has no place that holds at every depth.
+  llvm::erase_if(state.slots, [](const Slot &slot) { return slot.address.is(Value::Kind::Fresh); });
+  state.registers[abi.stackPointer] = Value::entry(abi.stackPointer, depth.offset);
+  Rule rule = readRule(state, abi, registerUse);
+  if (!rule.isPlain() || rule.cfa.base != abi.stackPointer)
+    return rule;
+
+  ByteWriter out({});
+  out.pushRegister(abi.registers[abi.stackPointer].dwarfNumber, rule.cfa.offset);
+  out.pushRegister(abi.registers[depth.reg].dwarfNumber, depth.addend);
+  out.append(depth.operations);
+  rule.cfa = {.offset = rule.addExpression(llvm::toStringRef(out.take())), .isExpression = true};
+  return rule;
+}
+
+bool proves(const State &state, const CfaRule &cfa, const Architecture &abi) {
+  const Value base =
+      cfa.isIndirect ? contentsOf(state, state[cfa.base], cfa.offset, abi) : state[cfa.base];
+  return Arithmetic(abi.pointerSize).add(base, cfa.isIndirect ? cfa.addend : cfa.offset) ==
+         Value::entry(abi.stackPointer, abi.pushedByCall);
+}
+
+bool proves(const State &state, Register reg, const Location &location, const Architecture &abi) {
+  const Value wanted = Value::entry(reg);
+  switch (location.kind) {
+  case Location::Kind::InRegister:
+    return state[location.base] == wanted;
+  case Location::Kind::AtCfa:
+    return contentsOf(state, Value::entry(abi.stackPointer, abi.pushedByCall), location.offset,
+                      abi) == wanted;
+  case Location::Kind::AtRegister:
+    return contentsOf(state, state[location.base], location.offset, abi) == wanted;
+  default:
+    return false;
+  }
+}
+
+} // namespace clew

@@ -1,0 +1,108 @@
+#include "unwinders/analysis/solver/revision.h"
+
+namespace clew {
+namespace {
+
+constexpr unsigned maxAttempts = 24;
+/// The target of a far jump is probed as a callee, and no revision will make it one.
+constexpr unsigned maxProbeAttempts = 6;
+
+std::string clauseFor(const Suspicion &suspicion) {
+  constexpr std::array dropped{"the call at {0} returns", "the call at {0} pops nothing",
+                               "the call at {0} changes every scratch register",
+                               "the jump table goes on at {0}", "its calls are aligned"};
+  constexpr std::array symptoms{
+      "paths meet at {1} with different frames", "the way out at {1} finds the stack elsewhere",
+      "{1} runs into code with another frame", "what follows {1} is not code", "many are not"};
+  constexpr std::array confidences{"sure", "likely", "a guess"};
+  return std::string("dropped that ") + dropped.at(static_cast<std::size_t>(suspicion.fault)) +
+         ", since " + symptoms.at(static_cast<std::size_t>(suspicion.symptom)) + " (" +
+         confidences.at(static_cast<std::size_t>(suspicion.confidence)) + ")";
+}
+
+Solution solveWithPops(Problem &problem, Assumptions &assumptions, RevisionLog log) {
+  if (!problem.image.architecture.calleesPopArguments)
+    return solve(problem, assumptions);
+  assumptions.pops.clear();
+  std::optional<Assumptions::Pops> pops;
+  Solution open = solvePops(problem, assumptions, pops);
+  if (!pops)
+    return open;
+  assumptions.pops = std::move(*pops);
+  for (const Node &node : log ? llvm::ArrayRef(open.graph->nodes) : llvm::ArrayRef<Node>())
+    if (const auto pop = assumptions.pops.find(node.at.address); pop != assumptions.pops.end())
+      log("took the call at {0} to pop " + std::to_string(pop->second.bytes) + " bytes (" +
+              (pop->second.isSettled ? "sure" : "a guess") + ")",
+          pop->first, 0);
+  open.graph.reset();
+  problem.stepsLeft -= open.steps;
+  Solution solution = solve(problem, assumptions);
+  llvm::append_range(solution.suspicions, open.suspicions);
+  return solution;
+}
+
+} // namespace
+
+bool revise(Assumptions &assumptions, llvm::ArrayRef<Suspicion> suspicions, RevisionLog log) {
+  if (suspicions.empty())
+    return false;
+  // A doubtful contradiction is often only an echo of a clear one.
+  const auto best = std::ranges::min(suspicions, {}, &Suspicion::confidence).confidence;
+  for (const Suspicion &suspicion : suspicions) {
+    if (suspicion.confidence != best)
+      continue;
+    if (log)
+      log(clauseFor(suspicion), suspicion.culprit, suspicion.where);
+    switch (suspicion.fault) {
+    case Suspicion::Fault::NeverReturns:
+      assumptions.deadCalls.insert(suspicion.culprit);
+      if (best == Suspicion::Confidence::Guess && suspicion.symptom == Suspicion::Symptom::Join)
+        assumptions.guessedJoins.insert(suspicion.where);
+      break;
+    case Suspicion::Fault::Pops:
+      assumptions.pops[suspicion.culprit] = suspicion.pop;
+      break;
+    case Suspicion::Fault::SparesLink:
+      assumptions.sparingCalls.insert(suspicion.culprit);
+      break;
+    case Suspicion::Fault::Unaligned:
+      assumptions.alignsCalls = false;
+      break;
+    case Suspicion::Fault::PastTable:
+      assumptions.foreignEntries.insert(suspicion.culprit);
+    }
+  }
+  return true;
+}
+
+Solution settle(Problem &problem, Assumptions &assumptions, RevisionLog log) {
+  const unsigned limit =
+      problem.until == Problem::Until::FirstReturn ? maxProbeAttempts : maxAttempts;
+  bool hasCounted = false;
+  for (unsigned attempt = 1;; ++attempt) {
+    problem.mayBlame = attempt < limit;
+    Solution solution = solveWithPops(problem, assumptions, log);
+    const bool counts = solution.hasCountedLoop && !solution.isCutShort(problem) &&
+                        !std::exchange(hasCounted, true);
+    if (counts)
+      assumptions.depths = countLoops(problem, assumptions, solution);
+    problem.stepsLeft -= solution.steps;
+    if (solution.progress != Solution::Progress::Complete)
+      return solution;
+    if (counts && log)
+      log(assumptions.depths.empty()
+              ? "tried to count the rounds of a loop, but no return confirms that"
+              : "counted the rounds of a loop that moves the stack pointer",
+          0, 0);
+    if (counts || revise(assumptions, solution.suspicions, log))
+      continue;
+    if (!solution.hasLostStack || problem.followsTailCalls() ||
+        std::exchange(assumptions.keepsFrameSize, true))
+      return solution;
+    if (log)
+      log("lost the stack pointer, so looked for the frame's size in registers that calls spare", 0,
+          0);
+  }
+}
+
+} // namespace clew

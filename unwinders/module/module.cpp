@@ -1,0 +1,206 @@
+#include "unwinders/module/module.h"
+
+#include "disasm/formats/elf/elf_reader.h"
+#include "disasm/formats/excerpt.h"
+#include "disasm/formats/pe/pdb.h"
+#include "disasm/formats/pe/pe_file.h"
+#include "disasm/formats/pe/pe_reader.h"
+#include "disasm/support/files.h"
+#include "disasm/support/text.h"
+#include "unwinders/module/cache.h"
+#include "unwinders/tables/compiler_tables.h"
+
+#include <llvm/BinaryFormat/Magic.h>
+#include <llvm/Object/ObjectFile.h>
+#include <llvm/Support/BLAKE3.h>
+#include <llvm/Support/CRC.h>
+#include <llvm/Support/DataExtractor.h>
+#include <llvm/Support/FileSystem.h>
+
+#include <lzma.h>
+
+namespace clew {
+namespace {
+
+constexpr std::uint64_t maxMiniDebugInfoSize = 256 << 20;
+
+/// Empty if the stream is damaged or too large.
+Bytes unpackXz(llvm::ArrayRef<std::uint8_t> packed) {
+  for (std::uint64_t room = packed.size() * 16; room != 0 && room <= maxMiniDebugInfoSize;
+       room *= 4) {
+    Bytes bytes(room);
+    std::uint64_t memoryLimit = maxMiniDebugInfoSize;
+    std::size_t read = 0;
+    std::size_t written = 0;
+    const lzma_ret result =
+        lzma_stream_buffer_decode(&memoryLimit, 0, nullptr, packed.data(), &read, packed.size(),
+                                  bytes.data(), &written, bytes.size());
+    if (result != LZMA_BUF_ERROR) {
+      bytes.resize(result == LZMA_OK ? written : 0);
+      return bytes;
+    }
+  }
+  return {};
+}
+
+bool isPeFile(llvm::StringRef path) {
+  llvm::file_magic kind;
+  return !llvm::identify_magic(path, kind) && kind == llvm::file_magic::pecoff_executable;
+}
+
+std::vector<AddressRange> coverageOf(llvm::ArrayRef<const llvm::object::ObjectFile *> objects) {
+  std::vector<AddressRange> covered;
+  for (const llvm::object::ObjectFile *object : objects)
+    if (object)
+      llvm::append_range(covered, readCompilerCoverage(*object));
+  std::ranges::sort(covered);
+  covered.erase(std::ranges::unique(covered).begin(), covered.end());
+  return covered;
+}
+
+} // namespace
+
+std::vector<AddressRange> surveyCompilerCoverage(llvm::StringRef path, llvm::StringRef debugPath) {
+  return coverageOf({Excerpt(path).object(), Excerpt(debugPath).object()});
+}
+
+Module::Module(std::unique_ptr<ImageFile> image) : program(std::move(image)) {}
+Module::Module(Module &&) noexcept = default;
+Module::~Module() = default;
+
+llvm::Expected<Module> Module::open(llvm::StringRef path, llvm::StringRef debugPath,
+                                    bool findsPdb) {
+  auto image = ImageFile::open(path);
+  if (!image)
+    return image.takeError();
+  Module module(std::move(*image));
+  module.isCached = true;
+  const auto inDebugFile = [](llvm::StringRef name, llvm::Error error) {
+    return makeError("debug file " + printable(name) + ": " + llvm::toString(std::move(error)));
+  };
+  if (module.program->isPe()) {
+    if (findsPdb || !debugPath.empty())
+      if (llvm::Error error = module.openPdb(path, debugPath))
+        return inDebugFile(module.foundPdbPath, std::move(error));
+    return module;
+  }
+  if (!debugPath.empty())
+    if (llvm::Error error = module.openDebugFile(debugPath))
+      return inDebugFile(debugPath, std::move(error));
+  module.gatherSymbols();
+  return module;
+}
+
+llvm::Error Module::openDebugFile(llvm::StringRef path) {
+  if (llvm::Error error = readFile(path).moveInto(debugFile))
+    return error;
+  if (llvm::Error error = ElfFile::read(debugFile->getBuffer()).moveInto(debugElf))
+    return error;
+  if (!debugElf.isForSameCpu(elf()))
+    return makeError("it is for another CPU");
+  dropLabelsInsideFunctions(debugElf);
+  return llvm::object::ObjectFile::createELFObjectFile(*debugFile).moveInto(program->debugObject);
+}
+
+llvm::Error Module::openPdb(llvm::StringRef path, llvm::StringRef debugPath) {
+  foundPdbPath = debugPath;
+  // No plan needs a PDB, so one that was not asked for is no cause to fail.
+  if (debugPath.empty())
+    llvm::consumeError(findPdb(*program, {folderOf(path)}).moveInto(foundPdbPath));
+  // MinGW's debug files are PE files, which a debugger goes on reading by itself.
+  if (isPeFile(foundPdbPath))
+    foundPdbPath.clear();
+  if (foundPdbPath.empty())
+    return llvm::Error::success();
+  if (llvm::Error error = Pdb::open(foundPdbPath, *program).moveInto(programPdb))
+    return error;
+  addSymbols(*program, programPdb->functions());
+  return llvm::Error::success();
+}
+
+void Module::gatherSymbols() {
+  if (!elf().symbols.empty() && debugElf.symbols.empty()) {
+    ownSymbols = elf().symbols;
+    return;
+  }
+  if (!debugElf.symbols.empty()) {
+    adoptSymbols(debugElf);
+  } else if (const ElfSection *packed = elf().findSection(".gnu_debugdata")) {
+    // MiniDebugInfo. A debugger goes on reading the dynamic symbols, which it leaves out.
+    const Bytes bytes = unpackXz(packed->contents);
+    if (const auto mini = llvm::expectedToOptional(ElfFile::read(llvm::toStringRef(bytes))))
+      adoptSymbols(*mini);
+  } else {
+    ownSymbols = elf().dynamicSymbols;
+  }
+}
+
+/// Takes the symbols of another file for the module's, and tells the analysis of the functions.
+void Module::adoptSymbols(const ElfFile &source) {
+  std::vector<std::uint16_t> indices;
+  for (const ElfSection &theirs : source.sections) {
+    const ElfSection *ours = theirs.isLoaded() ? elf().findSection(theirs.name) : nullptr;
+    indices.push_back(ours ? ours - elf().sections.data() : 0);
+  }
+  std::multimap<Address, Symbol> functions;
+  for (Symbol &known : program->symbols)
+    functions.emplace(known.start.address, std::move(known));
+  for (ElfSymbol symbol : source.symbols) {
+    if (symbol.isInSection()) {
+      if (symbol.section >= indices.size() || indices[symbol.section] == 0)
+        continue;
+      symbol.section = indices[symbol.section];
+    }
+    if (const std::optional<Symbol> function = functionOf(symbol, *program))
+      functions.emplace(function->start.address, *function);
+    ownSymbols.push_back(std::move(symbol));
+  }
+  program->symbols.clear();
+  llvm::append_range(program->symbols, llvm::make_second_range(functions));
+}
+
+const ElfFile &Module::dwarf() const {
+  const bool hasDwarf = debugElf.findSection(".debug_info") || debugElf.findSection(".debug_frame");
+  return hasDwarf ? debugElf : elf();
+}
+
+Bytes Module::identity() const {
+  if (!program->buildId.empty())
+    return program->isPe() ? inTextOrder(program->buildId) : program->buildId;
+  // A debug link ends with the CRC of the debug file, which then stands for both files.
+  std::uint32_t crc = 0;
+  if (const ElfSection *link = elf().findSection(".gnu_debuglink");
+      link && link->contents.size() >= sizeof crc) {
+    std::uint64_t offset = link->contents.size() - sizeof crc;
+    crc = llvm::DataExtractor(link->contents, !program->isBigEndian, 0).getU32(&offset);
+  }
+  if (crc == 0)
+    crc = llvm::crc32(llvm::arrayRefFromStringRef(program->file->getBuffer()));
+  ByteWriter bytes({.isBigEndian = false});
+  bytes.u32(crc);
+  return bytes.take();
+}
+
+const std::string &Module::key() const {
+  if (!derived->key.empty())
+    return derived->key;
+  llvm::BLAKE3 hash;
+  for (const llvm::StringRef part :
+       {analysisIdentity(), program->file->getBuffer(), debugFile ? debugFile->getBuffer() : ""}) {
+    hash.update(std::to_string(part.size()) + ":");
+    hash.update(part);
+  }
+  // A PDB can be very large, and only its functions count.
+  if (programPdb)
+    for (const Symbol &symbol : program->symbols)
+      hash.update(hex(symbol.start.address) + hex(symbol.size) + ":" + symbol.name);
+  return derived->key = Cache::keyOfContents(hash.final());
+}
+
+const std::vector<AddressRange> &Module::compilerCoverage() const {
+  std::optional<std::vector<AddressRange>> &covered = derived->compilerCoverage;
+  return covered ? *covered
+                 : covered.emplace(coverageOf({program->object.get(), program->debugObject.get()}));
+}
+
+} // namespace clew

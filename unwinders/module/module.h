@@ -1,0 +1,106 @@
+// A program or library, with its debug file, and all that is known or can be proved of its code.
+// Every front end asks here, so they share one analysis. Each part is read when it is first needed.
+// Addresses are the file's. A Module is not thread-safe.
+#pragma once
+
+#include "disasm/formats/image_file.h"
+#include "unwinders/analysis/recover.h"
+#include "unwinders/analysis/thunks/binding.h"
+#include "unwinders/analysis/thunks/recognizer.h"
+#include "unwinders/tables/fde_index.h"
+#include "unwinders/tables/function_table.h"
+
+namespace clew {
+
+class Pdb;
+
+/// The code that the compiler's CFI covers, in a module or its debug file. Sorted. This is much
+/// quicker than opening a Module. A file that cannot be read covers nothing.
+std::vector<AddressRange> surveyCompilerCoverage(llvm::StringRef path, llvm::StringRef debugPath);
+
+struct FoundRule {
+  enum class Source : std::uint8_t { EhFrame, DebugFrame, ExceptionIndex, Pdata, Recovered };
+
+  Source source;
+  Rule rule;
+  Basis basis = Basis::Given;
+};
+
+class Module {
+public:
+  /// `debugPath` names a separate debug file, or is empty. Errors do not name `path`.
+  /// A PE file's own PDB is looked for if none is named, and `findsPdb`.
+  static llvm::Expected<Module> open(llvm::StringRef path, llvm::StringRef debugPath = {},
+                                     bool findsPdb = true);
+  /// For an image that was read from memory. Its plans are not cached.
+  explicit Module(std::unique_ptr<ImageFile> image);
+  Module(Module &&) noexcept;
+  ~Module();
+
+  // module.cpp: the files.
+  const ImageFile &image() const { return *program; }
+  const ElfFile &elf() const { return program->elf; }
+  /// The file with the DWARF: the debug file if it has any, else the module.
+  const ElfFile &dwarf() const;
+  /// The fullest symbol table there is. Section indices are the module's.
+  llvm::ArrayRef<ElfSymbol> symbols() const { return ownSymbols; }
+  /// Null, and empty, if there is none.
+  const Pdb *pdb() const { return programPdb.get(); }
+  const std::string &pdbPath() const { return foundPdbPath; }
+  /// What a debugger takes for the module's UUID: its build ID, else a CRC.
+  Bytes identity() const;
+  /// For the cache. It differs whenever the module, its debug file or the analysis does.
+  const std::string &key() const;
+  /// The range of each of the compiler's entries, sorted.
+  const std::vector<AddressRange> &compilerCoverage() const;
+
+  // module_plans.cpp: the code.
+  /// From this object, the cache or the analysis, whichever has them first. A failure is not kept.
+  llvm::Expected<const PlanTable &> plans() const;
+  /// Plans that are good at least for the function at `address`. Where a symbol or a table gives
+  /// its bounds, no other is analysed. They last until the next call.
+  llvm::Expected<const PlanTable &> plansAround(Address address) const;
+  /// Runs the analysis anew.
+  llvm::Expected<PlanTable> recoverPlans(RecoveryOptions options = {}) const;
+  /// The function at `address`, if the file gives its bounds and it can be analysed alone.
+  std::optional<AddressRange> boundsAt(Address address) const;
+  /// From the best of the compiler's tables, and else from the plans.
+  llvm::Expected<FoundRule> ruleAt(FrameAddress frame) const;
+  const FdeIndex::Entry *fdeAt(Address address) const;
+  const FunctionTable::Entry *pdataAt(Address address) const;
+  Mode modeAt(Address address) const;
+  ThunkRecognizer &recognizer() const;
+  const DynamicSymbols &dynamicSymbols() const;
+
+private:
+  /// What is worked out on demand.
+  struct Derived {
+    std::string key;
+    std::optional<std::vector<AddressRange>> compilerCoverage;
+    std::optional<PlanTable> plans;
+    PlanTable plansOfOne;
+    std::optional<FdeIndex> ownFdes;
+    std::optional<FdeIndex> debugFdes;
+    std::optional<FunctionTable> pdata;
+    std::optional<ThunkRecognizer> recognizer;
+    std::optional<DynamicSymbols> dynamicSymbols;
+  };
+
+  llvm::Error openDebugFile(llvm::StringRef path);
+  llvm::Error openPdb(llvm::StringRef path, llvm::StringRef debugPath);
+  void gatherSymbols();
+  void adoptSymbols(const ElfFile &source);
+  /// Looks in the cache, but does not analyse.
+  bool hasPlans() const;
+
+  std::unique_ptr<llvm::MemoryBuffer> debugFile;
+  std::unique_ptr<ImageFile> program;
+  ElfFile debugElf;
+  std::vector<ElfSymbol> ownSymbols;
+  std::unique_ptr<Pdb> programPdb;
+  std::string foundPdbPath;
+  bool isCached = false;
+  std::unique_ptr<Derived> derived = std::make_unique<Derived>();
+};
+
+} // namespace clew

@@ -1,0 +1,137 @@
+// The part of Module that answers questions about code.
+#include "unwinders/analysis/trampolines.h"
+#include "unwinders/module/module.h"
+#include "unwinders/module/stored_plans.h"
+#include "unwinders/tables/compiler_tables.h"
+#include "unwinders/tables/exception_index.h"
+
+namespace clew {
+
+bool Module::hasPlans() const {
+  if (!derived->plans && isCached)
+    derived->plans = findStoredPlans(key());
+  return derived->plans.has_value();
+}
+
+llvm::Expected<PlanTable> Module::recoverPlans(RecoveryOptions options) const {
+  options.compilerCovered = compilerCoverage();
+  return clew::recoverPlans(*program, options);
+}
+
+llvm::Expected<const PlanTable &> Module::plans() const {
+  if (!hasPlans()) {
+    if (llvm::Error error = recoverPlans().moveInto(derived->plans))
+      return error;
+    if (isCached)
+      storePlans(key(), *derived->plans);
+  }
+  return *derived->plans;
+}
+
+std::optional<AddressRange> Module::boundsAt(Address address) const {
+  const Symbol *symbol = program->symbolAt(address);
+  CodeAddress start = symbol ? symbol->start : CodeAddress{};
+  AddressRange bounds{start.address, start.address + (symbol ? symbol->size : 0)};
+  const std::vector<AddressRange> &covered = compilerCoverage();
+  if (const auto after = std::ranges::upper_bound(covered, address, {}, &AddressRange::start);
+      after != covered.begin() && std::prev(after)->contains(address))
+    bounds = *std::prev(after);
+  start.address = bounds.start;
+  // Stubs and trampolines get their plans and their names from the code round them.
+  if (!bounds.contains(address) || !program->isCode(address) ||
+      program->regionAt(address)->holdsStubs() || recognizer().at(start) ||
+      readTrampoline(*program, recognizer().decoder(), start) ||
+      readTrampoline(*program, recognizer().decoder(), {address, start.mode}))
+    return std::nullopt;
+  return bounds;
+}
+
+llvm::Expected<const PlanTable &> Module::plansAround(Address address) const {
+  const std::optional<AddressRange> bounds = hasPlans() ? std::nullopt : boundsAt(address);
+  if (!bounds)
+    return plans();
+  PlanTable &one = derived->plansOfOne;
+  if (llvm::Error error = recoverPlans({.only = bounds}).moveInto(one))
+    return error;
+  // Other functions may lead to what its own start does not, as to a cold part.
+  const Row *row = one.rowAt(address);
+  if (one.compilerFunctionAt(address) ||
+      (row && one.rules[row->rule].givesCaller() && row->basis == Basis::Proved))
+    return one;
+  return plans();
+}
+
+const FdeIndex::Entry *Module::fdeAt(Address address) const {
+  const auto findIn = [&](std::optional<FdeIndex> &index, const llvm::object::ObjectFile &object) {
+    return (index ? *index : index.emplace(object)).find(address);
+  };
+  const FdeIndex::Entry *entry = findIn(derived->ownFdes, *program->object);
+  return entry || !program->debugObject ? entry : findIn(derived->debugFdes, *program->debugObject);
+}
+
+const FunctionTable::Entry *Module::pdataAt(Address address) const {
+  return (derived->pdata ? *derived->pdata : derived->pdata.emplace(*program->object))
+      .find(address);
+}
+
+llvm::Expected<FoundRule> Module::ruleAt(FrameAddress frame) const {
+  using Source = FoundRule::Source;
+  const Address address = frame.inside();
+  const Architecture &abi = program->architecture;
+  if (const FunctionTable::Entry *entry = pdataAt(address)) {
+    if (frame.isReturnAddress)
+      return FoundRule{Source::Pdata, derived->pdata->ruleInBody(*entry, address)};
+    Decoder decoder(*program);
+    return FoundRule{Source::Pdata, derived->pdata->ruleAt(*entry, address, decoder)};
+  }
+  if (const FdeIndex::Entry *entry = fdeAt(address))
+    return FoundRule{entry->isEhFrame ? Source::EhFrame : Source::DebugFrame,
+                     ruleOfFde(*entry, address, abi)};
+
+  // An entry that starts before the function may be another's, which the linker let run on.
+  const ElfSegment *index = elf().findSegment(llvm::ELF::PT_ARM_EXIDX);
+  const std::optional<IndexedRule> indexed =
+      index && elf().machine == llvm::ELF::EM_ARM && frame.isReturnAddress
+          ? lookUpExceptionIndex(*program, index->range(), address)
+          : std::nullopt;
+  if (const Symbol *symbol = program->symbolAt(address);
+      indexed && symbol && indexed->start >= symbol->start.address)
+    return FoundRule{Source::ExceptionIndex, indexed->rule};
+  auto table = plans();
+  if (!table)
+    return table.takeError();
+  const Function *function = table->functionAt(address);
+  const bool isEntered =
+      function && table->rules[function->rows.front().rule] == Rule::atEntry(abi);
+  if (indexed && (!isEntered || indexed->start >= function->range.start))
+    return FoundRule{Source::ExceptionIndex, indexed->rule};
+  const Row *row = table->rowAt(address);
+  return row ? FoundRule{Source::Recovered, table->rules[row->rule], row->basis}
+             : FoundRule{Source::Recovered, Rule::unknownBecause(Reason::Unreached)};
+}
+
+Mode Module::modeAt(Address address) const {
+  if (!program->architecture.hasModeBit)
+    return Mode::Standard;
+  if (const Symbol *symbol = symbolAround(*program, address))
+    return symbol->start.mode;
+  auto table = plans();
+  if (llvm::errorToBool(table.takeError()))
+    return Mode::Standard;
+  const Function *function = table->functionAt(address);
+  if (!function)
+    function = table->compilerFunctionAt(address);
+  return function ? function->mode : Mode::Standard;
+}
+
+ThunkRecognizer &Module::recognizer() const {
+  return derived->recognizer ? *derived->recognizer
+                             : derived->recognizer.emplace(*program, compilerCoverage());
+}
+
+const DynamicSymbols &Module::dynamicSymbols() const {
+  return derived->dynamicSymbols ? *derived->dynamicSymbols
+                                 : derived->dynamicSymbols.emplace(*program);
+}
+
+} // namespace clew

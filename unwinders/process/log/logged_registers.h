@@ -1,0 +1,48 @@
+// Finds the values of registers in a log, however its author chose to print them.
+#pragma once
+
+#include "disasm/isa/architecture.h"
+#include "unwinders/process/log/words.h"
+
+#include <llvm/ADT/StringMap.h>
+#include <llvm/Support/Error.h>
+
+#include <map>
+
+namespace clew {
+
+/// Beside the names in Architecture::registers and Microcontroller::faultRegisters.
+namespace logged {
+inline constexpr const char *programCounter = "pc";
+inline constexpr const char *status = "xpsr";
+inline constexpr const char *mainStack = "msp";
+inline constexpr const char *token = "exc_return";
+} // namespace logged
+
+/// By each register's usual name.
+using NamedValues = std::map<std::string, std::uint64_t, std::less<>>;
+
+inline std::optional<std::uint64_t> valueOf(const NamedValues &values, llvm::StringRef name) {
+  const auto found = values.find(name);
+  return found == values.end() ? std::nullopt : std::optional(found->second);
+}
+
+class RegisterNames {
+public:
+  explicit RegisterNames(const Architecture &architecture);
+
+  /// The usual name for any spelling of a register. Empty if it is none.
+  llvm::StringRef find(llvm::StringRef spelling) const;
+
+  const Architecture &architecture;
+
+private:
+  llvm::StringMap<std::string> usual;
+};
+
+/// Adds the registers that `values` lacks, and marks the words that it used. Fails if the log gives
+/// two values for a register that a backtrace starts from.
+llvm::Error readRegisters(std::vector<Line> &lines, const RegisterNames &names, NamedValues &values,
+                          std::vector<std::string> &warnings);
+
+} // namespace clew

@@ -1,0 +1,69 @@
+#include "unwinders/process/mapped_files.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/MemoryBuffer.h>
+
+#include <filesystem>
+
+namespace clew {
+namespace {
+
+namespace fs = llvm::sys::fs;
+
+/// `link` is the mapping's own entry in /proc, which only a privileged user may follow.
+std::string pathTo(std::uint64_t pid, llvm::StringRef listed, const std::string &link) {
+  const std::string program = "/proc/" + std::to_string(pid) + "/exe";
+  std::error_code unreadable;
+  // The kernel lists a path from the reader's root if it can, as under chroot, and adds to the name
+  // of a file that is gone.
+  std::vector<std::string> ways{listed.str(), inRootOf(pid, listed), link};
+  if (std::filesystem::read_symlink(program, unreadable) == listed.str())
+    ways.push_back(program);
+  std::erase_if(ways, [](const std::string &way) { return !fs::is_regular_file(way); });
+  // The last way is the surest, and the first the plainest.
+  const auto plainest =
+      llvm::find_if(ways, [&](const std::string &way) { return fs::equivalent(way, ways.back()); });
+  return plainest == ways.end() ? "" : *plainest;
+}
+
+} // namespace
+
+std::string inRootOf(std::uint64_t pid, llvm::StringRef name) {
+  return "/proc/" + std::to_string(pid) + "/root" + name.str();
+}
+
+std::vector<MappedFile> readMappedFiles(std::uint64_t pid) {
+  const std::string folder = "/proc/" + std::to_string(pid);
+  const auto maps = llvm::MemoryBuffer::getFileAsStream(folder + "/maps");
+  std::vector<MappedFile> files;
+  llvm::StringRef last;
+  // START-END PERMISSIONS OFFSET DEVICE INODE PATH
+  for (const llvm::StringRef row : llvm::split(maps ? (*maps)->getBuffer() : "", '\n')) {
+    llvm::SmallVector<llvm::StringRef, 6> fields;
+    row.split(fields, ' ', /*MaxSplit=*/5);
+    AddressRange range;
+    if (fields.size() != 6 || !fields[5].ltrim().starts_with('/') ||
+        fields[0].split('-').first.getAsInteger(16, range.start) ||
+        fields[0].split('-').second.getAsInteger(16, range.end))
+      continue;
+    llvm::StringRef name = fields[5].ltrim();
+    // lld starts each segment of a small file in the file's first page.
+    const bool goesOn =
+        name == last && (files.back().range.end == range.start || !fields[2].ltrim('0').empty());
+    last = name;
+    if (!goesOn) {
+      const std::string path =
+          pathTo(pid, name,
+                 folder + "/map_files/" + llvm::utohexstr(range.start, /*LowerCase=*/true) + "-" +
+                     llvm::utohexstr(range.end, /*LowerCase=*/true));
+      name.consume_back(" (deleted)");
+      files.push_back({.name = name.str(), .range = range, .path = path});
+    }
+    files.back().range.end = range.end;
+    files.back().hasCode |= fields[1].contains('x');
+  }
+  return files;
+}
+
+} // namespace clew

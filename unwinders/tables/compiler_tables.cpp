@@ -1,0 +1,206 @@
+#include "unwinders/tables/compiler_tables.h"
+
+#include "unwinders/tables/fde_index.h"
+#include "unwinders/tables/function_table.h"
+#include "unwinders/tables/llvm_frames.h"
+
+namespace clew {
+namespace {
+
+namespace dwarf = llvm::dwarf;
+using llvm::object::ObjectFile;
+
+class RowReader {
+public:
+  explicit RowReader(const Architecture &abi) : abi(abi) {}
+
+  /// Lists those of `wanted` that the row has a rule for.
+  Rule read(const dwarf::UnwindRow &row, const dwarf::CIE &cie, RegisterSet wanted) const;
+  /// Only the callee-saved registers, and no expressions.
+  Rule readPlain(const dwarf::UnwindRow &row, const dwarf::CIE &cie) const;
+
+private:
+  /// Reads `breg N`, then optionally `deref` and `plus_uconst`.
+  std::optional<CfaRule> readExpression(const dwarf::UnwindLocation &location) const;
+  std::optional<CfaRule> readCfa(const dwarf::UnwindLocation &location, Rule &rule) const;
+  Location readLocation(const dwarf::UnwindLocation &location, Register reg, Rule &rule) const;
+
+  const Architecture &abi;
+};
+
+std::optional<CfaRule> RowReader::readExpression(const dwarf::UnwindLocation &location) const {
+  const std::optional<llvm::DWARFExpression> expression = location.getDWARFExpressionBytes();
+  if (!expression)
+    return std::nullopt;
+  std::optional<CfaRule> result;
+  for (const llvm::DWARFExpression::Operation &operation : *expression) {
+    const unsigned code = operation.getCode();
+    if (operation.isError())
+      return std::nullopt;
+    if (!result && code >= dwarf::DW_OP_breg0 && code <= dwarf::DW_OP_breg31 &&
+        abi.fromDwarf(code - dwarf::DW_OP_breg0))
+      result = {.base = *abi.fromDwarf(code - dwarf::DW_OP_breg0),
+                .offset = static_cast<std::int32_t>(operation.getRawOperand(0))};
+    else if (result && !result->isIndirect && code == dwarf::DW_OP_deref)
+      result->isIndirect = true;
+    else if (result && code == dwarf::DW_OP_plus_uconst)
+      (result->isIndirect ? result->addend : result->offset) += operation.getRawOperand(0);
+    else
+      return std::nullopt;
+  }
+  return result;
+}
+
+std::optional<CfaRule> RowReader::readCfa(const dwarf::UnwindLocation &location, Rule &rule) const {
+  if (location.getLocation() == dwarf::UnwindLocation::RegPlusOffset) {
+    const std::optional<Register> base = abi.fromDwarf(location.getRegister());
+    return base ? std::optional(CfaRule{.base = *base, .offset = location.getOffset()})
+                : std::nullopt;
+  }
+  const std::optional<CfaRule> simple = readExpression(location);
+  if (const auto expression = location.getDWARFExpressionBytes(); expression && !simple)
+    return CfaRule{.offset = rule.addExpression(expression->getData()), .isExpression = true};
+  return simple;
+}
+
+Location RowReader::readLocation(const dwarf::UnwindLocation &location, Register reg,
+                                 Rule &rule) const {
+  using Kind = Location::Kind;
+  switch (location.getLocation()) {
+  case dwarf::UnwindLocation::Unspecified:
+  case dwarf::UnwindLocation::Same:
+    return {Kind::InRegister, reg};
+  case dwarf::UnwindLocation::CFAPlusOffset:
+    return {isInMemory(location) ? Kind::AtCfa : Kind::IsCfa, noRegister, location.getOffset()};
+  case dwarf::UnwindLocation::RegPlusOffset:
+    if (const auto holder = abi.fromDwarf(location.getRegister()))
+      return {Kind::InRegister, *holder};
+    return {};
+  default:
+    if (const auto address = readExpression(location);
+        address && !address->isIndirect && isInMemory(location))
+      return {Kind::AtRegister, address->base, address->offset};
+    if (const auto expression = location.getDWARFExpressionBytes())
+      return {isInMemory(location) ? Kind::AtExpression : Kind::IsExpression, noRegister,
+              rule.addExpression(expression->getData())};
+    return {};
+  }
+}
+
+Rule RowReader::read(const dwarf::UnwindRow &row, const dwarf::CIE &cie, RegisterSet wanted) const {
+  const dwarf::RegisterLocations &locations = row.getRegisterLocations();
+  const unsigned column = cie.getReturnAddressRegister();
+  const dwarf::UnwindLocation link =
+      locations.getRegisterLocation(column).value_or(dwarf::UnwindLocation::createSame());
+  if (link.getLocation() == dwarf::UnwindLocation::Undefined)
+    return Rule::unknownBecause(Reason::Outermost);
+  Rule rule{.isSignalFrame = cie.getAugmentationString().contains('S')};
+  const std::optional<CfaRule> cfa = readCfa(row.getCFAValue(), rule);
+  rule.returnAddress = readLocation(link, abi.fromDwarf(column).value_or(abi.returnAddress), rule);
+  if (!cfa || rule.returnAddress == Location{})
+    return Rule::unknownBecause(Reason::Inexpressible);
+  rule.cfa = *cfa;
+  for (const Register reg : wanted) {
+    const RegisterInfo &info = abi.registers[reg];
+    auto location = locations.getRegisterLocation(info.dwarfNumber);
+    // GCC describes d8 as s16 and s17.
+    if (!location && info.dwarfHalves)
+      location = locations.getRegisterLocation(*info.dwarfHalves);
+    if (location && info.dwarfNumber != column)
+      rule.saved.push_back({reg, readLocation(*location, reg, rule)});
+  }
+  return rule;
+}
+
+Rule RowReader::readPlain(const dwarf::UnwindRow &row, const dwarf::CIE &cie) const {
+  Rule rule = read(row, cie, abi.calleeSaved);
+  if (rule.cfa.isExpression || rule.returnAddress.kind > Location::Kind::AtRegister)
+    return Rule::unknownBecause(Reason::Inexpressible);
+  rule.expressions.clear();
+  for (SavedRegister &saved : rule.saved)
+    if (saved.location.kind > Location::Kind::AtRegister)
+      saved.location = {};
+  llvm::erase_if(rule.saved, [](const SavedRegister &saved) {
+    return saved.location == Location{Location::Kind::InRegister, saved.reg};
+  });
+  return rule;
+}
+
+void addFunctionTable(const ImageFile &image, PlanTable &table) {
+  const FunctionTable functions(*image.object);
+  if (functions.entries.empty())
+    return;
+  Decoder decoder(image);
+  for (const FunctionTable::Entry &entry : functions.entries) {
+    Function &function = table.functions.emplace_back(Function{.range = entry.range});
+    for (Address at = entry.range.start; at < entry.range.end;) {
+      if (Rule rule = functions.ruleAt(entry, at, decoder);
+          function.rows.empty() || rule != table.rules.back()) {
+        function.rows.push_back({at, 0, std::uint32_t(table.rules.size())});
+        table.rules.push_back(std::move(rule));
+      }
+      const Instruction *instruction = decoder.decode({at});
+      at += instruction ? instruction->size : 1;
+    }
+  }
+  std::ranges::stable_sort(table.functions, {},
+                           [](const Function &each) { return each.range.start; });
+}
+
+} // namespace
+
+std::vector<AddressRange> readCompilerCoverage(const ObjectFile &object) {
+  std::vector<AddressRange> ranges;
+  const FdeIndex index(object);
+  ranges.reserve(index.entries.size());
+  for (const FdeIndex::Entry &entry : index.entries)
+    ranges.push_back(entry.range);
+  for (const FunctionTable functions(object); const FunctionTable::Entry &entry : functions.entries)
+    ranges.push_back(entry.range);
+  std::ranges::sort(ranges);
+  ranges.erase(std::unique(ranges.begin(), ranges.end()), ranges.end());
+  return ranges;
+}
+
+PlanTable readCompilerPlans(const ImageFile &image) {
+  PlanTable table;
+  const RowReader reader(image.architecture);
+  const auto addFunction = [&](const dwarf::FDE &fde, AddressRange range) {
+    Function &function = table.functions.emplace_back(Function{.range = range});
+    const auto addRow = [&](Address offset, Rule rule) {
+      function.rows.push_back({range.start + offset, 0, std::uint32_t(table.rules.size())});
+      table.rules.push_back(std::move(rule));
+    };
+    const auto rows = rowsOf(fde);
+    if (!rows || rows->size() == 0 || (*rows)[0].getAddress() != fde.getInitialLocation())
+      return addRow(0, Rule::unknownBecause(Reason::Inexpressible));
+    for (const dwarf::UnwindRow &row : *rows)
+      addRow(row.getAddress() - fde.getInitialLocation(),
+             reader.readPlain(row, *fde.getLinkedCIE()));
+  };
+  const FdeIndex index(*image.object);
+  for (const FdeIndex::Entry &entry : index.entries)
+    addFunction(*entry.fde, entry.range);
+  addFunctionTable(image, table);
+  const auto overlaps = [](const Function &a, const Function &b) {
+    return b.range.start < a.range.end;
+  };
+  table.functions.erase(std::unique(table.functions.begin(), table.functions.end(), overlaps),
+                        table.functions.end());
+  return table;
+}
+
+Rule ruleOfFde(const FdeIndex::Entry &entry, Address address, const Architecture &abi) {
+  const dwarf::FDE &fde = *entry.fde;
+  const auto rows = rowsOf(fde);
+  const dwarf::UnwindRow *row = nullptr;
+  if (rows)
+    for (const dwarf::UnwindRow &each : *rows)
+      if (each.getAddress() - fde.getInitialLocation() <= address - entry.range.start)
+        row = &each;
+  return row ? RowReader(abi).read(*row, *fde.getLinkedCIE(),
+                                   RegisterSet::range(0, abi.registers.size() - 1))
+             : Rule::unknownBecause(Reason::Inexpressible);
+}
+
+} // namespace clew

@@ -1,0 +1,92 @@
+#include "unwinders/walker/symbolizer.h"
+
+#include "disasm/formats/pe/pdb.h"
+#include "disasm/support/crash_guard.h"
+
+#include <llvm/DebugInfo/DWARF/DWARFContext.h>
+#include <llvm/Demangle/Demangle.h>
+#include <llvm/Object/ObjectFile.h>
+
+namespace clew {
+namespace {
+
+SourceLine lineOf(const llvm::DILineInfo &info) {
+  const auto known = [](const std::string &text) {
+    return text == llvm::DILineInfo::BadString ? "" : text;
+  };
+  return {llvm::demangle(known(info.FunctionName)), known(info.FileName), info.Line};
+}
+
+} // namespace
+
+Symbolizer::Symbolizer(const Module &module, bool isProgram)
+    : module(module), isProgram(isProgram) {}
+
+Symbolizer::~Symbolizer() = default;
+
+void Symbolizer::noteFailure(const std::string &cause) {
+  if (firstFailure.empty())
+    firstFailure = cause;
+}
+
+void Symbolizer::addSourceLines(Address address, CodePlace &place) {
+  if (const Pdb *pdb = module.pdb()) {
+    std::tie(place.source.file, place.source.line) = pdb->lineAt(address);
+    if (pdb->hasCrashed())
+      noteFailure("its PDB is damaged");
+  }
+  if (module.dwarf().findSection(".debug_line") && !hasDwarfCrashed)
+    hasDwarfCrashed = !survives(dwarf, [&] { addDwarfLines(address, place); });
+  if (hasDwarfCrashed)
+    noteFailure("its DWARF is damaged");
+}
+
+void Symbolizer::addDwarfLines(Address address, CodePlace &place) {
+  if (!dwarf) {
+    const bool isSeparate = module.image().debugObject && &module.dwarf() != &module.elf();
+    const auto note = [this](llvm::Error error) {
+      noteFailure("in its DWARF, " + llvm::toString(std::move(error)));
+    };
+    dwarf = llvm::DWARFContext::create(
+        isSeparate ? *module.image().debugObject : *module.image().object,
+        llvm::DWARFContext::ProcessDebugRelocations::Ignore, nullptr, "", note, note);
+  }
+  using Specifier = llvm::DILineInfoSpecifier;
+  const llvm::DIInliningInfo chain = dwarf->getInliningInfoForAddress(
+      {address}, {Specifier::FileLineInfoKind::AbsoluteFilePath, llvm::DINameKind::LinkageName});
+  for (unsigned i = 0; i < chain.getNumberOfFrames(); ++i)
+    place.inlined.push_back(lineOf(chain.getFrame(i)));
+  if (place.inlined.empty())
+    return;
+  place.source.file = place.inlined.back().file;
+  place.source.line = place.inlined.back().line;
+  place.inlined.pop_back();
+}
+
+CodePlace Symbolizer::placeOf(Address address) {
+  CodePlace place;
+  const auto name = [&](const std::string &function, Address start) {
+    place.source.function = llvm::demangle(function);
+    place.functionStart = start;
+  };
+  const auto nameByStart = [&](Address start) {
+    const Symbol *unsized = module.image().symbolAt(start);
+    name(unsized ? unsized->name : "sub_" + llvm::utohexstr(start, true), start);
+  };
+  if (const Symbol *symbol = module.image().symbolAt(address)) {
+    name(symbol->name, symbol->start.address);
+  } else if (const FunctionTable::Entry *listed = module.pdataAt(address)) {
+    nameByStart(listed->range.start);
+  } else if (const FdeIndex::Entry *entry = module.fdeAt(address); entry && !isProgram) {
+    // Only in a program can the analysis find a better name, which is `main`.
+    nameByStart(entry->range.start);
+  } else if (auto plans = module.plans(); !llvm::errorToBool(plans.takeError())) {
+    if (const Function *function =
+            entry ? plans->compilerFunctionAt(address) : plans->functionAt(address))
+      name(function->name, function->range.start);
+  }
+  addSourceLines(address, place);
+  return place;
+}
+
+} // namespace clew

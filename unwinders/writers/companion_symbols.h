@@ -1,0 +1,11 @@
+// The symbol table of a companion: the module's own, and names and modes for the code it lacks.
+#pragma once
+
+#include "unwinders/writers/code_layout.h"
+
+namespace clew {
+
+std::vector<ElfSymbol> companionSymbols(const Module &files, const PlanTable &plans,
+                                        llvm::ArrayRef<CodePiece> pieces);
+
+} // namespace clew

@@ -1,0 +1,39 @@
+#include "unwinders/writers/companions.h"
+
+#include "disasm/support/text.h"
+#include "unwinders/writers/companion.h"
+#include "unwinders/writers/gdb_companion.h"
+#include "unwinders/writers/pe_companion.h"
+
+namespace clew {
+
+llvm::Expected<Bytes> writeCompanionOfKind(CompanionKind kind, const Module &module,
+                                           const PlanTable &plans) {
+  switch (kind) {
+  case CompanionKind::Gdb:
+    return writeGdbCompanion(module, plans);
+  case CompanionKind::GdbStubMarks:
+    return writeGdbStubMarks(module, plans);
+  case CompanionKind::GdbStubEraser:
+    return writeGdbStubEraser(module, plans);
+  default:
+    return module.image().isPe() ? writePeCompanion(module, plans) : writeCompanion(module, plans);
+  }
+}
+
+llvm::Expected<CacheEntry> obtainCompanion(const Module &module, CompanionKind kind) {
+  if (kind != CompanionKind::Lldb && module.image().isPe())
+    return makeError("Windows modules are supported in LLDB only");
+  constexpr std::array suffixes{"", "-gdb", "-marks", "-eraser"};
+  const std::string key = module.key() + suffixes.at(static_cast<std::size_t>(kind));
+  if (std::optional<CacheEntry> found = Cache::shared().find(key))
+    return std::move(*found);
+  auto plans = module.plans();
+  auto companion = plans ? writeCompanionOfKind(kind, module, *plans) : plans.takeError();
+  if (!companion)
+    return companion.takeError();
+  return Cache::shared().store(key, std::move(*companion),
+                               {plans->coverage, plans->functions.size()});
+}
+
+} // namespace clew

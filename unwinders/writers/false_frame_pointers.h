@@ -1,0 +1,12 @@
+// On x86, LLDB follows the frame pointer through any caller that opens by setting one up, whatever
+// its CFI says. Like emulation, it does not in a function of several ranges (subprograms.h).
+#pragma once
+
+#include "unwinders/writers/code_layout.h"
+
+namespace clew {
+
+/// The pieces of the functions that open so, and then use that register for something else.
+std::vector<CodePiece> withFalseFramePointers(const Image &image, llvm::ArrayRef<CodePiece> pieces);
+
+} // namespace clew
