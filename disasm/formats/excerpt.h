@@ -2,6 +2,7 @@
 #pragma once
 
 #include <llvm/Object/ObjectFile.h>
+#include <llvm/Support/FileSystem.h>
 
 namespace clew {
 

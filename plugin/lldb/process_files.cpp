@@ -13,6 +13,7 @@
 #include <lldb/API/SBDebugger.h>
 #include <lldb/API/SBModuleSpec.h>
 #include <lldb/API/SBProcess.h>
+#include <llvm/Support/Path.h>
 
 #include <unistd.h>
 

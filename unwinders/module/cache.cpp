@@ -5,6 +5,7 @@
 
 #include <llvm/Support/BLAKE3.h>
 #include <llvm/Support/FileSystem.h>
+#include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/Path.h>
 #include <llvm/Support/Process.h>
 #include <llvm/Support/xxhash.h>

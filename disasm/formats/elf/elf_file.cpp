@@ -40,7 +40,8 @@ std::map<std::uint64_t, std::uint64_t> ElfFile::dynamicTags() const {
   std::map<std::uint64_t, std::uint64_t> tags;
   const ElfSegment *dynamic = findSegment(PT_DYNAMIC);
   const llvm::DataExtractor entries = extractor(dynamic ? dynamic->bytes : "");
-  for (std::uint64_t at = 0; const std::uint64_t tag = entries.getAddress(&at);)
+  std::uint64_t at = 0;
+  for (std::uint64_t tag = entries.getAddress(&at); tag != DT_NULL; tag = entries.getAddress(&at))
     tags[tag] = entries.getAddress(&at);
   return tags;
 }

@@ -9,7 +9,7 @@ namespace {
 void setApart(AddressRange range, std::vector<Region> &regions) {
   const auto home = std::ranges::find_if(
       regions, [&](const Region &region) { return region.range().contains(range.start); });
-  const Region whole = std::move(*home);
+  const Region whole = *home;
   auto next = regions.erase(home);
   for (const AddressRange part :
        {AddressRange{range.end, whole.range().end}, range, {whole.start, range.start}}) {

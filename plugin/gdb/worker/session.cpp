@@ -5,6 +5,7 @@
 #include "unwinders/platforms/imports.h"
 
 #include <llvm/ADT/Sequence.h>
+#include <llvm/Support/FileSystem.h>
 
 namespace clew::gdb {
 namespace {

@@ -4,6 +4,7 @@
 
 #include <llvm/Support/FormatVariadic.h>
 #include <llvm/Support/JSON.h>
+#include <llvm/Support/MemoryBuffer.h>
 
 namespace clew::gdb {
 namespace {

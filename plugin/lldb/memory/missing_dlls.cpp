@@ -6,6 +6,7 @@
 #include "unwinders/analysis/memory/frame_pointer.h"
 
 #include <llvm/Support/FileSystem.h>
+#include <llvm/TargetParser/Triple.h>
 
 namespace clew {
 

@@ -94,7 +94,8 @@ def command_line(debugger: str, target: str, with_clew: bool, socket: Path | Non
     # Stock LLDB gets no registers from QEMU's MIPS, so there it has the bridge and nothing else.
     needs_bridge = target.startswith("mips") and not with_clew
     start = ["clew off"] * needs_bridge + ["log enable --file packets gdb-remote packets"]
-    start += [f"platform select remote-linux --sysroot {sysroot}", "settings set target.exec-search-paths ."] * bool(sysroot)
+    start += [f"platform select remote-linux --sysroot {sysroot}",
+              "settings set target.exec-search-paths ."] * bool(sysroot)
     start += ["target create program", *[f"process connect --plugin gdb-remote unix-connect://{socket}"] * bool(socket)]
     (folder / "commands").write_text("\n".join(start + script))
     return [*BuildTree().lldb(with_clew or needs_bridge), "-o", "command source -e 0 commands"]

@@ -13,7 +13,8 @@ root = Path(sys.argv[1])
 # The trace library uses nothing outside its folder, so all may use it.
 layers = ["plugin/trace"]
 for top in ("disasm", "unwinders"):
-    layers += [f"{top}/{name}" for name in re.findall(r"clew_layer\((\w+)", (root / top / "CMakeLists.txt").read_text())]
+    names = re.findall(r"clew_layer\((\w+)", (root / top / "CMakeLists.txt").read_text())
+    layers += [f"{top}/{name}" for name in names]
 hosts = ["plugin/cli", "plugin/gdb", "plugin/lldb"]
 layers += ["plugin/remote", *hosts]
 OWN_LIBRARIES = {"lldb/": ("plugin/lldb",), "capstone": ("disasm/isa", "disasm/cpus")}

@@ -51,7 +51,7 @@ void Interpreter::jump(NodeId id, const Instruction &instruction, const Value &t
   // An RTOS starts a task so: it moves to the task's stack, and jumps to its function.
   if (known && abi.startsTasksByJump &&
       hasLostStackPointer(readRule(state, abi, machine.registerUse)))
-    return sawTailCall(*known, nullptr);
+    return sawTailCall(known, nullptr);
   if (known && (!isReturn || machine.isFrameless(state) ||
                 graph.nodes[id].instruction->control == Control::Call))
     jumpDirectly(id, *known, state, false);

@@ -156,7 +156,7 @@ std::optional<Thunk> ThunkRecognizer::recognizeNamedStub(const Symbol &symbol) {
   if (!passage || !passage->keepsFrame || !passage->keepsArguments ||
       passage->destination.is(Value::Kind::Entry) || (passage->slot && !boundSlotOf(*passage)))
     return std::nullopt;
-  const Thunk thunk =
+  Thunk thunk =
       describe(symbol.start, *passage, passage->slot ? Thunk::Kind::Import : Thunk::Kind::Jump);
   if (hasLine(symbol.start.address))
     return std::nullopt;
