@@ -1,5 +1,8 @@
+#include "disasm/support/progress.h"
 #include "unwinders/module/cache.h"
 #include "unwinders/module/cache_folder.h"
+#include "unwinders/module/module.h"
+#include "unwinders/module/stored_plans.h"
 
 #include <gtest/gtest.h>
 #include <llvm/Support/FileSystem.h>
@@ -56,6 +59,19 @@ TEST_F(CompanionCacheTest, AnotherSessionFindsWhatWasStored) {
   EXPECT_EQ(found.summary.coverage.recovered, 20U);
   EXPECT_EQ(found.summary.recoveredFunctions, 3U);
   EXPECT_FALSE(reader.find("other"));
+}
+
+TEST_F(CompanionCacheTest, KeepsNothingOfAnAnalysisThatFailed) {
+  // No other test uses the shared cache, which reads this once.
+  ASSERT_EQ(setenv("CLEW_CACHE_DIR", directory.c_str(), 1), 0); // NOLINT(concurrency-mt-unsafe)
+  const Module module = llvm::cantFail(Module::open("/proc/self/exe"));
+  {
+    const ProgressWatch watch([](unsigned /*percent*/) { return false; }, {});
+    EXPECT_TRUE(llvm::errorToBool(module.plans().takeError()));
+  }
+  EXPECT_FALSE(findStoredPlans(module.key()));
+  EXPECT_FALSE(llvm::cantFail(module.plans()).compilerCovered.empty());
+  EXPECT_TRUE(findStoredPlans(module.key()));
 }
 
 TEST_F(CompanionCacheTest, IsPrivate) {

@@ -1,6 +1,7 @@
 #include "disasm/cpus/registry.h"
 #include "unwinders/tables/exception_index.h"
 #include "unwinders/walker/evaluator.h"
+#include "unwinders/walker/exception_step.h"
 #include "unwinders/walker/walker.h"
 
 #include <gtest/gtest.h>
@@ -74,6 +75,24 @@ TEST(ExceptionIndex, DecodesInstructions) {
   EXPECT_EQ(decode("b201c9818400"), "cfa=sp+540 ra=[sp+536]");
   EXPECT_EQ(decode("8000"), "refused");
   EXPECT_EQ(decode("ff"), "refused");
+}
+
+TEST(ExceptionFrame, GrowsUnderFpccrTs) {
+  struct Chip : Process {
+    Chip() : Process({*findArchitecture(llvm::Triple("thumbv8m.main"))}) {}
+    std::size_t read(Address address, llvm::MutableArrayRef<std::uint8_t> bytes) const override {
+      std::ranges::fill(bytes, 0);
+      bytes.back() = address == 0xe000ef34 && treatsAsSecure ? 4 : 0;
+      return bytes.size();
+    }
+    bool treatsAsSecure = false;
+  } chip;
+  RegisterValues registers;
+  registers.pc = {0xffffffe8, Mode::Compressed};
+  registers.set(chip.architecture.stackPointer, 0x100);
+  EXPECT_EQ(stepThroughException(chip, registers).value_or(Step{}).rule.cfa.offset, 104);
+  chip.treatsAsSecure = true;
+  EXPECT_EQ(stepThroughException(chip, registers).value_or(Step{}).rule.cfa.offset, 168);
 }
 
 TEST(Walker, EndsACycle) {

@@ -16,8 +16,8 @@ struct Located {
   const Instruction *delaySlot = nullptr;
 
   /// Nothing unless both the instruction and its delay slot can be decoded.
-  static std::optional<Located> fetch(Decoder &decoder, CodeAddress at,
-                                      InstructionArena *scratch = nullptr) {
+  [[gnu::always_inline]] static std::optional<Located> fetch(Decoder &decoder, CodeAddress at,
+                                                             InstructionArena *scratch = nullptr) {
     const Instruction *instruction = decoder.decode(at, scratch);
     if (!instruction)
       return std::nullopt;
@@ -43,7 +43,8 @@ struct Transfer {
   bool isCall = false;
   /// If a condition tells the two ways apart, the state in which the transfer is made. The one that
   /// was stepped is then that in which it is not.
-  std::optional<State> taken;
+  /// An optional would be filled with zeros at every step, with all the room that a state keeps.
+  std::unique_ptr<State> taken;
 };
 
 inline bool transfersControl(const Instruction &instruction) {
@@ -63,7 +64,8 @@ Transfer finishStep(Machine &machine, const Located &code, Condition condition, 
   // Most conditions tell nothing, and then one state serves both ways.
   if (condition != Condition::Always && (!isJump || instruction.delaySlot == DelaySlot::IfTaken ||
                                          machine.learnsFrom(condition, state))) {
-    machine.assume(condition, transfer.taken.emplace(state));
+    transfer.taken = std::make_unique<State>(state);
+    machine.assume(condition, *transfer.taken);
     machine.assume(opposite(condition), state);
     if (instruction.delaySlot == DelaySlot::Always)
       runDelaySlot(state, /*isTaken=*/false);

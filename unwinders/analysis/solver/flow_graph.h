@@ -88,7 +88,14 @@ public:
     if (!code)
       return noNode;
     cell = nodes.size();
-    nodes.emplace_back(*code, parent);
+    // Field by field, since copying it whole would wait for the narrow stores that made it.
+    Node &node = nodes.emplace_back();
+    node.at.address = at.address;
+    node.at.mode = at.mode;
+    node.size = code->size;
+    node.instruction = code->instruction;
+    node.delaySlot = code->delaySlot;
+    node.parent = parent;
     return cell;
   }
   /// Whether `address` is in the middle of an instruction that was found.

@@ -21,18 +21,19 @@ Interpreter::Interpreter(const Problem &problem, const Assumptions &assumptions,
 void Interpreter::walk(NodeId leader, State &state) {
   Predication predication(machine, state);
   const bool isPlainPass = pass != Pass::Stepwise && assumptions.depths.empty();
+  const bool isReplay = pass == Pass::Replay;
+  const std::int64_t stepsLeft = problem.stepsLeft;
   bool isPlain = isPlainPass;
   for (NodeId id = leader;;) {
     Node *node = &graph.nodes[id];
     const Instruction &instruction = *node->instruction;
     node->leader = leader;
-    if (pass != Pass::Replay &&
-        (++solution.steps > problem.stepsLeft || id >= Problem::maxInstructions)) {
+    if (!isReplay && (++solution.steps > stepsLeft || id >= Problem::maxInstructions)) {
       solution.progress = Solution::Progress::TooLarge;
       return;
     }
     if (isPlain && !instruction.involvesPredicate()) {
-      if (pass == Pass::Replay)
+      if (isReplay)
         sawInstruction(node->at, instruction, state, nullptr);
       machine.execute(instruction, node->at.address, state);
       if (instruction.control != Control::Next) {
@@ -84,7 +85,9 @@ bool Interpreter::visit(NodeId id, State &state, Predication &predication) {
 }
 
 /// Asked after each transfer of control.
-bool Interpreter::givesUp() {
+inline bool Interpreter::givesUp() {
+  if (until == Until::End)
+    return false;
   abandonIf(until == Until::FirstDoubt
                 ? !solution.suspicions.empty() || evidence.contradictions != 0
                 : until == Until::UnknownEffect && evidence.openJumps != 0);
@@ -104,6 +107,12 @@ bool Interpreter::passControl(NodeId id, Condition condition, State &state) {
   const Node &node = graph.nodes[id];
   const Instruction &instruction = *node.instruction;
   const Address address = node.at.address;
+  // Most transfers are these, and they need no more of a step.
+  if (node.branchesNearby && !node.delaySlot && condition != Condition::Always &&
+      !machine.learnsFrom(condition, state)) {
+    propagate(id, node.taken, state);
+    return true;
+  }
   if (instruction.control == Control::SystemCall)
     return systemCall(state);
   if (instruction.control == Control::Trap) {
@@ -124,8 +133,6 @@ bool Interpreter::passControl(NodeId id, Condition condition, State &state) {
   bool comesBack = false;
   if (transfer.isCall)
     comesBack = call(id, transfer.target, taken);
-  else if (condition != Condition::Always && !transfer.taken && node.branchesNearby)
-    propagate(id, node.taken, state);
   else
     jump(id, instruction, transfer.target, taken);
   if (!transfer.taken)
