@@ -43,7 +43,10 @@ add_library(clew-base INTERFACE)
 target_include_directories(clew-base INTERFACE "${PROJECT_SOURCE_DIR}")
 target_include_directories(clew-base SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 target_compile_options(clew-base INTERFACE
-  -Wall -Wextra -Wno-missing-field-initializers $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage> $<$<BOOL:${CLEW_WERROR}>:-Werror>)
+  -Wall -Wextra -Wno-missing-field-initializers
+  # In a batch, GCC takes each source file for a header.
+  $<$<AND:$<BOOL:${CLEW_UNITY_BUILD}>,$<CXX_COMPILER_ID:GNU>>:-Wno-subobject-linkage>
+  $<$<BOOL:${CLEW_WERROR}>:-Werror>)
 target_compile_definitions(clew-base INTERFACE CLEW_VERSION="${PROJECT_VERSION}")
 target_link_libraries(clew-base INTERFACE LLVM Threads::Threads)
 
