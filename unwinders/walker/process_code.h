@@ -1,4 +1,4 @@
-// The StepFinder to a whole process: sends each question to the module that can answer it, and
+// Finds the steps for a whole process: sends each question to the module that can answer it, and
 // remembers the answer, since a deep stack asks the same few again and again.
 #pragma once
 
