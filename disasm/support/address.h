@@ -31,24 +31,30 @@ AddressRange rangeAround(Address address, std::uint64_t before, std::uint64_t af
 /// Sorts the ranges, and makes one of those that touch or overlap.
 std::vector<AddressRange> merged(std::vector<AddressRange> ranges);
 
+/// The last of `ranges`, which are sorted, to start at or before `address`, if it contains that.
+inline const AddressRange *rangeAt(std::span<const AddressRange> ranges, Address address) {
+  const auto after = std::ranges::upper_bound(ranges, address, {}, &AddressRange::start);
+  return after != ranges.begin() && std::prev(after)->contains(address) ? &*std::prev(after)
+                                                                        : nullptr;
+}
+
 /// Whether one of `ranges`, which are sorted and disjoint, contains `address`.
 inline bool holds(std::span<const AddressRange> ranges, Address address) {
-  const auto next = std::ranges::upper_bound(ranges, address, {}, &AddressRange::end);
-  return next != ranges.end() && next->contains(address);
+  return rangeAt(ranges, address) != nullptr;
 }
 
 /// What is left of `ranges` without `holes`. All are sorted and disjoint.
 std::vector<AddressRange> without(std::span<const AddressRange> ranges,
                                   std::span<const AddressRange> holes);
 
-/// Ranges as they are in memory, for the files that one build of Clew keeps for itself.
-inline std::string_view bytesOf(std::span<const AddressRange> ranges) {
-  return {reinterpret_cast<const char *>(ranges.data()), ranges.size_bytes()};
+/// Plain values as they are in memory, for the files that one build of Clew keeps for itself.
+template <class Value> std::string_view bytesOf(const std::vector<Value> &values) {
+  return {reinterpret_cast<const char *>(values.data()), values.size() * sizeof(Value)};
 }
-inline std::vector<AddressRange> rangesIn(std::string_view bytes) {
-  std::vector<AddressRange> ranges(bytes.size() / sizeof(AddressRange));
-  bytes.copy(reinterpret_cast<char *>(ranges.data()), std::span(ranges).size_bytes());
-  return ranges;
+template <class Value = AddressRange> std::vector<Value> valuesIn(std::string_view bytes) {
+  std::vector<Value> values(bytes.size() / sizeof(Value));
+  bytes.copy(reinterpret_cast<char *>(values.data()), values.size() * sizeof(Value));
+  return values;
 }
 
 } // namespace clew

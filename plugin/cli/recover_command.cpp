@@ -89,6 +89,10 @@ llvm::Error run() {
   auto plans = std::make_unique<PlanTable>();
   if (llvm::Error error = files->recoverPlans().moveInto(*plans))
     return inFile(binary, std::move(error));
+  auto wrong = files->wrongFdes();
+  if (!wrong)
+    return inFile(binary, wrong.takeError());
+  plans->replaceFdes(*wrong);
   auto companion = writeCompanion(*files, *plans);
   // The process is about to end, which is quicker than freeing them.
   llvm::BuryPointer(std::move(plans));

@@ -1,7 +1,10 @@
 // clew verify BINARY
 #include "disasm/support/text.h"
 #include "plugin/cli/command.h"
+#include "plugin/cli/image_options.h"
 #include "unwinders/analysis/verify.h"
+#include "unwinders/module/explain.h"
+#include "unwinders/tables/compiler_tables.h"
 
 #include <llvm/Support/FormatVariadic.h>
 #include <llvm/Support/JSON.h>
@@ -16,8 +19,11 @@ llvm::Error run();
 Command command("verify", "Recover plans without a binary's CFI, and compare them with it", run);
 cl::opt<std::string> binary(cl::Positional, cl::Required, cl::desc("BINARY"), cl::sub(command),
                             cl::cat(category()));
+ImageOptions imageOptions(command);
 cl::opt<bool> asJson("json", cl::desc("Print JSON, with every difference"), cl::sub(command),
                      cl::cat(category()));
+cl::opt<bool> isStrict("strict", cl::desc("Fail if any of the CFI is proved wrong"),
+                       cl::sub(command), cl::cat(category()));
 cl::opt<unsigned> shown("show", cl::desc("List the N longest differences (default 10)"),
                         cl::value_desc("N"), cl::init(10), cl::sub(command), cl::cat(category()));
 
@@ -38,7 +44,35 @@ const Wording &wordingOf(Verdict verdict) {
   return *std::ranges::find(wordings, verdict, &Wording::verdict);
 }
 
-void printJson(const Verification &result) {
+/// What the audit found in one stretch of code.
+struct Finding {
+  AddressRange range;
+  std::string function;
+  std::string given;
+  std::string proved;
+  /// The instruction that the table fails to describe.
+  std::string witness;
+};
+
+std::vector<Finding> findingsIn(const PlanTable &wrong, const Image &image) {
+  std::vector<Finding> findings;
+  for (const Correction &correction : wrong.corrections) {
+    const Address start = correction.range.start;
+    if (!findings.empty() && findings.back().range.end == start &&
+        wrong.functionAt(start)->range.start != start) {
+      findings.back().range.end = correction.range.end;
+      continue;
+    }
+    const Symbol *symbol = image.symbolAt(start);
+    findings.push_back({correction.range, symbol ? printable(symbol->name) : "",
+                        describe(wrong.rules[correction.given], image.architecture),
+                        describe(wrong.rules[wrong.rowAt(start)->rule], image.architecture),
+                        witnessAgainstTable(image, wrong, start, /*bias=*/0)});
+  }
+  return findings;
+}
+
+void printJson(const Verification &result, llvm::ArrayRef<Finding> findings) {
   llvm::json::OStream json(llvm::outs(), 2);
   json.object([&] {
     json.attribute("instructions", result.total());
@@ -46,6 +80,18 @@ void printJson(const Verification &result) {
       json.attribute(wording.key, result.count(wording.verdict));
     json.attribute("not_compared", result.notCompared);
     json.attribute("stale_cfi", result.staleCfi);
+    json.attribute("proved_wrong", result.provedWrong);
+    json.attributeArray("wrong_cfi", [&] {
+      for (const Finding &finding : findings)
+        json.object([&] {
+          json.attribute("address", hex(finding.range.start));
+          json.attribute("end", hex(finding.range.end));
+          json.attribute("function", finding.function);
+          json.attribute("compiler", finding.given);
+          json.attribute("proved", finding.proved);
+          json.attribute("witness", finding.witness);
+        });
+    });
     json.attributeArray("differences", [&] {
       for (const Difference &difference : result.differences)
         json.object([&] {
@@ -56,6 +102,7 @@ void printJson(const Verification &result) {
           json.attribute("compiler", difference.compiler);
           json.attribute("recovered", difference.recovered);
           json.attribute("stale_cfi", difference.isStale);
+          json.attribute("proved_wrong", difference.isProvedWrong);
         });
     });
   });
@@ -74,6 +121,9 @@ void printText(Verification &result) {
     out << llvm::formatv(
         "{0,10} of those that differ have CFI that misses a change of its base register\n",
         result.staleCfi);
+  if (result.provedWrong != 0)
+    out << llvm::formatv("{0,10} of those that differ have CFI that is proved wrong\n",
+                         result.provedWrong);
   if (result.notCompared != 0)
     out << llvm::formatv("{0,10} more have CFI that Clew cannot read\n", result.notCompared);
   std::ranges::stable_sort(result.differences, std::greater<>(), &Difference::instructions);
@@ -85,18 +135,42 @@ void printText(Verification &result) {
                          difference.recovered);
 }
 
+void printFindings(llvm::ArrayRef<Finding> findings) {
+  for (const Finding &finding : findings.take_front(shown))
+    llvm::outs() << llvm::formatv(
+        "{0}-{1}{2}: the CFI is wrong\n  compiler   {3}\n  proved     {4}\n  because    {5}\n\n",
+        hex(finding.range.start), hex(finding.range.end),
+        finding.function.empty() ? "" : " in " + finding.function, finding.given, finding.proved,
+        finding.witness);
+  if (findings.empty())
+    llvm::outs() << "None of the CFI is proved wrong.\n";
+}
+
 llvm::Error run() {
-  auto image = openImage(binary);
-  if (!image)
-    return image.takeError();
-  auto result = verify(**image);
-  if (!result)
-    return inFile(binary, result.takeError());
-  if (asJson)
-    printJson(*result);
-  else
-    printText(*result);
-  return llvm::Error::success();
+  auto module = imageOptions.open(binary);
+  if (!module)
+    return module.takeError();
+  const ImageFile &image = module->image();
+  if (module->compilerCoverage().empty())
+    return inFile(binary, makeError("it has no CFI in .eh_frame or .debug_frame to compare with"));
+  auto wrong = module->wrongFdes();
+  if (!wrong)
+    return inFile(binary, wrong.takeError());
+  const std::vector<Finding> findings = findingsIn(*wrong, image);
+  if (isStrict && !asJson) {
+    printFindings(findings);
+  } else {
+    auto result = verify(image, readCompilerPlans(image, module->fdes()), *wrong);
+    if (!result)
+      return inFile(binary, result.takeError());
+    asJson ? printJson(*result, findings) : printText(*result);
+  }
+  if (!isStrict || findings.empty())
+    return llvm::Error::success();
+  llvm::outs().flush();
+  const std::size_t count = wrong->functions.size();
+  return inFile(binary, makeError("the CFI of " + llvm::Twine(count) +
+                                  (count == 1 ? " function" : " functions") + " is wrong"));
 }
 
 } // namespace

@@ -20,6 +20,8 @@ inline constexpr const char *layoutFile = "layout";
 /// A sorted array of disjoint AddressRange. A frame in one of them needs no more work.
 inline constexpr const char *settledFile = "settled";
 
+/// An array of CheckedFrame.
+inline constexpr const char *checkedFile = "checked";
 /// The worker's exit code when it has put its work off, or has said itself why it failed.
 inline constexpr int noScript = 1;
 
@@ -43,6 +45,15 @@ inline std::string_view takeUntil(std::string_view &rest, std::string_view separ
   rest.remove_prefix(end == std::string_view::npos ? rest.size() : end + separator.size());
   return part;
 }
+
+/// For a frame anywhere in `code`, GDB has a rule that is not known to be wrong, and `caller` may
+/// be the next frame's pc. That is zero for the last frame of a report.
+struct CheckedFrame {
+  static constexpr Address anyCaller = ~Address{0};
+
+  AddressRange code;
+  Address caller = 0;
+};
 
 struct StopSummary {
   /// The process and its sections. It stays the same while no module changes.
@@ -75,6 +86,17 @@ struct StopSummary {
         frames.push_back(pc);
     }
     return frames;
+  }
+
+  Address callerOf(std::size_t frame) const {
+    return frame + 1 < frames.size() ? frames[frame + 1] : 0;
+  }
+
+  bool isChecked(std::size_t frame, std::span<const CheckedFrame> checked) const {
+    return std::ranges::any_of(checked, [&](const CheckedFrame &each) {
+      return (each.caller == callerOf(frame) || each.caller == CheckedFrame::anyCaller) &&
+             each.code.contains(placeOf(frame));
+    });
   }
 
   /// An address in the code of a frame. A return address may be just past the end of it.

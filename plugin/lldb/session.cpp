@@ -14,7 +14,8 @@
 #include <lldb/API/SBStringList.h>
 #include <lldb/API/SBThread.h>
 #include <lldb/API/SBValue.h>
-#include <llvm/ADT/DenseSet.h>
+
+#include <set>
 
 namespace clew {
 namespace {
@@ -135,7 +136,8 @@ void Session::attachAlongStack(const lldb::SBTarget &target, lldb::SBThread thre
                                std::uint32_t frames) {
   const SelectionKeeper keeper(thread);
   // A runaway recursion has many frames, but few addresses.
-  llvm::SmallDenseSet<Address, 32> seen;
+  std::set<std::pair<Address, Address>> seen;
+  Address below = 0;
   for (std::uint32_t i = 0, concrete = 0; concrete < frames;) {
     const lldb::SBFrame frame = thread.GetFrameAtIndex(i);
     if (!frame.IsValid()) {
@@ -150,16 +152,54 @@ void Session::attachAlongStack(const lldb::SBTarget &target, lldb::SBThread thre
       i = concrete = 0;
       continue;
     }
-    // The two highest keys are the set's own.
-    const bool isNew = seen.insert(frame.GetPC() << 2 >> 2).second;
+    const bool isNew = seen.emplace(i == 0 ? 0 : below, frame.GetPC()).second;
+    below = frame.GetPC();
     ++i;
     concrete += !frame.IsInlined() && !frame.IsArtificial();
     // Attaching takes the modules for code with no file out, so the frames before need them again.
-    if (isNew && providePlan(target, frame)) {
+    if (isNew && (checkFrame(target, frame) || providePlan(target, frame))) {
       seen.clear();
       i = concrete = 0;
     }
   }
+}
+
+ModuleAddress Session::locate(lldb::SBTarget target, FrameAddress frame) {
+  const lldb::SBAddress inside = target.ResolveLoadAddress(frame.inside());
+  const lldb::SBModule module = lldb::SBAddress(inside).GetModule();
+  if (!module.IsValid() || nameOf(module) == memoryModuleName)
+    return {frame.pc};
+  return {frame.pc, track(module).files(), frame.inside() - inside.GetFileAddress()};
+}
+
+bool Session::checkFrame(const lldb::SBTarget &target, const lldb::SBFrame &frame) {
+  const std::optional<LldbProcess> memory = memoryOf(target);
+  if (!memory || frame.IsArtificial())
+    return false;
+  const FrameAddress address = addressOf(frame);
+  const ModuleAddress place = locate(target, address);
+  if (!place.module)
+    return false;
+  const lldb::SBModule module =
+      lldb::SBTarget(target).ResolveLoadAddress(address.inside()).GetModule();
+  const Address inFile = address.inside() - place.bias;
+
+  lldb::SBThread thread = frame.GetThread();
+  lldb::SBFrame callee;
+  for (std::uint32_t i = frame.GetFrameID(); i != 0 && (!callee || callee.IsArtificial()); --i)
+    callee = thread.GetFrameAtIndex(i - 1);
+  if (address.isReturnAddress && !callee.IsInlined() &&
+      isFalseReturn(*memory, place, locate(target, {addressOf(callee).inside()})))
+    return patch(target, module,
+                 Patch{{inFile, place.module->modeAt(inFile)},
+                       Rule::unknownBecause(Reason::FalseReturn),
+                       thread.GetProcess().GetStopID()});
+
+  TrackedModule &tracked = track(module);
+  if (!tracked.followsWrongTableAt(inFile))
+    return false;
+  tracked.wrongFdes.push_back(inFile);
+  return attach(target, tracked);
 }
 
 bool Session::providePlan(lldb::SBTarget target, const lldb::SBFrame &frame) {
@@ -175,10 +215,7 @@ bool Session::providePlan(lldb::SBTarget target, const lldb::SBFrame &frame) {
     if (nameOf(module) == memoryModuleName)
       return true;
     TrackedModule &tracked = track(module);
-    // The CFI of clang's retpolines is wrong, and a companion replaces it.
-    const bool isRetpoline =
-        llvm::StringRef(address.GetSymbol().GetName()).starts_with("__llvm_retpoline_");
-    return isCandidate(tracked) ? tracked.hasCompilerCfiAt(address.GetFileAddress()) && !isRetpoline
+    return isCandidate(tracked) ? tracked.hasCompilerCfiAt(address.GetFileAddress())
                                 : !tracked.isOnlyInMemory();
   };
   // Telling a return address from an exact pc takes a look at memory, so that comes second.
@@ -246,7 +283,8 @@ bool Session::patch(const lldb::SBTarget &target, const lldb::SBModule &module,
   if (!patch)
     return false;
   TrackedModule &tracked = track(module);
-  if (!tracked.companion || !tracked.failure.empty() ||
+  const bool needsCompanion = patch->rule.unknown != Reason::FalseReturn;
+  if ((needsCompanion && !tracked.companion) || !tracked.failure.empty() ||
       llvm::any_of(tracked.patches, [&](const Patch &old) { return old.inFile == patch->inFile; }))
     return false;
   tracked.patches.push_back(*patch);

@@ -4,6 +4,7 @@
 #include "plugin/lldb/memory/memory_modules.h"
 #include "plugin/lldb/process_files.h"
 #include "plugin/lldb/tracked_module.h"
+#include "unwinders/module/return_address.h"
 
 #include <lldb/API/SBDebugger.h>
 #include <lldb/API/SBFrame.h>
@@ -53,6 +54,10 @@ private:
   void attachAlongStack(const lldb::SBTarget &target, lldb::SBThread thread, std::uint32_t frames);
   /// Returns whether it tried to attach a companion.
   bool providePlan(lldb::SBTarget target, const lldb::SBFrame &frame);
+  /// For a frame whose table is wrong, or that cannot be the caller of the one before it. Returns
+  /// whether it gave LLDB new plans.
+  bool checkFrame(const lldb::SBTarget &target, const lldb::SBFrame &frame);
+  ModuleAddress locate(lldb::SBTarget target, FrameAddress frame);
   /// For the last frame, if its module has no rule for it. Returns whether it got one.
   bool followFramePointer(const lldb::SBTarget &target, const lldb::SBFrame &last);
   bool patch(const lldb::SBTarget &target, const lldb::SBModule &module,

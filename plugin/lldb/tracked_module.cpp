@@ -90,16 +90,14 @@ bool TrackedModule::isWorthAttachingEarly(lldb::SBTarget target) const {
 }
 
 llvm::ArrayRef<AddressRange> TrackedModule::compilerCoverage() {
+  if (opened && *opened)
+    return (*opened)->compilerCoverage();
   if (!coverage)
     coverage = surveyCompilerCoverage(path, debugFile());
   return *coverage;
 }
 
-bool TrackedModule::hasCompilerCfiAt(Address address) {
-  const llvm::ArrayRef<AddressRange> covered = compilerCoverage();
-  const auto *after = std::ranges::upper_bound(covered, address, {}, &AddressRange::start);
-  return after != covered.begin() && std::prev(after)->contains(address);
-}
+bool TrackedModule::hasCompilerCfiAt(Address address) { return holds(compilerCoverage(), address); }
 
 double TrackedModule::compilerShare() {
   std::uint64_t covered = 0;
@@ -157,21 +155,45 @@ llvm::Expected<Module> TrackedModule::openFiles() const {
   return files;
 }
 
+const Module *TrackedModule::files() {
+  if (!opened) {
+    auto module =
+        hasFile() && failure.empty() ? llvm::expectedToOptional(openFiles()) : std::nullopt;
+    opened = module ? std::make_shared<const Module>(std::move(*module)) : nullptr;
+  }
+  return failure.empty() ? opened->get() : nullptr;
+}
+
+bool TrackedModule::followsWrongTableAt(Address address) {
+  const Module *own = files();
+  if (!own || (companion && own->isCheckedWhole()) ||
+      !own->checkedFdeAt(address).correctionAt(address))
+    return false;
+  return !companion || llvm::none_of(wrongFdes, [&](Address known) {
+    return own->fdeAt(known) == own->fdeAt(address);
+  });
+}
+
 llvm::Expected<CacheEntry> TrackedModule::obtainCompanion(const Module &files,
                                                           ScratchFolder &scratch) const {
-  if (patches.empty())
+  if (patches.empty() && (wrongFdes.empty() || files.isCheckedWhole()))
     return clew::obtainCompanion(files, CompanionKind::Lldb);
   auto shared = files.plans();
   if (!shared)
     return shared.takeError();
   PlanTable plans = *shared;
-  for (const Patch &patch : patches)
-    plans.setRule(patch.inFile.address, patch.inFile.mode, patch.rule);
+  for (const Address address : wrongFdes)
+    plans.replaceFdes(files.checkedFdeAt(address));
+  for (const Patch &patch : patches) {
+    plans.replaceFdes(files.checkedFdeAt(patch.inFile.address));
+    if (!plans.compilerFunctionAt(patch.inFile.address))
+      plans.setRule(patch.inFile.address, patch.inFile.mode, patch.rule);
+  }
   auto bytes = writeCompanionOfKind(CompanionKind::Lldb, files, plans);
   auto written = bytes ? scratch.write("companion", llvm::toStringRef(*bytes)) : bytes.takeError();
   if (!written)
     return written.takeError();
-  return CacheEntry{*written, {plans.coverage, plans.functions.size()}};
+  return CacheEntry{*written, PlanSummary::of(plans)};
 }
 
 llvm::Expected<TrackedModule> TrackedModule::attach(const lldb::SBTarget &target,

@@ -47,6 +47,10 @@ public:
 
   /// Fails if the file is no longer the one that LLDB loaded.
   llvm::Expected<Module> openFiles() const;
+  /// The same, kept open for the checks of each stack. Null if that fails.
+  const Module *files();
+  /// Whether the compiler's table is proved wrong at `address`, and LLDB still follows it.
+  bool followsWrongTableAt(Address address);
   /// The user's separate debug file, or empty.
   std::string debugFile() const;
 
@@ -58,6 +62,8 @@ public:
   std::optional<CacheEntry> companion;
   /// These are in the companion from the next `attach` on.
   std::vector<Patch> patches;
+  /// An address in each FDE that the companion corrects, in a module that is not checked whole.
+  std::vector<Address> wrongFdes;
   /// Why Clew leaves the module alone, or empty.
   std::string failure;
   /// Whether the user has been told that the companion waits for the next run.
@@ -79,6 +85,7 @@ private:
   /// What debugFile() was before the companion took its place.
   std::string displacedDebugFile;
   std::optional<std::vector<AddressRange>> coverage;
+  std::optional<std::shared_ptr<const Module>> opened;
 };
 
 } // namespace clew

@@ -11,8 +11,6 @@
 namespace clew {
 namespace {
 
-constexpr const char *interruption = "the analysis was interrupted; 'clew on' starts it again";
-
 std::uint64_t bytesToAnalyse(const Image &image, const RecoveryOptions &options) {
   if (options.only)
     return options.only->size();

@@ -2,9 +2,9 @@
 
 #include "disasm/image/decoder.h"
 #include "disasm/support/text.h"
+#include "unwinders/analysis/audit/refutation.h"
 #include "unwinders/analysis/machine/rule_reader.h"
 #include "unwinders/analysis/recover.h"
-#include "unwinders/tables/compiler_tables.h"
 
 #include <numeric>
 
@@ -18,13 +18,8 @@ Verdict judge(const Rule &theirs, const Rule &ours, const State &state, const Ar
   if (!ours.isPlain() || !theirs.isPlain())
     return Verdict::Unknown;
   const auto agrees = [&](Register reg, const Location &location, const Location &own) {
-    // Compilers seldom say that a register is restored: its old slot keeps the value for a while.
-    const Value &top = state[abi.stackPointer];
-    const bool isPopped = location.kind == Location::Kind::AtRegister ||
-                          !top.isEntryOf(abi.stackPointer) ||
-                          (location.kind == Location::Kind::AtCfa &&
-                           location.offset + std::int64_t{abi.pushedByCall} < top.offset);
-    const bool isRestored = isPopped && own == Location{Location::Kind::InRegister, reg};
+    const bool isRestored =
+        mayBePopped(location, state, abi) && own == Location{Location::Kind::InRegister, reg};
     return location == own || proves(state, reg, location, abi) || isRestored;
   };
   if (!proves(state, theirs.cfa, abi) ||
@@ -74,8 +69,9 @@ private:
 
 class Verifier {
 public:
-  Verifier(const ImageFile &image, const PlanTable &compiler, const PlanTable &recovered)
-      : image(image), compiler(compiler), recovered(recovered), decoder(image) {}
+  Verifier(const Image &image, const PlanTable &compiler, const PlanTable &wrong,
+           const PlanTable &recovered)
+      : image(image), compiler(compiler), wrong(wrong), recovered(recovered), decoder(image) {}
 
   Verification run() {
     for (const Function &function : compiler.functions)
@@ -87,8 +83,9 @@ private:
   void compare(AddressRange range);
   void count(AddressRange instruction, const Rule &theirs, const Row *ours, bool isStale);
 
-  const ImageFile &image;
+  const Image &image;
   const PlanTable &compiler;
+  const PlanTable &wrong;
   const PlanTable &recovered;
   Decoder decoder;
   Verification result;
@@ -142,13 +139,16 @@ void Verifier::count(AddressRange instruction, const Rule &theirs, const Row *ou
     return;
   isStale &= verdict == Verdict::Differs;
   result.staleCfi += isStale;
+  const bool isProvedWrong = wrong.correctionAt(instruction.start) != nullptr;
+  result.provedWrong += isProvedWrong;
   std::vector<Difference> &differences = result.differences;
   if (differences.empty() || differences.back().range.end != instruction.start ||
-      differences.back().verdict != verdict || differences.back().isStale != isStale) {
+      differences.back().verdict != verdict || differences.back().isStale != isStale ||
+      differences.back().isProvedWrong != isProvedWrong) {
     const Function *function = recovered.functionAt(instruction.start);
     differences.push_back({instruction, 0, verdict, function ? function->name : "",
                            describe(theirs, image.architecture), describe(rule, image.architecture),
-                           isStale});
+                           isStale, isProvedWrong});
   }
   differences.back().range.end = instruction.end;
   ++differences.back().instructions;
@@ -158,10 +158,8 @@ void Verifier::count(AddressRange instruction, const Rule &theirs, const Row *ou
 
 std::uint64_t Verification::total() const { return std::reduce(counts.begin(), counts.end()); }
 
-llvm::Expected<Verification> verify(const ImageFile &image) {
-  const PlanTable compiler = readCompilerPlans(image);
-  if (compiler.functions.empty())
-    return makeError("it has no CFI in .eh_frame or .debug_frame to compare with");
+llvm::Expected<Verification> verify(const Image &image, const PlanTable &compiler,
+                                    const PlanTable &wrong) {
   RecoveryOptions options;
   options.inspector = [&](Address address, const State &state, const Rule &ours) {
     const Row *row = compiler.rowAt(address);
@@ -171,7 +169,7 @@ llvm::Expected<Verification> verify(const ImageFile &image) {
   auto recovered = recoverPlans(image, options);
   if (!recovered)
     return recovered.takeError();
-  return Verifier(image, compiler, *recovered).run();
+  return Verifier(image, compiler, wrong, *recovered).run();
 }
 
 } // namespace clew

@@ -2,7 +2,10 @@
 // and compares them with the CFI that it has, instruction by instruction.
 #pragma once
 
-#include "disasm/formats/image_file.h"
+#include "disasm/image/image.h"
+#include "unwinders/plans/plan_table.h"
+
+#include <llvm/Support/Error.h>
 
 namespace clew {
 
@@ -26,6 +29,7 @@ struct Difference {
   std::string compiler;
   std::string recovered;
   bool isStale = false;
+  bool isProvedWrong = false;
 };
 
 struct Verification {
@@ -34,6 +38,8 @@ struct Verification {
   std::uint64_t notCompared = 0;
   /// Of those that differ, how many have CFI that overlooks a change of its own base register.
   std::uint64_t staleCfi = 0;
+  /// Of those that do not agree, how many have CFI that is proved wrong.
+  std::uint64_t provedWrong = 0;
   /// By address.
   std::vector<Difference> differences;
 
@@ -41,7 +47,8 @@ struct Verification {
   std::uint64_t total() const;
 };
 
-/// Fails if the image has no CFI.
-llvm::Expected<Verification> verify(const ImageFile &image);
+/// `compiler` is all the image's CFI, and `wrong` the part that an audit corrects.
+llvm::Expected<Verification> verify(const Image &image, const PlanTable &compiler,
+                                    const PlanTable &wrong);
 
 } // namespace clew

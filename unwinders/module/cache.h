@@ -14,6 +14,10 @@ namespace clew {
 struct PlanSummary {
   Coverage coverage;
   std::uint64_t recoveredFunctions = 0;
+
+  static PlanSummary of(const PlanTable &plans) {
+    return {plans.coverage, plans.functions.size() - plans.coverage.corrected};
+  }
 };
 
 struct CacheEntry {

@@ -2,6 +2,8 @@
 
 #include "disasm/image/decoder.h"
 #include "disasm/support/text.h"
+#include "unwinders/analysis/functions/naming.h"
+#include "unwinders/analysis/memory/forward_reader.h"
 
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/Support/FormatVariadic.h>
@@ -44,7 +46,10 @@ std::string derivation(const Image &image, const PlanTable &plans, const Row *ro
 
 std::string explainRule(const Image &image, const PlanTable &plans, Address address, Address bias) {
   const std::string where = hex(address + bias);
-  if (const Function *covered = plans.compilerFunctionAt(address))
+  const Row *row = plans.rowAt(address);
+  if (const Function *covered = row && row->basis == Basis::Given
+                                    ? plans.functionAt(address)
+                                    : plans.compilerFunctionAt(address))
     return where + placeIn(covered, address) + "\nThe compiler's own CFI covers " +
            hex(covered->range.start + bias) + "-" + hex(covered->range.end + bias) +
            ", and stays in charge.\n";
@@ -52,7 +57,6 @@ std::string explainRule(const Image &image, const PlanTable &plans, Address addr
   const std::string heading = where + placeIn(plans.functionAt(address), address) + "\n";
   if (llvm::any_of(plans.data, [&](AddressRange range) { return range.contains(address); }))
     return heading + "No rule: this is data that the code near it reads.\n";
-  const Row *row = plans.rowAt(address);
   const Rule rule = row ? plans.rules[row->rule] : Rule::unknownBecause(Reason::Unreached);
   if (rule.cfa.isExpression && plans.thunkAt(address))
     return heading + "Bound and unbound calls share this code. The rule picks a frame by the "
@@ -67,6 +71,11 @@ std::string explainRule(const Image &image, const PlanTable &plans, Address addr
     text += "\nIt follows from:\n" + derivation(image, plans, row, bias);
   else
     text += "\n";
+  if (const Correction *correction = plans.correctionAt(address))
+    text += "The compiler's CFI says " +
+            describe(plans.rules[correction->given], image.architecture) +
+            ", and is overruled.\nIt is proved wrong by " +
+            witnessAgainstTable(image, plans, address, bias) + "\n";
   if (row && rule.isPlain())
     text += isInferred(row->basis) ? "Basis: inferred, since " + describe(row->basis).str() + ".\n"
                                    : "Basis: proved.\n";
@@ -74,6 +83,21 @@ std::string explainRule(const Image &image, const PlanTable &plans, Address addr
 }
 
 } // namespace
+
+std::string witnessAgainstTable(const Image &image, const PlanTable &plans, Address address,
+                                Address bias) {
+  const Function &function = *plans.functionAt(address);
+  Address cause = plans.rowAt(address)->cause;
+  for (unsigned step = 0; step < maxSteps && plans.correctionAt(cause); ++step)
+    cause = plans.rowAt(cause)->cause;
+  Decoder decoder(image);
+  // If the table is wrong from where the code is entered, its return shows that.
+  if (!image.isCode(cause)) {
+    const auto reading = ForwardReader(image, decoder).read({address, function.mode}, false);
+    cause = reading ? reading->exit : address;
+  }
+  return hex(cause + bias) + "  " + decoder.print({cause, function.mode}, bias);
+}
 
 llvm::Expected<std::string> explain(const Module &module, Address address,
                                     const ExplainOptions &options) {
@@ -84,6 +108,12 @@ llvm::Expected<std::string> explain(const Module &module, Address address,
     return explainRule(image, plans, address, options.bias) +
            describeChain(image, plans, address, options.bias, options.readSlot);
   };
+  if (const PlanTable &checked = module.checkedFdeAt(address);
+      checked.correctionAt(address) && !options.ignoresCfi) {
+    PlanTable named = checked;
+    nameFunctions(image, std::nullopt, named);
+    return describeWith(named);
+  }
   if (!options.traces && !options.ignoresCfi) {
     auto plans = module.plansAround(address);
     if (!plans)

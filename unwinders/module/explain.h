@@ -19,4 +19,8 @@ struct ExplainOptions {
 llvm::Expected<std::string> explain(const Module &module, Address address,
                                     const ExplainOptions &options);
 
+/// The instruction after which the table goes wrong, on the way to an address that `plans` correct.
+std::string witnessAgainstTable(const Image &image, const PlanTable &plans, Address address,
+                                Address bias);
+
 } // namespace clew

@@ -48,20 +48,14 @@ bool isPeFile(llvm::StringRef path) {
   return !llvm::identify_magic(path, kind) && kind == llvm::file_magic::pecoff_executable;
 }
 
-std::vector<AddressRange> coverageOf(llvm::ArrayRef<const llvm::object::ObjectFile *> objects) {
-  std::vector<AddressRange> covered;
-  for (const llvm::object::ObjectFile *object : objects)
-    if (object)
-      llvm::append_range(covered, readCompilerCoverage(*object));
-  std::ranges::sort(covered);
-  covered.erase(std::ranges::unique(covered).begin(), covered.end());
-  return covered;
-}
-
 } // namespace
 
 std::vector<AddressRange> surveyCompilerCoverage(llvm::StringRef path, llvm::StringRef debugPath) {
-  return coverageOf({Excerpt(path).object(), Excerpt(debugPath).object()});
+  const Excerpt file(path);
+  const Excerpt debugFile(debugPath);
+  if (!file.object())
+    return {};
+  return coverageOf(FdeIndex({file.object(), debugFile.object()}), FunctionTable(*file.object()));
 }
 
 Module::Module(std::unique_ptr<ImageFile> image) : program(std::move(image)) {}
@@ -199,8 +193,7 @@ const std::string &Module::key() const {
 
 const std::vector<AddressRange> &Module::compilerCoverage() const {
   std::optional<std::vector<AddressRange>> &covered = derived->compilerCoverage;
-  return covered ? *covered
-                 : covered.emplace(coverageOf({program->object.get(), program->debugObject.get()}));
+  return covered ? *covered : covered.emplace(coverageOf(fdes(), pdata()));
 }
 
 } // namespace clew

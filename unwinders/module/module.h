@@ -13,6 +13,8 @@
 namespace clew {
 
 class Pdb;
+class Summaries;
+class Workspace;
 
 /// The code that the compiler's CFI covers, in a module or its debug file. Sorted. This is much
 /// quicker than opening a Module. A file that cannot be read covers nothing.
@@ -56,6 +58,7 @@ public:
 
   // module_plans.cpp: the code.
   /// From this object, the cache or the analysis, whichever has them first. A failure is not kept.
+  /// They correct the compiler's tables if the module isCheckedWhole.
   llvm::Expected<const PlanTable &> plans() const;
   /// Plans that are good at least for the function at `address`. Where a symbol or a table gives
   /// its bounds, no other is analysed. They last until the next call.
@@ -66,11 +69,27 @@ public:
   std::optional<AddressRange> boundsAt(Address address) const;
   /// From the best of the compiler's tables, and else from the plans.
   llvm::Expected<FoundRule> ruleAt(FrameAddress frame) const;
-  const FdeIndex::Entry *fdeAt(Address address) const;
+  const FdeIndex &fdes() const;
+  const FdeIndex::Entry *fdeAt(Address address) const { return fdes().find(address); }
   const FunctionTable::Entry *pdataAt(Address address) const;
   Mode modeAt(Address address) const;
   ThunkRecognizer &recognizer() const;
   const DynamicSymbols &dynamicSymbols() const;
+
+  // module_audit.cpp: the checks of tables and of return addresses.
+  /// Whether it is small enough to have all its tables checked with its analysis. In any other, the
+  /// functions on a stack are checked one by one.
+  bool isCheckedWhole() const;
+  /// The FDE at `address` as one function, with any corrections. It is empty if there is none.
+  const PlanTable &checkedFdeAt(Address address) const;
+  /// All the FDEs that are wrong.
+  llvm::Expected<const PlanTable &> wrongFdes() const;
+  /// All the compiler's entries as functions with rows, corrected.
+  llvm::Expected<PlanTable> compilerPlans() const;
+  /// The function at `address`, by its FDE, its symbol or the analysis.
+  std::optional<AddressRange> functionAround(Address address) const;
+  /// As in tail_calls.h.
+  const std::optional<std::vector<AddressRange>> &functionsReachedBy(CodeAddress callee) const;
 
 private:
   /// What is worked out on demand.
@@ -79,8 +98,12 @@ private:
     std::optional<std::vector<AddressRange>> compilerCoverage;
     std::optional<PlanTable> plans;
     PlanTable plansOfOne;
-    std::optional<FdeIndex> ownFdes;
-    std::optional<FdeIndex> debugFdes;
+    std::optional<FdeIndex> fdes;
+    std::shared_ptr<Summaries> summaries;
+    std::shared_ptr<Workspace> workspace;
+    std::map<Address, PlanTable> checkedFdes;
+    std::optional<PlanTable> wrongFdes;
+    std::map<CodeAddress, std::optional<std::vector<AddressRange>>> reached;
     std::optional<FunctionTable> pdata;
     std::optional<ThunkRecognizer> recognizer;
     std::optional<DynamicSymbols> dynamicSymbols;
@@ -92,6 +115,9 @@ private:
   void adoptSymbols(const ElfFile &source);
   /// Looks in the cache, but does not analyse.
   bool hasPlans() const;
+  const FunctionTable &pdata() const;
+  Summaries &summaries() const;
+  Workspace &workspace() const;
 
   std::unique_ptr<llvm::MemoryBuffer> debugFile;
   std::unique_ptr<ImageFile> program;

@@ -20,8 +20,16 @@ llvm::Expected<PlanTable> Module::recoverPlans(RecoveryOptions options) const {
 
 llvm::Expected<const PlanTable &> Module::plans() const {
   if (!hasPlans()) {
-    if (llvm::Error error = recoverPlans().moveInto(derived->plans))
-      return error;
+    auto recovered = recoverPlans();
+    if (!recovered)
+      return recovered.takeError();
+    if (isCheckedWhole()) {
+      auto wrong = wrongFdes();
+      if (!wrong)
+        return wrong.takeError();
+      recovered->replaceFdes(*wrong);
+    }
+    derived->plans = std::move(*recovered);
     if (isCached)
       storePlans(key(), *derived->plans);
   }
@@ -32,10 +40,8 @@ std::optional<AddressRange> Module::boundsAt(Address address) const {
   const Symbol *symbol = program->symbolAt(address);
   CodeAddress start = symbol ? symbol->start : CodeAddress{};
   AddressRange bounds{start.address, start.address + (symbol ? symbol->size : 0)};
-  const std::vector<AddressRange> &covered = compilerCoverage();
-  if (const auto after = std::ranges::upper_bound(covered, address, {}, &AddressRange::start);
-      after != covered.begin() && std::prev(after)->contains(address))
-    bounds = *std::prev(after);
+  if (const AddressRange *entry = rangeAt(compilerCoverage(), address))
+    bounds = *entry;
   start.address = bounds.start;
   // Stubs and trampolines get their plans and their names from the code round them.
   if (!bounds.contains(address) || !program->isCode(address) ||
@@ -61,18 +67,18 @@ llvm::Expected<const PlanTable &> Module::plansAround(Address address) const {
   return plans();
 }
 
-const FdeIndex::Entry *Module::fdeAt(Address address) const {
-  const auto findIn = [&](std::optional<FdeIndex> &index, const llvm::object::ObjectFile &object) {
-    return (index ? *index : index.emplace(object)).find(address);
-  };
-  const FdeIndex::Entry *entry = findIn(derived->ownFdes, *program->object);
-  return entry || !program->debugObject ? entry : findIn(derived->debugFdes, *program->debugObject);
+const FdeIndex &Module::fdes() const {
+  if (!derived->fdes)
+    derived->fdes.emplace(std::array<const llvm::object::ObjectFile *, 2>{
+        program->object.get(), program->debugObject.get()});
+  return *derived->fdes;
 }
 
-const FunctionTable::Entry *Module::pdataAt(Address address) const {
-  return (derived->pdata ? *derived->pdata : derived->pdata.emplace(*program->object))
-      .find(address);
+const FunctionTable &Module::pdata() const {
+  return derived->pdata ? *derived->pdata : derived->pdata.emplace(*program->object);
 }
+
+const FunctionTable::Entry *Module::pdataAt(Address address) const { return pdata().find(address); }
 
 llvm::Expected<FoundRule> Module::ruleAt(FrameAddress frame) const {
   using Source = FoundRule::Source;
@@ -84,6 +90,8 @@ llvm::Expected<FoundRule> Module::ruleAt(FrameAddress frame) const {
     Decoder decoder(*program);
     return FoundRule{Source::Pdata, derived->pdata->ruleAt(*entry, address, decoder)};
   }
+  if (const PlanTable &checked = checkedFdeAt(address); checked.correctionAt(address))
+    return FoundRule{Source::Recovered, checked.rules[checked.rowAt(address)->rule], Basis::Proved};
   if (const FdeIndex::Entry *entry = fdeAt(address))
     return FoundRule{entry->isEhFrame ? Source::EhFrame : Source::DebugFrame,
                      ruleOfFde(*entry, address, abi)};
@@ -118,9 +126,7 @@ Mode Module::modeAt(Address address) const {
   auto table = plans();
   if (llvm::errorToBool(table.takeError()))
     return Mode::Standard;
-  const Function *function = table->functionAt(address);
-  if (!function)
-    function = table->compilerFunctionAt(address);
+  const Function *function = table->anyFunctionAt(address);
   return function ? function->mode : Mode::Standard;
 }
 

@@ -19,10 +19,15 @@ std::string describePlans(llvm::StringRef debugger, bool isOn, const ModuleStatu
     return total == 0 ? 0.0 : static_cast<double>(bytes) / static_cast<double>(total);
   };
   return llvm::formatv("compiler {0:P1}, recovered {1:P1} ({2} function{3}), unknown {4:P1}; "
-                       "proved {5:P1}, inferred {6:P1}",
+                       "proved {5:P1}, inferred {6:P1}{7}",
                        share(coverage.compiler), share(coverage.recovered), functions,
                        functions == 1 ? "" : "s", share(coverage.unknown),
-                       share(coverage.recovered - coverage.inferred), share(coverage.inferred));
+                       share(coverage.recovered - coverage.inferred), share(coverage.inferred),
+                       coverage.corrected == 0
+                           ? ""
+                           : llvm::formatv("; wrong CFI corrected in {0} function{1}",
+                                           coverage.corrected, coverage.corrected == 1 ? "" : "s")
+                                 .str());
 }
 
 } // namespace

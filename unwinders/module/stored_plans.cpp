@@ -53,8 +53,8 @@ template <class Archive, class Value> void transferOne(Archive &archive, Value &
     auto &[range, mode, name, isNamedByFile, rows, spares] = value;
     transfer(archive, range, mode, name, isNamedByFile, rows, spares);
   } else if constexpr (std::is_same_v<Value, PlanTable>) {
-    auto &[functions, rules, compilerCovered, data, thunks, coverage] = value;
-    transfer(archive, functions, rules, compilerCovered, data, thunks, coverage);
+    auto &[functions, rules, compilerCovered, data, thunks, corrections, coverage] = value;
+    transfer(archive, functions, rules, compilerCovered, data, thunks, corrections, coverage);
   } else if constexpr (std::is_same_v<Value, Thunk>) {
     auto &[range, mode, kind, name, isNamedByFile, target, slot, targetRegister, boundSlot, exit] =
         value;

@@ -1,5 +1,6 @@
 #include "unwinders/plans/plan_table.h"
 
+#include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/StringExtras.h>
 
 #include <algorithm>
@@ -23,6 +24,46 @@ const Function *PlanTable::compilerFunctionAt(Address address) const {
 }
 
 const Thunk *PlanTable::thunkAt(Address address) const { return findIn(thunks, address); }
+
+const Correction *PlanTable::correctionAt(Address address) const {
+  return findIn(corrections, address);
+}
+
+void PlanTable::append(const PlanTable &other, Function function) {
+  llvm::SmallDenseMap<std::uint32_t, std::uint32_t, 16> indices;
+  const auto copy = [&](std::uint32_t rule) {
+    const auto [entry, isNew] = indices.try_emplace(rule, rules.size());
+    if (isNew)
+      rules.push_back(other.rules[rule]);
+    return entry->second;
+  };
+  for (Row &row : function.rows)
+    row.rule = copy(row.rule);
+  const std::size_t before = corrections.size();
+  for (auto next = std::ranges::lower_bound(other.corrections, AddressRange{function.range.start},
+                                            {}, &Correction::range);
+       next != other.corrections.end() && function.range.contains(next->range.start); ++next)
+    corrections.push_back({next->range, copy(next->given)});
+  coverage.corrected += corrections.size() != before;
+  functions.push_back(std::move(function));
+}
+
+void PlanTable::replaceFdes(const PlanTable &other) {
+  const std::size_t before = functions.size();
+  for (Function function : other.functions) {
+    const Function *fde = compilerFunctionAt(function.range.start);
+    if (!fde)
+      continue;
+    function.name = fde->name;
+    function.isNamedByFile = fde->isNamedByFile;
+    append(other, std::move(function));
+  }
+  std::erase_if(compilerCovered,
+                [&](const Function &fde) { return other.functionAt(fde.range.start) != nullptr; });
+  std::ranges::inplace_merge(functions, functions.begin() + static_cast<std::ptrdiff_t>(before), {},
+                             &Function::range);
+  std::ranges::sort(corrections, {}, &Correction::range);
+}
 
 const Row *PlanTable::rowAt(Address address) const {
   const Function *function = functionAt(address);

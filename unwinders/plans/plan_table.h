@@ -38,6 +38,13 @@ struct Function {
   RegisterSet spares;
 };
 
+/// Instructions at which the compiler's table is proved wrong.
+struct Correction {
+  AddressRange range;
+  /// What the table says, as an index into PlanTable::rules.
+  std::uint32_t given = 0;
+};
+
 /// Bytes of code, by where their plans come from. Padding and data among the code are left out.
 struct Coverage {
   std::uint64_t compiler = 0;
@@ -45,6 +52,8 @@ struct Coverage {
   std::uint64_t unknown = 0;
   /// The part of `recovered` that is not proved.
   std::uint64_t inferred = 0;
+  /// Not bytes, but functions: those whose tables were corrected. They count under `compiler`.
+  std::uint64_t corrected = 0;
 };
 
 struct PlanTable {
@@ -57,13 +66,25 @@ struct PlanTable {
   std::vector<AddressRange> data;
   /// Sorted and disjoint. A Function starts wherever one of them does, and has its name.
   std::vector<Thunk> thunks;
+  /// Sorted. Each lies in one of `functions`, which stands in for the whole of an FDE.
+  std::vector<Correction> corrections;
   Coverage coverage;
 
   const Function *functionAt(Address address) const;
   const Function *compilerFunctionAt(Address address) const;
+  const Function *anyFunctionAt(Address address) const {
+    const Function *function = functionAt(address);
+    return function ? function : compilerFunctionAt(address);
+  }
   const Thunk *thunkAt(Address address) const;
   const Row *rowAt(Address address) const;
 
+  const Correction *correctionAt(Address address) const;
+
+  /// Puts each function of `other` in the place of the FDE that it is for, with its corrections.
+  void replaceFdes(const PlanTable &other);
+  /// Adds a function that `other` has, and its corrections, at the end.
+  void append(const PlanTable &other, Function function);
   /// Gives one address a rule, and leaves all others theirs.
   void setRule(Address address, Mode mode, const Rule &rule);
 };

@@ -14,7 +14,7 @@ struct Wording {
 };
 
 const Wording &wordingOf(Reason reason) {
-  static const std::array<Wording, 11> wordings = {{
+  static const std::array<Wording, 12> wordings = {{
       {"none", "it is known"},
       {"outermost", "this is the first frame of its thread, and has no caller"},
       {"unreached", "no known path reaches this code, and no reading of it could be confirmed"},
@@ -26,6 +26,7 @@ const Wording &wordingOf(Reason reason) {
       {"inexpressible", "the table uses a DWARF expression that Clew does not read"},
       {"no-code", "there is no code here and no call led here, so the stack is probably smashed"},
       {"no-way-out", "this code has no known entry, and no return can be reached from here"},
+      {"bad-return-address", "no call here can have led to the frame below, so this is no frame"},
   }};
   return wordings.at(static_cast<std::size_t>(reason));
 }

@@ -23,6 +23,8 @@ enum class Reason : std::uint8_t {
   /// Only for addresses that are in no file.
   NoCode,
   NoWayOut,
+  /// Only for one place, at one stop.
+  FalseReturn,
 };
 
 /// A clause for people, such as "no path from a known function reaches it".

@@ -100,6 +100,10 @@ Rule RowReader::read(const dwarf::UnwindRow &row, const dwarf::CIE &cie, Registe
   if (!cfa || rule.returnAddress == Location{})
     return Rule::unknownBecause(Reason::Inexpressible);
   rule.cfa = *cfa;
+  if (abi.signingState != noRegister)
+    if (const auto state =
+            locations.getRegisterLocation(abi.registers[abi.signingState].dwarfNumber))
+      rule.isSigned = state->getConstant() != 0;
   for (const Register reg : wanted) {
     const RegisterInfo &info = abi.registers[reg];
     auto location = locations.getRegisterLocation(info.dwarfNumber);
@@ -126,6 +130,32 @@ Rule RowReader::readPlain(const dwarf::UnwindRow &row, const dwarf::CIE &cie) co
   return rule;
 }
 
+void addFde(const FdeIndex::Entry &entry, const Architecture &abi, PlanTable &table) {
+  const dwarf::FDE &fde = *entry.fde;
+  Function &function = table.functions.emplace_back(Function{.range = entry.range});
+  const auto addRow = [&](Address offset, Rule rule) {
+    if (offset >= entry.range.size())
+      return;
+    const Address start = entry.range.start + offset;
+    // A damaged table may go backwards.
+    while (!function.rows.empty() && function.rows.back().start >= start)
+      function.rows.pop_back();
+    function.rows.push_back(
+        {.start = start, .rule = std::uint32_t(table.rules.size()), .basis = Basis::Given});
+    table.rules.push_back(std::move(rule));
+  };
+  const auto rows = rowsOf(fde);
+  if (!rows || rows->size() == 0 || (*rows)[0].getAddress() != fde.getInitialLocation())
+    return addRow(0, Rule::unknownBecause(Reason::Inexpressible));
+  for (const dwarf::UnwindRow &row : *rows) {
+    Rule rule = RowReader(abi).readPlain(row, *fde.getLinkedCIE());
+    if (entry.isGo && rule.givesCaller() && rule.saved.empty())
+      for (const Register reg : abi.calleeSaved)
+        rule.saved.push_back({reg, {}});
+    addRow(row.getAddress() - fde.getInitialLocation(), std::move(rule));
+  }
+}
+
 void addFunctionTable(const ImageFile &image, PlanTable &table) {
   const FunctionTable functions(*image.object);
   if (functions.entries.empty())
@@ -149,38 +179,28 @@ void addFunctionTable(const ImageFile &image, PlanTable &table) {
 
 } // namespace
 
-std::vector<AddressRange> readCompilerCoverage(const ObjectFile &object) {
+std::vector<AddressRange> coverageOf(const FdeIndex &fdes, const FunctionTable &pdata) {
   std::vector<AddressRange> ranges;
-  const FdeIndex index(object);
-  ranges.reserve(index.entries.size());
-  for (const FdeIndex::Entry &entry : index.entries)
+  ranges.reserve(fdes.entries.size() + pdata.entries.size());
+  for (const FdeIndex::Entry &entry : fdes.entries)
     ranges.push_back(entry.range);
-  for (const FunctionTable functions(object); const FunctionTable::Entry &entry : functions.entries)
+  for (const FunctionTable::Entry &entry : pdata.entries)
     ranges.push_back(entry.range);
   std::ranges::sort(ranges);
   ranges.erase(std::unique(ranges.begin(), ranges.end()), ranges.end());
   return ranges;
 }
 
-PlanTable readCompilerPlans(const ImageFile &image) {
+PlanTable readFde(const FdeIndex::Entry &entry, const Architecture &abi) {
   PlanTable table;
-  const RowReader reader(image.architecture);
-  const auto addFunction = [&](const dwarf::FDE &fde, AddressRange range) {
-    Function &function = table.functions.emplace_back(Function{.range = range});
-    const auto addRow = [&](Address offset, Rule rule) {
-      function.rows.push_back({range.start + offset, 0, std::uint32_t(table.rules.size())});
-      table.rules.push_back(std::move(rule));
-    };
-    const auto rows = rowsOf(fde);
-    if (!rows || rows->size() == 0 || (*rows)[0].getAddress() != fde.getInitialLocation())
-      return addRow(0, Rule::unknownBecause(Reason::Inexpressible));
-    for (const dwarf::UnwindRow &row : *rows)
-      addRow(row.getAddress() - fde.getInitialLocation(),
-             reader.readPlain(row, *fde.getLinkedCIE()));
-  };
-  const FdeIndex index(*image.object);
-  for (const FdeIndex::Entry &entry : index.entries)
-    addFunction(*entry.fde, entry.range);
+  addFde(entry, abi, table);
+  return table;
+}
+
+PlanTable readCompilerPlans(const ImageFile &image, const FdeIndex &fdes) {
+  PlanTable table;
+  for (const FdeIndex::Entry &entry : fdes.entries)
+    addFde(entry, image.architecture, table);
   addFunctionTable(image, table);
   const auto overlaps = [](const Function &a, const Function &b) {
     return b.range.start < a.range.end;

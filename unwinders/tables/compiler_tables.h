@@ -4,15 +4,18 @@
 #include "disasm/formats/image_file.h"
 #include "unwinders/plans/plan_table.h"
 #include "unwinders/tables/fde_index.h"
+#include "unwinders/tables/function_table.h"
 
 namespace clew {
 
-/// The range of each FDE that covers code, sorted. A damaged table counts as far as it can be read.
-std::vector<AddressRange> readCompilerCoverage(const llvm::object::ObjectFile &object);
+/// The range of each FDE and of each entry in `.pdata`, sorted.
+std::vector<AddressRange> coverageOf(const FdeIndex &fdes, const FunctionTable &pdata);
 
-/// The same FDEs as nameless functions with rows. A row that needs an expression is unknown, for
-/// the reason Inexpressible.
-PlanTable readCompilerPlans(const ImageFile &image);
+/// An FDE as a nameless function with rows. A row that needs an expression is unknown, for the
+/// reason Inexpressible.
+PlanTable readFde(const FdeIndex::Entry &entry, const Architecture &abi);
+/// The same for all the entries of an image.
+PlanTable readCompilerPlans(const ImageFile &image, const FdeIndex &fdes);
 
 /// All that an FDE says of an address, with its expressions.
 Rule ruleOfFde(const FdeIndex::Entry &entry, Address address, const Architecture &abi);

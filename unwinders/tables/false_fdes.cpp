@@ -3,43 +3,52 @@
 #include "disasm/isa/microcontroller.h"
 
 #include <llvm/BinaryFormat/Dwarf.h>
-#include <llvm/Support/Endian.h>
+#include <llvm/Support/DataExtractor.h>
 
 namespace clew {
 
 namespace {
 
-using namespace llvm::support::endian;
+/// The length and the CIE are a word each. The start and the size follow.
+constexpr std::size_t startOffset = 8;
 
-/// The length, the CIE, the start and the size are a word each.
-constexpr std::size_t headerSize = 16;
+std::size_t fdeHeaderSize(const Image &image) {
+  return startOffset + (std::size_t{2} * image.architecture.pointerSize);
+}
 
 } // namespace
 
-void forEachFde(Bytes &debugFrame, FdeVisitor visit) {
-  for (llvm::MutableArrayRef rest(debugFrame); rest.size() >= headerSize;) {
-    const std::uint64_t size = std::uint64_t{read32le(rest.data())} + 4;
+void forEachFde(const Image &image, Bytes &debugFrame, FdeVisitor visit) {
+  for (llvm::MutableArrayRef rest(debugFrame); rest.size() >= fdeHeaderSize(image);) {
+    const llvm::DataExtractor header(rest, !image.isBigEndian, image.architecture.pointerSize);
+    std::uint64_t at = 0;
+    const std::uint64_t size = std::uint64_t{header.getU32(&at)} + 4;
     if (size > rest.size())
       return;
-    const Address start = read32le(&rest[8]) & ~1U;
-    if (size >= headerSize && read32le(&rest[4]) != llvm::dwarf::DW_CIE_ID)
-      visit(rest.take_front(size), {start, start + read32le(&rest[12])});
+    if (size >= fdeHeaderSize(image) && header.getU32(&at) != llvm::dwarf::DW_CIE_ID) {
+      const Address start = image.architecture.codeAddress(header.getAddress(&at)).address;
+      visit(rest.take_front(size), {start, start + header.getAddress(&at)});
+    }
     rest = rest.drop_front(size);
   }
 }
 
 void disarm(const Image &image, llvm::MutableArrayRef<std::uint8_t> fde) {
-  write32le(&fde[8], image.architecture.microcontroller->tokens.start);
-  write32le(&fde[12], 0);
+  const Microcontroller *chip = image.architecture.microcontroller;
+  ByteWriter range({image.architecture.pointerSize, image.isBigEndian});
+  range.pointer(chip ? chip->tokens.start : 0);
+  range.pointer(0);
+  std::ranges::copy(range.take(), &fde[startOffset]);
 }
 
-void disarmFalseFdes(const Image &image, Bytes &debugFrame) {
+void disarmFalseFdes(const Image &image, const PlanTable &plans, Bytes &debugFrame) {
   const auto isNop = [](std::uint8_t byte) { return byte == llvm::dwarf::DW_CFA_nop; };
-  if (image.architecture.microcontroller)
-    forEachFde(debugFrame, [&](llvm::MutableArrayRef<std::uint8_t> fde, AddressRange range) {
-      if (range.start == 0 || llvm::all_of(fde.drop_front(headerSize), isNop))
-        disarm(image, fde);
-    });
+  forEachFde(image, debugFrame, [&](llvm::MutableArrayRef<std::uint8_t> fde, AddressRange range) {
+    const bool isVoid =
+        range.start == 0 || llvm::all_of(fde.drop_front(fdeHeaderSize(image)), isNop);
+    if (plans.functionAt(range.start) || (image.architecture.microcontroller && isVoid))
+      disarm(image, fde);
+  });
 }
 
 } // namespace clew

@@ -68,11 +68,23 @@ struct FdeIndex::Table {
   std::optional<llvm::DWARFDebugFrame> frames;
 };
 
-FdeIndex::FdeIndex(const ObjectFile &object) {
+FdeIndex::FdeIndex(llvm::ArrayRef<const ObjectFile *> objects) {
+  for (const ObjectFile *object : objects)
+    if (object)
+      add(*object);
+  std::ranges::stable_sort(entries, {}, [](const Entry &entry) {
+    return std::pair(entry.range.start, !entry.isEhFrame);
+  });
+}
+
+void FdeIndex::add(const ObjectFile &object) {
   std::vector<AddressRange> code;
-  for (const SectionRef &section : object.sections())
+  bool hasGo = false;
+  for (const SectionRef &section : object.sections()) {
     if (section.isText())
       code.push_back({section.getAddress(), section.getAddress() + section.getSize()});
+    hasGo |= llvm::expectedToOptional(section.getName()) == ".go.buildinfo";
+  }
   code = merged(std::move(code));
   const Address mask = llvm::maxUIntN(8 * object.getBytesInAddress());
   const llvm::Triple triple = object.makeTriple();
@@ -106,12 +118,9 @@ FdeIndex::FdeIndex(const ObjectFile &object) {
           llvm::any_of(
               code,
               [&](AddressRange each) { return each.contains(start) && range.end <= each.end; }))
-        entries.push_back({range, fde, name == "eh_frame"});
+        entries.push_back({range, fde, name == "eh_frame", hasGo && name != "eh_frame"});
     }
   }
-  std::ranges::sort(entries, {}, [](const Entry &entry) {
-    return std::tuple(entry.range.start, !entry.isEhFrame, entry.fde->getOffset());
-  });
 }
 
 FdeIndex::~FdeIndex() = default;

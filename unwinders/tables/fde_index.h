@@ -3,6 +3,8 @@
 
 #include "disasm/support/address.h"
 
+#include <llvm/ADT/ArrayRef.h>
+
 #include <memory>
 
 namespace llvm::dwarf {
@@ -20,10 +22,13 @@ public:
     AddressRange range;
     const llvm::dwarf::FDE *fde = nullptr;
     bool isEhFrame = false;
+    /// Go has no callee-saved registers, and its runtime makes up return addresses.
+    bool isGo = false;
   };
 
-  /// Points into `object`. A damaged table counts as far as it can be read.
-  explicit FdeIndex(const llvm::object::ObjectFile &object);
+  /// Points into `objects`: a module, and perhaps its debug file. Null ones are passed over. A
+  /// damaged table counts as far as it can be read.
+  explicit FdeIndex(llvm::ArrayRef<const llvm::object::ObjectFile *> objects);
   ~FdeIndex();
 
   const Entry *find(Address address) const;
@@ -33,6 +38,8 @@ public:
 
 private:
   struct Table;
+  void add(const llvm::object::ObjectFile &object);
+
   std::vector<std::unique_ptr<Table>> tables;
 };
 

@@ -116,6 +116,59 @@ bool ProcessCode::isAfterCall(CodeAddress address) {
          process.mayBeCode(frame.inside()) && followsCall(process, address);
 }
 
+ModuleAddress ProcessCode::locate(FrameAddress frame) {
+  const LoadedModule *loaded = process.moduleAt(frame.inside());
+  if (!loaded || !open(*loaded).module)
+    return {frame.pc};
+  return {frame.pc, &*open(*loaded).module, frame.pc - process.wrapped(frame.pc - loaded->bias)};
+}
+
+/// Thunks are passed through, unless they are not bound yet.
+std::optional<Address> ProcessCode::functionEnteredBy(const ModuleAddress &returnAddress,
+                                                      Mode mode) {
+  constexpr unsigned maxThunks = 8;
+  std::optional<CodeAddress> target = directCallBefore(returnAddress, mode);
+  for (unsigned count = 0; target && count < maxThunks; ++count) {
+    const ModuleAddress start = locate({target->address});
+    if (!start.module || !start.module->image().isCode(start.inFile()))
+      return std::nullopt;
+    const std::optional<Thunk> thunk =
+        start.module->recognizer().at({start.inFile(), target->mode});
+    if (!thunk)
+      return start.module->image().regionAt(start.inFile())->holdsStubs()
+                 ? std::nullopt
+                 : std::optional(target->address);
+    const std::optional<Address> bound = thunk->slot && thunk->kind != Thunk::Kind::Lazy
+                                             ? process.readPointer(*thunk->slot + start.bias)
+                                             : std::nullopt;
+    target = bound ? std::optional(process.architecture.codeAddress(*bound)) : std::nullopt;
+    if (thunk->target)
+      target = CodeAddress{thunk->target->address + start.bias, thunk->target->mode};
+  }
+  return std::nullopt;
+}
+
+const ProcessCode::CheckedCall &ProcessCode::checkCall(CodeAddress returnAddress, Address callee) {
+  const auto [known, isNew] = calls.try_emplace({returnAddress, callee});
+  CheckedCall &checked = known->second;
+  if (!isNew)
+    return checked;
+  const ModuleAddress caller = locate({returnAddress.address, /*isReturnAddress=*/true});
+  const ModuleAddress below = locate({callee});
+  if (!caller.module || !below.module || !below.module->image().isCode(below.inFile()))
+    return checked;
+  checked.leadsElsewhere = clew::callLeadsElsewhere(process, caller, returnAddress.mode, below);
+  const std::optional<Address> entered = functionEnteredBy(caller, returnAddress.mode);
+  const std::optional<AddressRange> function =
+      entered ? below.module->functionAround(below.inFile()) : std::nullopt;
+  if (function && !function->contains(*entered - below.bias) && isInWholeFunction(below) &&
+      !llvm::StringRef(placeOf(callee).source.function).contains(".cold") &&
+      !below.module->image().regionAt(below.inFile())->holdsStubs() &&
+      !below.module->recognizer().at({function->start, below.module->modeAt(function->start)}))
+    checked.skipped = entered;
+  return checked;
+}
+
 const CodePlace &ProcessCode::placeOf(Address address) {
   const auto [position, isNew] = places.try_emplace(address);
   CodePlace &place = position->second;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "unwinders/analysis/memory/frame_site.h"
+#include "unwinders/module/return_address.h"
 #include "unwinders/walker/step.h"
 #include "unwinders/walker/symbolizer.h"
 
@@ -17,6 +18,12 @@ public:
   const Step &fromInterrupted(const RegisterValues &registers, bool isModeKnown) override;
   const Step *fromReturn(CodeAddress returnAddress) override;
   bool isAfterCall(CodeAddress address) override;
+  bool callLeadsElsewhere(CodeAddress returnAddress, Address callee) override {
+    return checkCall(returnAddress, callee).leadsElsewhere;
+  }
+  std::optional<Address> skippedBy(CodeAddress returnAddress, Address callee) override {
+    return checkCall(returnAddress, callee).skipped;
+  }
   bool isFunctionStart(Address address) override {
     return placeOf(address).functionStart == address;
   }
@@ -34,6 +41,14 @@ private:
     Ending ending;
   };
 
+  struct CheckedCall {
+    bool leadsElsewhere = false;
+    std::optional<Address> skipped;
+  };
+
+  ModuleAddress locate(FrameAddress frame);
+  const CheckedCall &checkCall(CodeAddress returnAddress, Address callee);
+  std::optional<Address> functionEnteredBy(const ModuleAddress &returnAddress, Mode mode);
   OpenModule &open(const LoadedModule &loaded);
   bool isReadable(Address address) const { return process.readInteger(address, 1).has_value(); }
   Step findStep(FrameSite site);
@@ -43,6 +58,7 @@ private:
   std::map<const LoadedModule *, OpenModule> modules;
   std::deque<Step> interrupted;
   std::map<CodeAddress, std::optional<Step>> returns;
+  std::map<std::pair<CodeAddress, Address>, CheckedCall> calls;
   std::map<Address, CodePlace> places;
 };
 

@@ -41,6 +41,11 @@ Backtrace stackOf(const StoppedThread &thread, const Process &process, ProcessCo
   return options.recorded ? *options.recorded : walk(process, code, thread.registers, options.scan);
 }
 
+std::string nameOfSkipped(const StackFrame &frame, ProcessCode &code) {
+  const std::string &name = code.placeOf(*frame.skipped).source.function;
+  return name.empty() ? hex(*frame.skipped) : name;
+}
+
 class TextReport {
 public:
   TextReport(const Process &process, ProcessCode &code, llvm::raw_ostream &out)
@@ -72,6 +77,8 @@ private:
   }
 
   void frame(std::size_t index, const StackFrame &frame) {
+    if (frame.skipped)
+      out << "      by a tail call from " << printable(nameOfSkipped(frame, code)) << "\n";
     const CodePlace &place = code.placeOf(frame.inside());
     out << "  " << llvm::left_justify("#" + std::to_string(index), 3) << " "
         << llvm::format_hex(frame.pc, 2 + (2 * process.architecture.pointerSize));
@@ -162,6 +169,8 @@ private:
     source(place.source);
     if (place.functionStart)
       text("function_offset", hex(frame.pc - *place.functionStart));
+    if (frame.skipped)
+      text("skipped", nameOfSkipped(frame, code));
     if (!place.inlined.empty())
       list("inlined", place.inlined, [&](const SourceLine &call) { source(call); });
   }

@@ -69,6 +69,14 @@ public:
   virtual const Step *fromReturn(CodeAddress returnAddress) = 0;
   /// False also where the code cannot be read.
   virtual bool isAfterCall(CodeAddress address) = 0;
+  /// Whether the call before `returnAddress` provably cannot have led to the code at `callee`.
+  virtual bool callLeadsElsewhere(CodeAddress /*returnAddress*/, Address /*callee*/) {
+    return false;
+  }
+  /// The function that this call entered, if that has since left by a tail call.
+  virtual std::optional<Address> skippedBy(CodeAddress /*returnAddress*/, Address /*callee*/) {
+    return std::nullopt;
+  }
   virtual bool isFunctionStart(Address /*address*/) { return false; }
 };
 

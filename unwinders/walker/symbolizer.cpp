@@ -81,8 +81,7 @@ CodePlace Symbolizer::placeOf(Address address) {
     // Only in a program can the analysis find a better name, which is `main`.
     nameByStart(entry->range.start);
   } else if (auto plans = module.plans(); !llvm::errorToBool(plans.takeError())) {
-    if (const Function *function =
-            entry ? plans->compilerFunctionAt(address) : plans->functionAt(address))
+    if (const Function *function = plans->anyFunctionAt(address))
       name(function->name, function->range.start);
   }
   addSourceLines(address, place);

@@ -131,12 +131,20 @@ std::optional<Ending> Walker::advance() {
         "the return address " + hex(*returnAddress) +
             (process.mayBeCode(caller.pc.address) ? " does not follow a call" : " is not in code") +
             "; the stack may be smashed"};
+  const Address callee = frames.back().inside();
+  const bool isCall = !rule.isSignalFrame && !next->rule.isSignalFrame;
+  if (isCall && finder.callLeadsElsewhere(caller.pc, callee))
+    return Ending{keyword(Reason::FalseReturn),
+                  "the call before the return address " + hex(*returnAddress) +
+                      " cannot have led to this frame; the stack may be smashed"};
   const Address sp = caller.get(abi.stackPointer).value_or(0);
   if (sp <= frames.back().sp && !turningPoints.emplace(caller.pc.address, sp).second)
     return Ending{"cycle", "the next frame is one that came before; the stack may be smashed"};
   const bool isSignal = rule.isSignalFrame && step->method != Method::ExceptionFrame;
   enter(caller, *next, isSignal ? Way{Method::SignalFrame} : Way{step->method, step->basis},
         rule.isSignalFrame);
+  if (isCall)
+    frames.back().skipped = finder.skippedBy(caller.pc, callee);
   return std::nullopt;
 }
 

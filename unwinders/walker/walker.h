@@ -15,6 +15,8 @@ struct StackFrame : FrameAddress {
   bool isSignalTrampoline = false;
   /// Whether it was found by scanning, or from a frame that was.
   bool isGuess = false;
+  /// The function that its call entered, if that went on to the frame below by a tail call.
+  std::optional<Address> skipped;
 };
 
 struct Backtrace {

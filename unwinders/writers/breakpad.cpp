@@ -3,7 +3,6 @@
 #include "disasm/formats/pe/pe_file.h"
 #include "disasm/support/text.h"
 #include "unwinders/analysis/recover.h"
-#include "unwinders/tables/compiler_tables.h"
 
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/Support/Path.h>
@@ -143,7 +142,9 @@ private:
 llvm::Error writeBreakpad(const Module &files, llvm::StringRef name, llvm::raw_ostream &out) {
   const ImageFile &image = files.image();
   // The analysis also takes the functions whose CFI needs more of DWARF than postfix has.
-  PlanTable compiler = readCompilerPlans(image);
+  PlanTable compiler;
+  if (llvm::Error error = files.compilerPlans().moveInto(compiler))
+    return error;
   std::erase_if(compiler.functions, [&](const Function &function) {
     return llvm::any_of(function.rows, [&](const Row &row) {
       return compiler.rules[row.rule].unknown == Reason::Inexpressible;

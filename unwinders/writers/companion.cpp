@@ -87,7 +87,7 @@ llvm::Expected<Bytes> writeCompanion(const Module &files, const PlanTable &plans
   if (!ownFrames)
     return ownFrames.takeError();
   auto frames = std::async([&] {
-    disarmFalseFdes(image, *ownFrames);
+    disarmFalseFdes(image, plans, *ownFrames);
     std::vector<FrameDescription> ours = describeFrames(pieces, plans);
     dropFramesBelowTasks(image, plans, ours, *ownFrames);
     return encodeDebugFrame(image.architecture, image.isBigEndian, ours, std::move(*ownFrames));
@@ -97,7 +97,7 @@ llvm::Expected<Bytes> writeCompanion(const Module &files, const PlanTable &plans
   const bool describesAll = image.isPe() || lldbPrefersEmulation(image.object->makeTriple());
   std::vector<CodePiece> misfits;
   if (!describesAll)
-    misfits = withFalseFramePointers(image, pieces);
+    misfits = withFalseFramePointers(image, plans, pieces);
   companion.setSection(".debug_frame", frames.get());
 
   if (describesAll || !misfits.empty())

@@ -32,8 +32,7 @@ llvm::Expected<CacheEntry> obtainCompanion(const Module &module, CompanionKind k
   auto companion = plans ? writeCompanionOfKind(kind, module, *plans) : plans.takeError();
   if (!companion)
     return companion.takeError();
-  return Cache::shared().store(key, std::move(*companion),
-                               {plans->coverage, plans->functions.size()});
+  return Cache::shared().store(key, std::move(*companion), PlanSummary::of(*plans));
 }
 
 } // namespace clew

@@ -33,16 +33,20 @@ bool misuses(const Function &function, Decoder &decoder, const Architecture &abi
 
 } // namespace
 
-std::vector<CodePiece> withFalseFramePointers(const Image &image,
+std::vector<CodePiece> withFalseFramePointers(const Image &image, const PlanTable &plans,
                                               llvm::ArrayRef<CodePiece> pieces) {
   const Architecture &abi = image.architecture;
   std::vector<CodePiece> found;
   if (abi.hasLinkRegister())
     return found;
   Decoder decoder(image);
+  const auto endsStack = [&](const Row &row) {
+    return plans.rules[row.rule].unknown == Reason::FalseReturn;
+  };
   for (const llvm::ArrayRef<CodePiece> symbol : groupBySymbol(pieces))
     if (const Function *function = symbol.front().function;
-        function && !symbol.front().hasCompilerCfi && misuses(*function, decoder, abi))
+        function && !symbol.front().hasCompilerCfi &&
+        (misuses(*function, decoder, abi) || llvm::any_of(function->rows, endsStack)))
       llvm::append_range(found, symbol);
   return found;
 }

@@ -6,7 +6,9 @@
 
 namespace clew {
 
-/// The pieces of the functions that open so, and then use that register for something else.
-std::vector<CodePiece> withFalseFramePointers(const Image &image, llvm::ArrayRef<CodePiece> pieces);
+/// The pieces of the functions that open so, and then use that register for something else. Also
+/// those in which a stack is to end, whatever they open with.
+std::vector<CodePiece> withFalseFramePointers(const Image &image, const PlanTable &plans,
+                                              llvm::ArrayRef<CodePiece> pieces);
 
 } // namespace clew

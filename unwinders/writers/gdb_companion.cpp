@@ -118,7 +118,7 @@ llvm::Expected<Bytes> writeGdbStubEraser(const Module &files, const PlanTable &p
 
 std::vector<AddressRange> settledCodeIn(const ElfFile &companion) {
   const ElfSection *section = companion.findSection(settledSection);
-  return section ? rangesIn(llvm::toStringRef(section->contents)) : std::vector<AddressRange>();
+  return section ? valuesIn(llvm::toStringRef(section->contents)) : std::vector<AddressRange>();
 }
 
 ElfFile emptyGdbCompanion(const Module &host, Address hostBias) {

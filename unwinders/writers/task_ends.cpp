@@ -32,21 +32,22 @@ void dropFramesBelowTasks(const Image &image, const PlanTable &plans,
 
   // One of the compiler's entries gives way to a copy with that row added.
   ByteWriter copies({image.architecture.pointerSize, image.isBigEndian});
-  forEachFde(compilerFrames, [&](llvm::MutableArrayRef<std::uint8_t> fde, AddressRange range) {
-    if (range.size() < 2 || !std::ranges::binary_search(starts, range.end) ||
-        callBefore(decoder, range.end))
-      return;
-    const std::size_t record = copies.beginRecord();
-    copies.append(fde.drop_front(4));
-    copies.u8(llvm::dwarf::DW_CFA_set_loc);
-    copies.pointer(range.end - 1);
-    copies.u8(llvm::dwarf::DW_CFA_def_cfa);
-    copies.uleb(image.architecture.registers[noFrame.cfa.base].dwarfNumber);
-    copies.uleb(noFrame.cfa.offset);
-    copies.padTo(image.architecture.pointerSize);
-    copies.endRecord(record);
-    disarm(image, fde);
-  });
+  forEachFde(image, compilerFrames,
+             [&](llvm::MutableArrayRef<std::uint8_t> fde, AddressRange range) {
+               if (range.size() < 2 || !std::ranges::binary_search(starts, range.end) ||
+                   callBefore(decoder, range.end))
+                 return;
+               const std::size_t record = copies.beginRecord();
+               copies.append(fde.drop_front(4));
+               copies.u8(llvm::dwarf::DW_CFA_set_loc);
+               copies.pointer(range.end - 1);
+               copies.u8(llvm::dwarf::DW_CFA_def_cfa);
+               copies.uleb(image.architecture.registers[noFrame.cfa.base].dwarfNumber);
+               copies.uleb(noFrame.cfa.offset);
+               copies.padTo(image.architecture.pointerSize);
+               copies.endRecord(record);
+               disarm(image, fde);
+             });
   llvm::append_range(compilerFrames, copies.take());
 }
 

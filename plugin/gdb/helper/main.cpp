@@ -139,9 +139,10 @@ int stopSummary(const fs::path &folder) {
   if (now.hasFailed || now.layout != readAll(std::ifstream(folder / layoutFile)))
     return failed;
 
-  const std::vector<AddressRange> settled = rangesIn(readAll(std::ifstream(folder / settledFile)));
+  const std::vector<AddressRange> settled = valuesIn(readAll(std::ifstream(folder / settledFile)));
+  const auto checked = valuesIn<CheckedFrame>(readAll(std::ifstream(folder / checkedFile)));
   for (std::size_t frame = 0; frame < now.frames.size(); ++frame)
-    if (!holds(settled, now.placeOf(frame)))
+    if (!holds(settled, now.placeOf(frame)) || !now.isChecked(frame, checked))
       return failed;
   return 0;
 }

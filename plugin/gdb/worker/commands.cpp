@@ -175,8 +175,9 @@ llvm::Error show(Session &session, const Request &request, Output output) {
 
 /// A new symbol file makes GDB 13.1 forget which of a breakpoint's locations it is at, and warn of
 /// that after every command until the process runs on.
-bool isWorthWarnings(const Session &session) {
-  return !session.report.isAtOneOfSeveral || session.lacksPlansForStack();
+bool isWorthWarnings(Session &session) {
+  return !session.report.isAtOneOfSeveral || session.lacksPlansForStack() ||
+         session.hasWrongTableOnStack();
 }
 
 llvm::Error turn(Session &session, bool isOn, unsigned frames) {
@@ -189,7 +190,7 @@ llvm::Error turn(Session &session, bool isOn, unsigned frames) {
 
 } // namespace
 
-bool mustPutOff(const Session &session, const Request &request) {
+bool mustPutOff(Session &session, const Request &request) {
   return request.name == "stop" && (!isWorthWarnings(session) || (session.report.isAtOneOfSeveral &&
                                                                   !servesFrontEnd(session.folder)));
 }

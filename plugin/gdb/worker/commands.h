@@ -20,7 +20,7 @@ struct Request {
 };
 
 /// Whether the work of a stop is to wait for the first command that needs it.
-bool mustPutOff(const Session &session, const Request &request);
+bool mustPutOff(Session &session, const Request &request);
 
 /// What is to be printed or done goes into the session's script.
 llvm::Error serve(Session &session, const Request &request);

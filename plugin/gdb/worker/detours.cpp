@@ -116,7 +116,7 @@ const Function *Detours::functionAt(Address address) {
   if (const Function *function = recovered ? recovered->functionAt(address) : nullptr)
     return function;
   if (!compilers)
-    compilers = readCompilerPlans(program.image());
+    compilers = readCompilerPlans(program.image(), program.fdes());
   return compilers->functionAt(address);
 }
 

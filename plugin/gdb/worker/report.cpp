@@ -112,6 +112,10 @@ void readBreakpoints(llvm::StringRef text, Report &report) {
 
 } // namespace
 
+bool ListedModule::isVdso() const {
+  return path.starts_with("system-supplied DSO") || path == "shared object read from target memory";
+}
+
 bool ListedModule::contains(Address address) const {
   return llvm::any_of(
       sections, [&](const ListedSection &section) { return section.range.contains(address); });
@@ -166,7 +170,12 @@ Report Report::parse(std::string_view text) {
     report.modules.front().debugPath = symbols;
   report.symbolFile = symbols;
 
-  readSectionless(takeUntil(text, partSeparator), report.modules);
+  const llvm::StringRef libraries = takeUntil(text, partSeparator);
+  readSectionless(libraries, report.modules);
+  const std::string rows = libraries.str() + "\n";
+  for (const std::string &path : report.objectFiles)
+    if (llvm::StringRef(rows).contains(" " + path + "\n"))
+      report.libraries.push_back(path);
   report.thread = takeUntil(text, partSeparator);
   report.displays = readDisplays(takeUntil(text, partSeparator));
   readBreakpoints(text, report);

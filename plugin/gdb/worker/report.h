@@ -27,6 +27,8 @@ struct ListedModule {
   std::optional<Address> entry;
   std::optional<Address> base;
 
+  /// GDB reads that from memory itself.
+  bool isVdso() const;
   bool contains(Address address) const;
   /// From its first section to its last. Empty if none is listed.
   AddressRange extent() const;
@@ -62,6 +64,8 @@ struct Report {
   std::vector<ListedModule> modules;
   /// The path of every file that GDB has symbols from.
   std::vector<std::string> objectFiles;
+  /// The shared libraries among those.
+  std::vector<std::string> libraries;
   /// Whether the thread stopped at a breakpoint that has several locations.
   bool isAtOneOfSeveral = false;
 };

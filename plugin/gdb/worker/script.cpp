@@ -41,8 +41,27 @@ void Script::removeSymbolFile(llvm::StringRef path) {
   quiet += "remove-symbol-file " + asArgument(path) + "\n";
 }
 
-void Script::reloadSymbols(llvm::StringRef path) {
-  quiet += "symbol-file " + asArgument(path) + "\n";
+void Script::reloadSymbols(llvm::StringRef path, Address bias) {
+  quiet += "with auto-solib-add off -- symbol-file " + asArgument(path) +
+           (bias == 0 ? "" : " -o " + hex(bias)) + "\n";
+}
+
+void Script::forgetLibraries() { quiet += "nosharedlibrary\n"; }
+
+void Script::readLibraries(llvm::ArrayRef<std::string> paths, std::optional<Address> vdso) {
+  // Any change of the search path makes GDB watch the loader anew.
+  quiet += "with auto-solib-add off -- with solib-search-path / -- echo\n";
+  std::vector<std::string> patterns;
+  for (const llvm::StringRef path : paths) {
+    std::string &pattern = patterns.emplace_back("^");
+    for (const char byte : path)
+      pattern += llvm::isAlnum(byte) || byte == '/' ? byte : '.';
+    pattern += '$';
+  }
+  if (!patterns.empty())
+    quiet += attempt + "sharedlibrary " + llvm::join(patterns, "\\|") + "\n";
+  if (vdso)
+    quiet += attempt + "add-symbol-file-from-memory " + hex(*vdso) + "\n";
 }
 
 void Script::restore(llvm::ArrayRef<Display> displays) {

@@ -21,8 +21,11 @@ public:
   void addSymbolFile(llvm::StringRef name, Address bias);
   void removeSymbolFile(llvm::StringRef path);
   /// Reads the program's symbols again, which puts them behind all other symbol files.
-  void reloadSymbols(llvm::StringRef path);
-  /// Makes the displays again, which each of the last two commands clears.
+  void reloadSymbols(llvm::StringRef path, Address bias);
+  /// The same for libraries, in two steps. GDB drops the vDSO with them.
+  void forgetLibraries();
+  void readLibraries(llvm::ArrayRef<std::string> paths, std::optional<Address> vdso);
+  /// Makes the displays again, which GDB clears whenever a symbol file goes.
   void restore(llvm::ArrayRef<Display> displays);
   void set(llvm::StringRef variable, Address value);
   /// Copies a file from the remote machine, if it can.
@@ -40,6 +43,7 @@ public:
   /// Has the worker run again, on a new report.
   void work(llvm::StringRef request, unsigned frames, std::uint64_t number);
 
+  void askForAnotherRound() { quiet += "echo\n"; }
   /// Whether the next report will have more to tell.
   bool needsAnotherRound() const { return !quiet.empty(); }
   llvm::Error write() const;

@@ -84,6 +84,20 @@ void Session::wantModule(const Objfile &module) {
     symbolFiles.keepLast(record->companion, module.listed.isProgram);
 }
 
+llvm::Error Session::followReplaced(const Objfile &module) {
+  const ModuleRecord &record = *recordOf(module);
+  if (module.listed.isProgram || (!record.isForeign && record.mappedPath.empty()))
+    return llvm::Error::success();
+  symbolFiles.disown(module.listed);
+  if (record.companion.empty())
+    return llvm::Error::success();
+  const std::string name = Tracker::nameFor(Kind::Original, module, record).text();
+  symbolFiles.want(name, record.bias);
+  return symbolFiles.has(name)
+             ? llvm::Error::success()
+             : llvm::errorCodeToError(fs::copy_file(record.mappedPath, folder + "/" + name));
+}
+
 void Session::evictStale() {
   std::set<std::string> owners;
   for (const Objfile &module : modules)
@@ -100,17 +114,20 @@ void Session::evictStale() {
                         }) ||
            (name.kind != Kind::Loose && llvm::any_of(report.stopSummary.frames, hasFrame));
   };
-  for (const Kind kind :
-       {Kind::Objfile, Kind::StubMarks, Kind::StubEraser, Kind::Patch, Kind::Detours, Kind::Loose})
+  for (const Kind kind : {Kind::Objfile, Kind::StubMarks, Kind::StubEraser, Kind::Patch,
+                          Kind::Detours, Kind::Loose, Kind::Correction, Kind::End, Kind::Original})
     for (const CompanionName &name : symbolFiles.all(kind))
       if (!state.isOn || (!owners.contains(name.owner) && isInTheWay(name)))
         symbolFiles.evict(name.text());
+      else if (kind == Kind::Correction && owners.contains(name.owner))
+        symbolFiles.want(name.text(), 0);
 }
 
 llvm::Error Session::follow(unsigned frames, std::uint64_t round) {
   std::vector<AddressRange> settled;
   if (!state.isOn) {
     settled = {{0, ~Address{0}}};
+    checked = {{settled.front(), CheckedFrame::anyCaller}};
     showTrampolines();
   } else if (!inquiry.isPending()) {
     for (Objfile &module : modules) {
@@ -118,6 +135,8 @@ llvm::Error Session::follow(unsigned frames, std::uint64_t round) {
         return error;
       llvm::append_range(settled, tracker.settledBy(module));
       wantModule(module);
+      if (llvm::Error error = followReplaced(module))
+        return error;
     }
   }
   settled = merged(std::move(settled));
@@ -127,6 +146,9 @@ llvm::Error Session::follow(unsigned frames, std::uint64_t round) {
   const auto isSteady = [&] { return !script.needsAnotherRound() && symbolFiles.isComplete(); };
   if (state.isOn && isSteady())
     if (llvm::Error error = followExceptions(settled, frames > framesAtStop))
+      return error;
+  if (state.isOn && isSteady())
+    if (llvm::Error error = checkFrames())
       return error;
   if (state.isOn && isSteady())
     if (llvm::Error error = followFrames(settled))
@@ -139,6 +161,8 @@ llvm::Error Session::follow(unsigned frames, std::uint64_t round) {
   }
   script.set(hasStubs, state.isOn);
   if (llvm::Error error = replaceFile(folder + "/" + settledFile, bytesOf(settled)))
+    return error;
+  if (llvm::Error error = replaceFile(folder + "/" + checkedFile, bytesOf(checked)))
     return error;
   return replaceFile(folder + "/" + layoutFile, report.stopSummary.layout);
 }
@@ -172,6 +196,9 @@ void Session::prepareStep() {
 
 void Session::leave() {
   showTrampolines();
+  for (const Kind kind : {Kind::End, Kind::Original})
+    for (const CompanionName &name : symbolFiles.all(kind))
+      symbolFiles.evict(name.text());
   for (const Objfile &module : modules) {
     const ModuleRecord *record = recordOf(module);
     if (!record || record->companion.empty())

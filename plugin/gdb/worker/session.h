@@ -3,6 +3,7 @@
 
 #include "plugin/gdb/worker/loose_code.h"
 #include "plugin/gdb/worker/tracker.h"
+#include "unwinders/module/return_address.h"
 
 namespace clew::gdb {
 
@@ -23,6 +24,8 @@ public:
   /// Saves the state and writes the script.
   llvm::Error finish() const;
 
+  /// Whether a frame is under a table that is wrong there.
+  bool hasWrongTableOnStack();
   /// Whether a frame has neither the compiler's CFI nor its module's companion.
   bool lacksPlansForStack() const;
   /// Null if the module has not been seen.
@@ -46,6 +49,18 @@ private:
   void evictStale();
   /// Adds the detours that the stack needs. `mayAdvise` if the user is about to look at it.
   llvm::Error followExceptions(std::vector<AddressRange> &settled, bool mayAdvise);
+  /// Gives a library whose file was replaced the symbols of the build that runs, or none.
+  llvm::Error followReplaced(const Objfile &module);
+  // session_checks.cpp
+  /// Overrules the tables that are wrong for this stack, and ends it at a false return address.
+  llvm::Error checkFrames();
+  /// These return whether GDB's frames hold as they are.
+  llvm::Expected<bool> checkTable(std::size_t frame);
+  llvm::Expected<bool> checkReturnAddress(std::size_t frame);
+  llvm::Expected<bool> overrule(CompanionName::Kind kind, const Objfile &home,
+                                const PlanTable &plans);
+  ModuleAddress locate(FrameAddress frame);
+  // session_frames.cpp
   /// Adds the companions for frames outside `settled`, as far as this report can be trusted.
   llvm::Error followFrames(std::vector<AddressRange> &settled);
   /// Wants a companion with these plans. Returns whether GDB has one already.
@@ -56,6 +71,8 @@ private:
   void showTrampolines();
 
   SymbolFiles symbolFiles;
+  std::vector<CheckedFrame> checked;
+  std::map<const Objfile *, std::optional<Module>> opened;
 };
 
 } // namespace clew::gdb

@@ -35,6 +35,7 @@ template <class Record, class Visitor> void forEachField(Record &record, Visitor
   field("recovered", record.summary.coverage.recovered);
   field("unknown", record.summary.coverage.unknown);
   field("inferred", record.summary.coverage.inferred);
+  field("corrected", record.summary.coverage.corrected);
   field("functions", record.summary.recoveredFunctions);
   field("isFirmware", record.isFirmware);
   field("handlers", record.detours.handlers);

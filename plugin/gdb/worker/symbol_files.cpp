@@ -10,7 +10,8 @@ namespace {
 
 namespace fs = llvm::sys::fs;
 
-constexpr std::array kindWords{"module", "marks", "eraser", "patch", "detours", "loose"};
+constexpr std::array kindWords{"module", "marks",      "eraser", "patch",   "detours",
+                               "loose",  "correction", "end",    "original"};
 /// Past this many, those that only wait for the displays to go would slow every stop.
 constexpr std::size_t maxUnwanted = 500;
 
@@ -53,8 +54,54 @@ std::vector<CompanionName> SymbolFiles::all(CompanionName::Kind kind) const {
   return found;
 }
 
+bool SymbolFiles::outranks(const std::string &name, const ListedModule &module) const {
+  for (const std::string &path : report.objectFiles) {
+    if (path == module.path || path == module.debugPath)
+      return false;
+    if (has(name) && path == loaded.at(name))
+      return true;
+  }
+  return has(name);
+}
+
+void SymbolFiles::demote(const ListedModule &module, Address bias) {
+  if (module.isProgram)
+    demotesProgram = bias;
+  // GDB looks names up in the same order, and the program's must still come first.
+  demotesLibraries = true;
+}
+
+void SymbolFiles::disown(const ListedModule &library) {
+  disowned.insert(library.path);
+  demotesLibraries |= llvm::is_contained(report.objectFiles, library.path);
+}
+
+bool SymbolFiles::writeDemotions(Script &script) const {
+  std::vector<std::string> kept;
+  std::optional<Address> vdso;
+  bool hasLibraries = false;
+  for (const ListedModule &module : report.modules) {
+    if (module.isVdso()) {
+      vdso = llvm::alignDown(module.extent().start, pageSize);
+    } else if (!module.isProgram && llvm::is_contained(report.libraries, module.path)) {
+      hasLibraries = true;
+      if (!disowned.contains(module.path))
+        kept.push_back(module.path);
+    }
+  }
+  hasLibraries &= demotesLibraries;
+  if (hasLibraries)
+    script.forgetLibraries();
+  if (demotesProgram && !report.symbolFile.empty())
+    script.reloadSymbols(report.symbolFile, *demotesProgram);
+  if (hasLibraries)
+    script.readLibraries(kept, vdso);
+  return hasLibraries || demotesProgram;
+}
+
 bool SymbolFiles::isComplete() const {
-  return llvm::all_of(wanted, [&](const auto &entry) { return has(entry.first); }) &&
+  return !demotesLibraries &&
+         llvm::all_of(wanted, [&](const auto &entry) { return has(entry.first); }) &&
          llvm::none_of(evicted, [&](const std::string &name) { return has(name); });
 }
 
@@ -71,11 +118,12 @@ void SymbolFiles::writeChanges(Script &script, bool tidies) const {
       script.addSymbolFile(name, bias);
   for (const auto &[name, isFirmware] : last) {
     script.addSymbolFile(name, wanted.at(name));
-    if (isFirmware && fs::is_regular_file(report.symbolFile)) {
-      script.reloadSymbols(report.symbolFile);
+    if (isFirmware && !demotesProgram && fs::is_regular_file(report.symbolFile)) {
+      script.reloadSymbols(report.symbolFile, 0);
       clearsDisplays = true;
     }
   }
+  clearsDisplays |= writeDemotions(script);
   if (!clearsDisplays || report.displays.empty())
     return;
   script.restore(report.displays);

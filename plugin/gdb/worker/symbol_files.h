@@ -22,6 +22,12 @@ struct CompanionName {
     Detours,
     /// Plans for code in no module.
     Loose,
+    /// One FDE with its corrections, of a module that is not checked whole.
+    Correction,
+    /// Ends the stack at a false return address.
+    End,
+    /// The build of a library that the process has, where GDB found another on disk.
+    Original,
   };
 
   static std::optional<CompanionName> parse(llvm::StringRef name);
@@ -50,6 +56,12 @@ public:
   /// GDB asks its symbol files in the order that it read them. This one is to come after all that
   /// are added, and so are the program's own symbols if `isFirmware`.
   void keepLast(const std::string &name, bool isFirmware) { last[name] = isFirmware; }
+  /// Whether GDB asks the companion before the module.
+  bool outranks(const std::string &name, const ListedModule &module) const;
+  /// Has GDB read the module again, so that all companions outrank it.
+  void demote(const ListedModule &module, Address bias);
+  /// Has GDB forget the symbols and the CFI of a library, if it has them.
+  void disown(const ListedModule &library);
   /// It must go, whatever that costs.
   void evict(const std::string &name) { evicted.insert(name); }
   /// Whether GDB has all that is wanted so far.
@@ -59,6 +71,9 @@ public:
   void writeChanges(Script &script, bool tidies) const;
 
 private:
+  /// Returns whether it wrote anything.
+  bool writeDemotions(Script &script) const;
+
   const std::string folder;
   const Report &report;
   /// Each with its real path, by which alone GDB removes it.
@@ -66,6 +81,10 @@ private:
   std::map<std::string, Address> wanted;
   std::map<std::string, bool> last;
   std::set<std::string> evicted;
+  /// The bias of the program, if its symbols are to be read again.
+  std::optional<Address> demotesProgram;
+  bool demotesLibraries = false;
+  std::set<std::string> disowned;
 };
 
 } // namespace clew::gdb

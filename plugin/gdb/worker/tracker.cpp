@@ -59,11 +59,10 @@ std::string Tracker::settledPath(const Objfile &module) const {
 }
 
 std::vector<AddressRange> Tracker::settledBy(const Objfile &module) const {
-  // GDB reads the vDSO from memory itself.
-  if (module.listed.path.starts_with("system-supplied DSO"))
+  if (module.listed.isVdso())
     return {module.listed.extent()};
   const auto file = llvm::expectedToOptional(readFile(settledPath(module)));
-  return file ? rangesIn((*file)->getBuffer()) : std::vector<AddressRange>();
+  return file ? valuesIn((*file)->getBuffer()) : std::vector<AddressRange>();
 }
 
 /// A file that is rebuilt while a process runs it is still the old one in that process.

@@ -72,7 +72,8 @@ void readImage(StringRef input) {
   const PlanTable plans = llvm::cantFail(files->recoverPlans());
   orNothing(writeCompanion(*files, plans));
   orNothing((files->image().isPe() ? writePeCompanion : writeGdbCompanion)(*files, plans));
-  orNothing(verify(files->image()));
+  orNothing(verify(files->image(), llvm::cantFail(files->compilerPlans()),
+                   llvm::cantFail(files->wrongFdes())));
   llvm::cantFail(writeBreakpad(*files, "module", llvm::nulls()));
   if (const auto table = orNothing(writeTable(*files)))
     orNothing(embedTable(input, *table));

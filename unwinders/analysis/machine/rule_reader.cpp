@@ -144,6 +144,34 @@ Rule readComputedRule(State state, const VariableDepth &depth, const Architectur
   return rule;
 }
 
+std::optional<State> stateUnder(const Rule &rule, CodeAddress start, const Architecture &abi) {
+  if (!rule.isPlain() || rule.cfa.isIndirect)
+    return std::nullopt;
+  State state = State::atEntry(abi, start);
+  if (abi.entryAddress != noRegister)
+    state.registers[abi.entryAddress] = {};
+  if (rule.isSigned)
+    ++state.registers[abi.signingState].offset;
+  state.slots.clear();
+  const auto inFrame = [&](std::int64_t offset) {
+    return Value::entry(abi.stackPointer, abi.pushedByCall + offset);
+  };
+  llvm::SmallVector<SavedRegister, 16> places{{abi.returnAddress, rule.returnAddress}};
+  llvm::append_range(places, rule.saved);
+  for (const SavedRegister &saved : places)
+    state.registers[saved.reg] = {};
+  for (const auto &[reg, place] : places)
+    if (place.kind == Location::Kind::AtCfa)
+      state.slots.push_back({inFrame(place.offset), Value::entry(reg), abi.registers[reg].size});
+    else if (place.kind == Location::Kind::InRegister)
+      state.registers[place.base] = Value::entry(reg);
+    else if (place.kind != Location::Kind::Lost)
+      return std::nullopt;
+  state.registers[abi.stackPointer] = Value::fresh(start.address);
+  state.registers[rule.cfa.base] = inFrame(-std::int64_t{rule.cfa.offset});
+  return state;
+}
+
 bool proves(const State &state, const CfaRule &cfa, const Architecture &abi) {
   const Value base =
       cfa.isIndirect ? contentsOf(state, state[cfa.base], cfa.offset, abi) : state[cfa.base];

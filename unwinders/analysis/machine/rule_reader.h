@@ -28,6 +28,9 @@ inline bool hasLostStackPointer(const Rule &rule) {
   return rule.unknown == Reason::StackPointerLost || rule.cfa.isExpression;
 }
 
+/// What is known at `start` if `rule` holds there. Nothing if it has forms that no prologue makes.
+std::optional<State> stateUnder(const Rule &rule, CodeAddress start, const Architecture &abi);
+
 /// Whether `state` proves that the rule gives the CFA.
 bool proves(const State &state, const CfaRule &cfa, const Architecture &abi);
 /// Whether `state` proves that `reg`'s entry value is at `location`.

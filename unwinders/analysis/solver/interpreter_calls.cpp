@@ -160,6 +160,9 @@ bool Interpreter::resume(NodeId id, const State &state) {
     site.comesBack |= next && at == following && !isEnd() && !problem.followsTailCalls() &&
                       dropsArguments(*next, abi) &&
                       !assumptions.deadCalls.contains(graph.nodes[id].at.address);
+    const bool keepsFrame = site.summary.kind == Summary::Kind::Returns && site.summary.pops == 0;
+    site.comesBack &=
+        !keepsFrame || !surroundings.tablePartsWith(following.address - 1, at.address);
   }
   if (!site.comesBack)
     sawOpenEdge(OpenEdge::Kind::DeadEnd, {site.resumesAt, following.mode}, state);

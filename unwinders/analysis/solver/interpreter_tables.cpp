@@ -61,7 +61,8 @@ bool Interpreter::continuesTable(const Node &node, const Switch &site, CodeAddre
   const unsigned limit = site.table.count() != 0 ? site.table.count() : site.state.guard;
   if (site.entriesRead >= (limit != 0 ? limit : maxOpenEntries) ||
       assumptions.foreignEntries.contains(entry.start) || target.mode != node.at.mode ||
-      graph.splitsInstruction(target.address) || isFunctionStart(target.address))
+      graph.splitsInstruction(target.address) || isFunctionStart(target.address) ||
+      surroundings.tablePartsWith(node.following().address - 1, target.address))
     return false;
   if (site.table.is(Value::Kind::Index))
     return true;

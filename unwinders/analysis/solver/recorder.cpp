@@ -115,13 +115,16 @@ void Recorder::append(const Span &span) {
 }
 
 void Recorder::call(const State &state) {
-  if (!machine.touchedFrame)
+  if (!machine.touchedFrame && !inspector)
     return;
   update(read(state));
   Span during = body.spans.back();
-  if (during.rule == current.rule)
+  const std::uint8_t note =
+      inspector ? inspector(during.range.end - 1, state, *body.rules[current.rule]) : 0;
+  if (during.rule == current.rule && during.note == note)
     return;
   during.range.start = body.spans.back().range.end = previous.address + 1;
+  during.note = note;
   during.rule = current.rule;
   during.cause = current.cause;
   append(during);

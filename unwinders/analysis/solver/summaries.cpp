@@ -71,10 +71,7 @@ public:
     return address == recent.start;
   }
   AddressRange neighbourhoodOf(Address address) const override {
-    const std::vector<Address> &starts = summaries.starts;
-    const auto after = std::ranges::upper_bound(starts, address);
-    return {after == starts.begin() ? 0 : *std::prev(after),
-            after == starts.end() ? UINT64_MAX : *after};
+    return summaries.neighbourhoodOf(address);
   }
 
 private:
@@ -83,6 +80,12 @@ private:
   Workspace &workspace;
   mutable AddressRange recent;
 };
+
+AddressRange Summaries::neighbourhoodOf(Address address) const {
+  const auto after = std::ranges::upper_bound(starts, address);
+  return {after == starts.begin() ? 0 : *std::prev(after),
+          after == starts.end() ? UINT64_MAX : *after};
+}
 
 Summary Summaries::of(CodeAddress callee, Workspace &workspace) {
   return at(callee, maxDepth, workspace);

@@ -26,6 +26,8 @@ public:
 
   Summary of(CodeAddress callee, Workspace &workspace);
   RegisterSet sparedBy(CodeAddress callee, Workspace &workspace);
+  /// From the start at or before `address` to the next.
+  AddressRange neighbourhoodOf(Address address) const;
 
 private:
   class ProbeSurroundings;

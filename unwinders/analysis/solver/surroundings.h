@@ -25,6 +25,9 @@ public:
   virtual bool startsTable(Address /*address*/) const { return false; }
   /// From the function start at or before `address` to the next.
   virtual AddressRange neighbourhoodOf(Address address) const = 0;
+  /// Whether the compiler's table has different frames at the two. Then no doubtful edge leads
+  /// from one to the other.
+  virtual bool tablePartsWith(Address /*from*/, Address /*to*/) const { return false; }
   /// The rule at `address`, if code that is already analysed covers it.
   virtual const Rule *settledRule(Address /*address*/) const { return nullptr; }
 };

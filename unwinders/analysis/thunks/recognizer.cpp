@@ -296,10 +296,7 @@ const PointerSlot *ThunkRecognizer::boundSlotOf(const Passage &passage) const {
   return !found->second.symbol.empty() || found->second.isIndirect ? &found->second : nullptr;
 }
 
-bool ThunkRecognizer::hasCfi(Address address) const {
-  const auto after = std::ranges::upper_bound(compilerCovered, address, {}, &AddressRange::start);
-  return after != compilerCovered.begin() && std::prev(after)->contains(address);
-}
+bool ThunkRecognizer::hasCfi(Address address) const { return holds(compilerCovered, address); }
 
 bool ThunkRecognizer::isInJumpTable(CodeAddress start, unsigned size) {
   const auto controlAt = [&](Address address, bool mustBeEntry) {

@@ -2,7 +2,6 @@
 
 #include "disasm/formats/elf/elf_file.h"
 #include "disasm/support/text.h"
-#include "unwinders/tables/compiler_tables.h"
 #include "unwinders/writers/trace/operations.h"
 
 namespace clew {
@@ -187,7 +186,9 @@ llvm::Expected<Bytes> writeTable(const Module &files) {
   PlanTable recovered;
   if (llvm::Error error = recoverForTable(image).moveInto(recovered))
     return error;
-  const PlanTable compiler = readCompilerPlans(image);
+  PlanTable compiler;
+  if (llvm::Error error = files.compilerPlans().moveInto(compiler))
+    return error;
   std::vector<TableRow> rows = chooseRows(image, recovered, compiler);
   std::erase_if(rows, [&](const TableRow &row) { return !extent.contains(row.start); });
   rows.push_back({extent.end, nullptr});

@@ -1,0 +1,178 @@
+// The part of a Session that checks the frames that GDB finds by the compiler's tables.
+#include "disasm/image/calls.h"
+#include "disasm/support/files.h"
+#include "plugin/gdb/worker/loose_code.h"
+#include "plugin/gdb/worker/session.h"
+#include "unwinders/writers/gdb_companion.h"
+
+namespace clew::gdb {
+namespace {
+
+/// The oldest are forgotten, so that the helper's search stays short.
+constexpr std::size_t maxCheckedFrames = 4096;
+
+std::string contentsOf(const std::string &path) {
+  const auto file = llvm::expectedToOptional(readFile(path));
+  return file ? (*file)->getBuffer().str() : "";
+}
+
+/// The frames of inlined calls share a pc with the one before them.
+bool repeatsCallee(const StopSummary &stack, std::size_t frame) {
+  return frame != 0 && stack.frames[frame] == stack.frames[frame - 1];
+}
+
+/// Whether the table is wrong for the frame. Its pc is exact if a signal interrupted it.
+bool isWrongFor(const ModuleAddress &place, const StopSummary &stack, std::size_t frame) {
+  const auto isWrongAt = [&](Address address) {
+    return place.module->checkedFdeAt(address).correctionAt(address) != nullptr;
+  };
+  const auto followsCall = [&](Mode mode) {
+    return !callsEndingAt({place.inFile(), mode}, place.module->recognizer().decoder(),
+                          place.module->image().architecture)
+                .empty();
+  };
+  return place.module && !repeatsCallee(stack, frame) &&
+         (isWrongAt(stack.placeOf(frame) - place.bias) ||
+          (isWrongAt(place.inFile()) && !followsCall(place.module->modeAt(place.inFile()))));
+}
+
+} // namespace
+
+ModuleAddress Session::locate(FrameAddress frame) {
+  const Objfile *home = moduleAt(frame.inside());
+  const ModuleRecord *record = home ? recordOf(*home) : nullptr;
+  if (!home || !home->hasFile() || (record && !record->failure.empty()))
+    return {frame.pc};
+  const auto [entry, isNew] = opened.try_emplace(home);
+  if (auto files = isNew ? llvm::expectedToOptional(home->open()) : std::nullopt)
+    entry->second.emplace(std::move(*files));
+  const std::optional<Address> bias =
+      entry->second ? llvm::expectedToOptional(home->biasOf(entry->second->elf())) : std::nullopt;
+  return bias ? ModuleAddress{frame.pc, &*entry->second, *bias} : ModuleAddress{frame.pc};
+}
+
+bool Session::hasWrongTableOnStack() {
+  const StopSummary &stack = report.stopSummary;
+  return state.isOn && llvm::any_of(llvm::seq(stack.frames.size()), [&](std::size_t frame) {
+           const Objfile *home = moduleAt(stack.placeOf(frame));
+           const ModuleRecord *record = home ? recordOf(*home) : nullptr;
+           return !(record && symbolFiles.outranks(record->companion, home->listed)) &&
+                  isWrongFor(locate({stack.frames[frame], frame != 0}), stack, frame);
+         });
+}
+
+llvm::Error Session::checkFrames() {
+  const StopSummary &stack = report.stopSummary;
+  if (contentsOf(folder + "/" + layoutFile) == stack.layout)
+    checked = valuesIn<CheckedFrame>(contentsOf(folder + "/" + checkedFile));
+  std::erase_if(checked, [](const auto &each) { return each.caller == CheckedFrame::anyCaller; });
+  if (checked.size() > maxCheckedFrames)
+    checked.erase(checked.begin(), checked.end() - maxCheckedFrames / 2);
+
+  for (const std::size_t frame : llvm::seq(stack.frames.size())) {
+    if (stack.isChecked(frame, checked))
+      continue;
+    auto holds = checkTable(frame);
+    if (holds && *holds && frame + 1 < stack.frames.size())
+      holds = checkReturnAddress(frame + 1);
+    if (!holds || !*holds) {
+      // An end is for one stop only, so the next must not be passed over.
+      checked.clear();
+      return holds.takeError();
+    }
+    const Address inside = stack.placeOf(frame);
+    const ModuleAddress place = locate({inside});
+    AddressRange code{inside, inside + 1};
+    const Objfile *home = moduleAt(inside);
+    if (place.module && place.module->image().isCode(place.inFile()) &&
+        (place.module->checkedFdeAt(place.inFile()).corrections.empty() ||
+         (place.module->isCheckedWhole() &&
+          symbolFiles.outranks(recordOf(*home)->companion, home->listed))))
+      if (const auto function = place.module->functionAround(place.inFile()))
+        code = {function->start + place.bias, function->end + place.bias};
+    checked.push_back({code, stack.callerOf(frame)});
+  }
+  if (!stack.frames.empty())
+    for (const CompanionName &name : symbolFiles.all(CompanionName::Kind::End))
+      symbolFiles.evict(name.text());
+  return llvm::Error::success();
+}
+
+llvm::Expected<bool> Session::checkTable(std::size_t frame) {
+  const StopSummary &stack = report.stopSummary;
+  const ModuleAddress place = locate({stack.frames[frame], frame != 0});
+  if (!isWrongFor(place, stack, frame))
+    return true;
+  const Objfile &home = *moduleAt(stack.placeOf(frame));
+  if (!place.module->isCheckedWhole()) {
+    PlanTable plans = place.module->checkedFdeAt(stack.placeOf(frame) - place.bias);
+    for (Function &function : plans.functions) {
+      function.range = {function.range.start + place.bias, function.range.end + place.bias};
+      for (Row &row : function.rows)
+        row.start += place.bias;
+    }
+    return plans.functions.empty() ? true : overrule(CompanionName::Kind::Correction, home, plans);
+  }
+  ModuleRecord &record = *tracker.recordOf(home);
+  if (record.companion.empty()) {
+    record.isUrgent = true;
+    script.askForAnotherRound();
+    return false;
+  }
+  if (symbolFiles.outranks(record.companion, home.listed))
+    return true;
+  symbolFiles.demote(home.listed, place.bias);
+  return false;
+}
+
+llvm::Expected<bool> Session::checkReturnAddress(std::size_t frame) {
+  const StopSummary &stack = report.stopSummary;
+  const ModuleAddress place = locate({stack.frames[frame], /*isReturnAddress=*/true});
+  if (!place.module || repeatsCallee(stack, frame))
+    return true;
+  std::size_t callee = frame - 1;
+  while (repeatsCallee(stack, callee))
+    --callee;
+  const Image &image = place.module->image();
+  const bool isFalse =
+      isFalseReturn(inquiry.memoryLike(image), place, locate({stack.placeOf(callee)}));
+  if (!isFalse && !inquiry.isPending())
+    return true;
+  // A frame that a signal or the user interrupted has no return address.
+  LooseCode loose(image, {}, inquiry);
+  const bool isInterrupted =
+      loose.isKnownToGdb(stack, frame - 1) || loose.isKnownToGdb(stack, frame);
+  if (inquiry.isPending())
+    return false;
+  if (isInterrupted)
+    return true;
+  PlanTable plans;
+  plans.setRule(stack.placeOf(frame), Mode::Standard, Rule::unknownBecause(Reason::FalseReturn));
+  auto isInForce = overrule(CompanionName::Kind::End, *moduleAt(stack.placeOf(frame)), plans);
+  return isInForce ? false : std::move(isInForce);
+}
+
+/// `plans` is one function, at the process's addresses.
+llvm::Expected<bool> Session::overrule(CompanionName::Kind kind, const Objfile &home,
+                                       const PlanTable &plans) {
+  const ModuleRecord &record = *recordOf(home);
+  CompanionName name = Tracker::nameFor(kind, home, record);
+  name.range = plans.functions.front().range;
+  const ModuleAddress place = locate({name.range.start});
+  symbolFiles.want(name.text(), 0);
+  const bool hasFde = place.module->fdeAt(place.inFile()) != nullptr;
+  if (symbolFiles.has(name.text()) && (!hasFde || symbolFiles.outranks(name.text(), home.listed)))
+    return true;
+  if (symbolFiles.has(record.companion) && !symbolFiles.has(name.text()))
+    symbolFiles.keepLast(record.companion, record.isFirmware);
+  if (hasFde)
+    symbolFiles.demote(home.listed, place.bias);
+  if (!symbolFiles.has(name.text()))
+    if (llvm::Error error =
+            replaceFile(folder + "/" + name.text(),
+                        llvm::toStringRef(writeGdbPlans(*place.module, place.bias, plans))))
+      return error;
+  return false;
+}
+
+} // namespace clew::gdb
