@@ -36,7 +36,8 @@ std::optional<NamedCpu> findCpu(llvm::StringRef name) {
   if (!cpu.architecture)
     return std::nullopt;
   if (cpu.architecture->elfMachine == EM_ARM)
-    cpu.flags = EF_ARM_EABI_VER5;
+    cpu = {cpu.architecture, false, EF_ARM_EABI_VER5,
+           llvm::StringLiteral::withInnerNUL("A\x13\0\0\0aeabi\0\1\x09\0\0\0\6\x0a\7A")};
   return cpu;
 }
 

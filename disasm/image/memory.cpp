@@ -61,4 +61,23 @@ std::unique_ptr<Image> Memory::imageAround(Address address, AddressRange wanted)
   return image;
 }
 
+Address Memory::withoutSignature(Address pointer) const {
+  if (architecture.addressWidths.empty())
+    return pointer;
+  // No signature covers this bit, which tells a kernel's addresses from a program's.
+  constexpr unsigned halfBit = 55;
+  const auto without = [&](Address mask) {
+    mask |= ~Address{0} << halfBit;
+    return (pointer >> halfBit & 1) != 0 ? pointer | mask : pointer & ~mask;
+  };
+  if (signatureMask != 0)
+    return without(signatureMask);
+  if (isKnownCode(pointer - 1))
+    return pointer;
+  for (const unsigned width : llvm::reverse(architecture.addressWidths))
+    if (const Address plain = without(~Address{0} << width); isKnownCode(plain - 1))
+      return plain;
+  return without(~Address{0} << architecture.addressWidths.back());
+}
+
 } // namespace clew

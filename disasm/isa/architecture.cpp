@@ -26,4 +26,14 @@ void Architecture::addRegisters(llvm::StringRef names, unsigned firstDwarfNumber
                          static_cast<std::uint8_t>(size)});
 }
 
+Address Architecture::signatureBitsFor(Address address) const {
+  if (addressWidths.empty())
+    return 0;
+  const bool isHigh = address >> 63 != 0;
+  const unsigned used = std::bit_width(isHigh ? ~address : address);
+  const auto width = std::ranges::find_if(
+      addressWidths, [&](unsigned each) { return isHigh ? each >= used : each == used; });
+  return ~Address{0} << (width == addressWidths.end() ? addressWidths.back() : *width);
+}
+
 } // namespace clew

@@ -116,6 +116,17 @@ struct FrameHelpers {
   bool takeArguments = false;
 };
 
+/// The routine that `-pg` code calls, where a call overwrites the link register. It is handed the
+/// old link, puts that back, and pops what its caller pushed:
+///
+///     push {lr}; bl __gnu_mcount_nc              move $at, $ra; jal _mcount; addiu $sp, $sp, -8
+struct ProfilingHook {
+  llvm::StringRef name;
+  std::uint16_t pops = 0;
+  /// Where the old link is; noRegister if it is on top of the stack.
+  Register link = noRegister;
+};
+
 struct Architecture {
   llvm::StringRef name;
   unsigned pointerSize = 0;
@@ -148,10 +159,12 @@ struct Architecture {
   /// Carries `main` from the entry point to the C library; noRegister if the stack does.
   Register firstArgument = noRegister;
   /// Not a real register: lifters add one to it on signing the return address, and take one away
-  /// on checking it. A signature is in `signatureBits`, where a plain address has what the pc has.
+  /// on checking it. A signature is above the width of an address, which is one of these.
   Register signingState = noRegister;
-  Address signatureBits = 0;
+  std::vector<unsigned> addressWidths;
 
+  /// Not a real register either: the length of a vector, in words. Frames may be counted in it.
+  Register vectorGranules = noRegister;
   /// Of standard code. Compressed code is aligned to two bytes.
   unsigned instructionAlignment = 1;
   /// Whether bit 0 of a code pointer selects the compressed instruction set.
@@ -165,6 +178,7 @@ struct Architecture {
   bool startsTasksByJump = false;
 
   FrameHelpers frameHelpers;
+  ProfilingHook profilingHook;
   /// Null under an operating system.
   const Microcontroller *microcontroller = nullptr;
   SystemCalls systemCalls;
@@ -185,6 +199,9 @@ struct Architecture {
       return {pointer - 1, Mode::Compressed};
     return {pointer, Mode::Standard};
   }
+  /// The bits that may hold a signature, in a process that has a stack at `address`, or in a kernel
+  /// that has anything there. Both lie at the top of their half of the address space.
+  Address signatureBitsFor(Address address) const;
   std::optional<Register> fromDwarf(unsigned number) const;
   /// Appends registers of one size with consecutive DWARF numbers. Spaces separate `names`.
   void addRegisters(llvm::StringRef names, unsigned firstDwarfNumber, unsigned size);

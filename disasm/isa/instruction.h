@@ -48,6 +48,8 @@ struct Effect {
     And,
     Or,
     ShiftRight,
+    /// `target = source + operand.offset * Architecture::vectorGranules`
+    AddGranules,
     /// `target = source < operand`, unsigned.
     SetIfBelow,
     /// `target = [operand]`
@@ -133,6 +135,8 @@ struct Instruction {
   /// comparing this register with zero after the effects. It lets a loop's rounds be counted.
   Register flagsOf = noRegister;
   Carry carry = Carry::Changed;
+  /// Whether its transfer also restores the mode that an exception interrupted.
+  bool endsException = false;
   /// What assemblers and linkers fill gaps with.
   bool isPadding = false;
   /// Valid, but compilers do not emit it: a sign that the bytes are data.

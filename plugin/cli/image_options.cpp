@@ -30,7 +30,7 @@ bool lacksVectors(const Bytes &elf) {
 ImageOptions::ImageOptions(Command &command)
     : base("base", cl::desc("The address of a raw image's first byte"), cl::value_desc("ADDRESS"),
            cl::sub(command), cl::cat(category())),
-      cpu("cpu", cl::desc("The CPU of a raw or Intel HEX image, such as cortex-m"),
+      cpu("cpu", cl::desc("The CPU of an image that does not say, such as cortex-m"),
           cl::value_desc("NAME"), cl::sub(command), cl::cat(category())) {}
 
 llvm::Expected<Bytes> ImageOptions::wrap(llvm::StringRef path, llvm::StringRef contents) const {
@@ -61,6 +61,30 @@ llvm::Expected<Bytes> ImageOptions::wrap(llvm::StringRef path, llvm::StringRef c
   return elf;
 }
 
+llvm::Expected<Bytes> ImageOptions::retarget(llvm::StringRef contents) const {
+  if (!base.empty())
+    return makeError("it has its own addresses; --base is for raw images");
+  const std::optional<NamedCpu> named = findCpu(cpu);
+  if (!named)
+    return makeError("unknown CPU '" + cpu + "'; --cpu takes " + cpuNames);
+  auto image = ImageFile::read(llvm::MemoryBuffer::getMemBufferCopy(contents));
+  if (!image)
+    return image.takeError();
+  const Architecture &own = (*image)->architecture;
+  if (own.elfMachine != named->architecture->elfMachine ||
+      own.pointerSize != named->architecture->pointerSize)
+    return makeError("it is for " + own.name + ", and not for " + named->architecture->name);
+  if (&own == named->architecture || named->attributes.empty())
+    return Bytes();
+  ElfFile elf = (*image)->elf;
+  for (ElfSection &section : elf.sections)
+    if (section.type == llvm::ELF::SHT_ARM_ATTRIBUTES)
+      section = {};
+  elf.sections.push_back(ElfSection::holding(".ARM.attributes", llvm::ELF::SHT_ARM_ATTRIBUTES,
+                                             {named->attributes.begin(), named->attributes.end()}));
+  return elf.write();
+}
+
 llvm::Expected<std::string> ImageOptions::withHeaders(const std::string &path) {
   // What is wrong with any other file is for its reader to say.
   if (!llvm::sys::fs::is_regular_file(path))
@@ -69,10 +93,9 @@ llvm::Expected<std::string> ImageOptions::withHeaders(const std::string &path) {
   const llvm::StringRef contents = file ? (*file)->getBuffer() : "";
   if (contents.empty() || (!isGiven() && !isIntelHex(contents)))
     return path;
-  if (hasHeaders(contents))
-    return inFile(path, makeError("it has its own CPU and addresses; --base and --cpu are for raw "
-                                  "and Intel HEX images"));
-  auto elf = wrap(path, contents);
+  auto elf = hasHeaders(contents) ? retarget(contents) : wrap(path, contents);
+  if (elf && elf->empty())
+    return path;
   if (!elf)
     return inFile(path, elf.takeError());
   const std::string key = Cache::keyOfContents(*elf) + "-image";

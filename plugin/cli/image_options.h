@@ -16,6 +16,8 @@ public:
   bool isGiven() const { return !base.empty() || !cpu.empty(); }
 
 private:
+  /// An ELF file that says what `--cpu` does. Empty if `contents` will do as it is.
+  llvm::Expected<Bytes> retarget(llvm::StringRef contents) const;
   llvm::Expected<Bytes> wrap(llvm::StringRef path, llvm::StringRef contents) const;
 
   llvm::cl::opt<std::string> base;

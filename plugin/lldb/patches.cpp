@@ -2,6 +2,7 @@
 
 #include "plugin/lldb/memory/process_view.h"
 #include "unwinders/analysis/memory/memory_code.h"
+#include "unwinders/writers/subprograms.h"
 
 #include <lldb/API/SBProcess.h>
 #include <lldb/API/SBThread.h>
@@ -40,6 +41,21 @@ std::optional<Patch> patchForFramePointer(const lldb::SBFrame &last, const Track
               plans->rules[row->rule].unknown == Reason::Outermost))
     return std::nullopt;
   return Patch{{address, site.mode.value_or(Mode::Standard)}, *rule};
+}
+
+std::optional<Patch> patchForSplitStart(const lldb::SBFrame &frame, const ModuleAddress &place) {
+  lldb::SBFunction function = frame.GetFunction();
+  if (!function.IsValid() || function.GetStartAddress().GetFileAddress() != place.inFile() ||
+      llvm::StringRef(frame.GetCompileUnit().GetFileSpec().GetFilename()) != ownUnitName)
+    return std::nullopt;
+  const auto found = llvm::expectedToOptional(place.module->ruleAt({place.inFile()}));
+  const Rule entry = Rule::atEntry(place.module->image().architecture);
+  if (!found || !found->rule.isPlain() ||
+      (found->rule.cfa == entry.cfa && found->rule.returnAddress == entry.returnAddress))
+    return std::nullopt;
+  return Patch{{place.inFile(), place.module->modeAt(place.inFile())},
+               found->rule,
+               frame.GetThread().GetProcess().GetStopID()};
 }
 
 } // namespace clew

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "plugin/lldb/tracked_module.h"
+#include "unwinders/module/return_address.h"
 
 #include <lldb/API/SBFrame.h>
 
@@ -13,5 +14,9 @@ std::optional<Patch> patchForLeadIn(const lldb::SBFrame &frame);
 
 /// For the last frame, if its module has no rule for it and its frame pointer checks out.
 std::optional<Patch> patchForFramePointer(const lldb::SBFrame &last, const TrackedModule &tracked);
+
+/// For a frame at the first byte of a part that was split off from a function. In a function that
+/// the companion describes, LLDB takes that byte for one that was just called.
+std::optional<Patch> patchForSplitStart(const lldb::SBFrame &frame, const ModuleAddress &place);
 
 } // namespace clew

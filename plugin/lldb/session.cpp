@@ -8,6 +8,7 @@
 #include "plugin/lldb/stack_end.h"
 #include "plugin/lldb/symbol_files.h"
 #include "plugin/lldb/target_mutex.h"
+#include "unwinders/walker/evaluator.h"
 #include "unwinders/writers/subprograms.h"
 
 #include <lldb/API/SBProcess.h>
@@ -49,11 +50,12 @@ lldb::SBThread selectedThread(lldb::SBTarget target) {
 /// compiler's CFI through a function that signs it.
 void maskSignatures(lldb::SBTarget target) {
   const std::optional<LldbProcess> memory = memoryOf(target);
-  if (!memory || memory->architecture.signatureBits == 0 ||
+  if (!memory || memory->architecture.signingState == noRegister ||
       selectedThread(target).GetFrameAtIndex(0).FindRegister("code_mask").IsValid())
     return;
-  target.GetProcess().SetAddressMask(lldb::eAddressMaskTypeCode,
-                                     memory->architecture.signatureBits);
+  target.GetProcess().SetAddressMask(
+      lldb::eAddressMaskTypeCode,
+      memory->architecture.signatureBitsFor(selectedThread(target).GetFrameAtIndex(0).GetSP()));
 }
 
 /// At a stop in a function with DWARF, LLDB shows no instructions, even if it has no line to show.
@@ -145,6 +147,11 @@ void Session::attachAlongStack(const lldb::SBTarget &target, lldb::SBThread thre
         return;
       if (memoryModules.coverHiddenCaller(thread.GetFrameAtIndex(i - 1)))
         continue;
+      if (supplyCaller(target, thread.GetFrameAtIndex(i - 1))) {
+        seen.clear();
+        i = concrete = 0;
+        continue;
+      }
       // That takes a new companion, which a mere step should not wait for.
       if (frames <= nearFrames || !followFramePointer(target, thread.GetFrameAtIndex(i - 1)))
         return;
@@ -196,10 +203,63 @@ bool Session::checkFrame(const lldb::SBTarget &target, const lldb::SBFrame &fram
                        thread.GetProcess().GetStopID()});
 
   TrackedModule &tracked = track(module);
-  if (!tracked.followsWrongTableAt(inFile))
+  if (tracked.followsWrongTableAt(inFile)) {
+    if (!place.module->isCheckedWhole())
+      tracked.restate(inFile, 0);
+    return attach(target, tracked);
+  }
+  return !address.isReturnAddress &&
+         (patch(target, module, patchForSplitStart(frame, place)) || supplyCaller(target, frame));
+}
+
+bool Session::supplyCaller(const lldb::SBTarget &target, const lldb::SBFrame &frame) {
+  const std::optional<LldbProcess> memory = memoryOf(target);
+  if (!memory)
     return false;
-  tracked.wrongFdes.push_back(inFile);
-  return attach(target, tracked);
+  const Architecture &abi = memory->architecture;
+  const auto ruleOf = [&](FrameAddress address) -> std::optional<Rule> {
+    const ModuleAddress place = locate(target, address);
+    const auto found = place.module ? llvm::expectedToOptional(place.module->ruleAt(
+                                          {place.inFile(), address.isReturnAddress}))
+                                    : std::nullopt;
+    return found && found->rule.givesCaller() ? std::optional(found->rule) : std::nullopt;
+  };
+  const auto restate = [&](FrameAddress address, std::uint64_t granules) {
+    const lldb::SBAddress inside = lldb::SBTarget(target).ResolveLoadAddress(address.inside());
+    TrackedModule &tracked = track(lldb::SBAddress(inside).GetModule());
+    return tracked.restate(inside.GetFileAddress(), granules) && attach(target, tracked);
+  };
+  const FrameSite site = siteOf(frame, *memory);
+  // A frame with no FDE has a companion, or is about to get one.
+  if (const ModuleAddress place = locate(target, site);
+      !place.module || (!place.module->fdeAt(site.inside() - place.bias) &&
+                        !track(ruleAddress(frame).GetModule()).companion))
+    return false;
+  const std::optional<Rule> own = ruleOf(site);
+  const std::optional<Address> link =
+      own ? Evaluator(*memory, site, *own).valueAt(own->returnAddress) : std::nullopt;
+  if (!link)
+    return false;
+  const FrameAddress caller{abi.codeAddress(memory->withoutSignature(*link)).address, true};
+  if (const ModuleAddress place = locate(target, caller);
+      !place.module ||
+      (!place.module->fdeAt(caller.inside() - place.bias) &&
+       !track(lldb::SBTarget(target).ResolveLoadAddress(caller.inside()).GetModule()).companion))
+    return false;
+  const std::optional<Rule> theirs = ruleOf(caller);
+  if (!theirs)
+    return false;
+  if (theirs->isScalable(abi)) {
+    const std::optional<std::uint64_t> granules =
+        readRegister(frame.GetThread().GetFrameAtIndex(0), abi.registers[abi.vectorGranules].name);
+    return granules && restate(caller, *granules);
+  }
+  const RegisterSet kept = abi.calleeSaved | RegisterSet{abi.stackPointer, noRegister};
+  const bool needsScratch = (theirs->isPlain() && !kept.contains(theirs->cfa.base)) ||
+                            (theirs->returnAddress.kind == Location::Kind::InRegister &&
+                             !kept.contains(theirs->returnAddress.base));
+  const ModuleAddress place = locate(target, site);
+  return needsScratch && place.module->fdeAt(site.inside() - place.bias) && restate(site, 0);
 }
 
 bool Session::providePlan(lldb::SBTarget target, const lldb::SBFrame &frame) {

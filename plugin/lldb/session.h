@@ -57,6 +57,9 @@ private:
   /// For a frame whose table is wrong, or that cannot be the caller of the one before it. Returns
   /// whether it gave LLDB new plans.
   bool checkFrame(const lldb::SBTarget &target, const lldb::SBFrame &frame);
+  /// For a frame whose caller needs a register that LLDB has only in the innermost frame: the
+  /// length of a vector, or a scratch register that this frame leaves alone.
+  bool supplyCaller(const lldb::SBTarget &target, const lldb::SBFrame &frame);
   ModuleAddress locate(lldb::SBTarget target, FrameAddress frame);
   /// For the last frame, if its module has no rule for it. Returns whether it got one.
   bool followFramePointer(const lldb::SBTarget &target, const lldb::SBFrame &last);

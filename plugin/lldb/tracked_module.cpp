@@ -169,26 +169,39 @@ bool TrackedModule::followsWrongTableAt(Address address) {
   if (!own || (companion && own->isCheckedWhole()) ||
       !own->checkedFdeAt(address).correctionAt(address))
     return false;
-  return !companion || llvm::none_of(wrongFdes, [&](Address known) {
-    return own->fdeAt(known) == own->fdeAt(address);
-  });
+  return !companion || !isRestated(address);
+}
+
+bool TrackedModule::isRestated(Address address) {
+  return llvm::any_of(
+      restated, [&](Address known) { return files()->fdeAt(known) == files()->fdeAt(address); });
+}
+
+bool TrackedModule::restate(Address address, std::uint64_t length) {
+  const bool isNew = files()->fdeAt(address) && !isRestated(address);
+  if (isNew)
+    restated.push_back(address);
+  return (length != 0 && std::exchange(granules, length) != length) || isNew;
 }
 
 llvm::Expected<CacheEntry> TrackedModule::obtainCompanion(const Module &files,
                                                           ScratchFolder &scratch) const {
-  if (patches.empty() && (wrongFdes.empty() || files.isCheckedWhole()))
+  if (patches.empty() && restated.empty() && granules == 0)
     return clew::obtainCompanion(files, CompanionKind::Lldb);
   auto shared = files.plans();
   if (!shared)
     return shared.takeError();
   PlanTable plans = *shared;
-  for (const Address address : wrongFdes)
+  for (const Address address : restated)
     plans.replaceFdes(files.checkedFdeAt(address));
   for (const Patch &patch : patches) {
     plans.replaceFdes(files.checkedFdeAt(patch.inFile.address));
     if (!plans.compilerFunctionAt(patch.inFile.address))
       plans.setRule(patch.inFile.address, patch.inFile.mode, patch.rule);
   }
+  if (granules != 0)
+    for (Rule &rule : plans.rules)
+      rule = rule.withGranules(granules, files.image().architecture);
   auto bytes = writeCompanionOfKind(CompanionKind::Lldb, files, plans);
   auto written = bytes ? scratch.write("companion", llvm::toStringRef(*bytes)) : bytes.takeError();
   if (!written)

@@ -51,6 +51,8 @@ public:
   const Module *files();
   /// Whether the compiler's table is proved wrong at `address`, and LLDB still follows it.
   bool followsWrongTableAt(Address address);
+  /// Adds to `restated`, and sets `granules` unless that is zero. Returns whether either is new.
+  bool restate(Address address, std::uint64_t length);
   /// The user's separate debug file, or empty.
   std::string debugFile() const;
 
@@ -62,8 +64,10 @@ public:
   std::optional<CacheEntry> companion;
   /// These are in the companion from the next `attach` on.
   std::vector<Patch> patches;
-  /// An address in each FDE that the companion corrects, in a module that is not checked whole.
-  std::vector<Address> wrongFdes;
+  /// An address in each FDE that the companion takes the place of, beyond those of Module::plans.
+  std::vector<Address> restated;
+  /// The length of a vector that its rules are written for, or zero.
+  std::uint64_t granules = 0;
   /// Why Clew leaves the module alone, or empty.
   std::string failure;
   /// Whether the user has been told that the companion waits for the next run.
@@ -75,6 +79,7 @@ private:
   llvm::Expected<CacheEntry> obtainCompanion(const Module &files, ScratchFolder &scratch) const;
   /// Whether LLDB holds on to something that a new symbol file would not replace.
   bool needsReload() const;
+  bool isRestated(Address address);
   llvm::ArrayRef<AddressRange> compilerCoverage();
 
   std::string path;

@@ -4,6 +4,7 @@
 #include "unwinders/analysis/functions/assembly.h"
 #include "unwinders/analysis/functions/discovery.h"
 #include "unwinders/analysis/functions/naming.h"
+#include "unwinders/analysis/functions/veneers.h"
 #include "unwinders/analysis/thunks/finder.h"
 #include "unwinders/analysis/trampolines.h"
 #include "unwinders/platforms/bare_metal.h"
@@ -37,6 +38,7 @@ llvm::Expected<PlanTable> recoverPlans(const Image &image, const RecoveryOptions
   nameFunctions(image, main, table);
   if (options.only)
     return table;
+  adoptVeneers(image, options, workers.workspaceOf(0).decoder, table);
   std::vector<Thunk> thunks;
   std::vector<Trampoline> trampolines;
   workers.forEach(2, 1, [&](std::size_t worker, std::size_t search) {

@@ -21,6 +21,8 @@ struct Trace {
 struct RecoveryOptions {
   /// The code that each FDE of the compiler's covers. It is left alone.
   std::vector<AddressRange> compilerCovered;
+  /// The rule that the compiler's CFI has at an address, if the caller can tell.
+  std::function<std::optional<Rule>(Address)> givenRuleAt;
   /// Zero is one for each core.
   unsigned threads = 0;
   /// Sees the state and rule at each instruction, on any thread, and leaves a note in its Row.

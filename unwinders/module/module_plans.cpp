@@ -1,4 +1,5 @@
 // The part of Module that answers questions about code.
+#include "unwinders/analysis/functions/veneers.h"
 #include "unwinders/analysis/trampolines.h"
 #include "unwinders/module/module.h"
 #include "unwinders/module/stored_plans.h"
@@ -15,6 +16,11 @@ bool Module::hasPlans() const {
 
 llvm::Expected<PlanTable> Module::recoverPlans(RecoveryOptions options) const {
   options.compilerCovered = compilerCoverage();
+  options.givenRuleAt = [this](Address address) -> std::optional<Rule> {
+    const PlanTable &checked = checkedFdeAt(address);
+    const Row *row = checked.rowAt(address);
+    return row ? std::optional(checked.rules[row->rule]) : std::nullopt;
+  };
   return clew::recoverPlans(*program, options);
 }
 
@@ -46,6 +52,7 @@ std::optional<AddressRange> Module::boundsAt(Address address) const {
   // Stubs and trampolines get their plans and their names from the code round them.
   if (!bounds.contains(address) || !program->isCode(address) ||
       program->regionAt(address)->holdsStubs() || recognizer().at(start) ||
+      originOfVeneer(bounds, start.mode, recognizer().decoder(), program->architecture) ||
       readTrampoline(*program, recognizer().decoder(), start) ||
       readTrampoline(*program, recognizer().decoder(), {address, start.mode}))
     return std::nullopt;

@@ -18,6 +18,7 @@ enum class Basis : std::uint8_t {
   FramePointer,
   LikelyCall,
   Scan,
+  VectorLength,
 };
 
 inline bool isInferred(Basis basis) { return basis > Basis::Given; }

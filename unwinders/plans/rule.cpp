@@ -1,6 +1,10 @@
 #include "unwinders/plans/rule.h"
 
+#include "disasm/support/byte_writer.h"
 #include "unwinders/plans/basis.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/BinaryFormat/Dwarf.h>
 
 #include <algorithm>
 #include <array>
@@ -14,7 +18,7 @@ struct Wording {
 };
 
 const Wording &wordingOf(Reason reason) {
-  static const std::array<Wording, 12> wordings = {{
+  static const std::array<Wording, 13> wordings = {{
       {"none", "it is known"},
       {"outermost", "this is the first frame of its thread, and has no caller"},
       {"unreached", "no known path reaches this code, and no reading of it could be confirmed"},
@@ -27,12 +31,13 @@ const Wording &wordingOf(Reason reason) {
       {"no-code", "there is no code here and no call led here, so the stack is probably smashed"},
       {"no-way-out", "this code has no known entry, and no return can be reached from here"},
       {"bad-return-address", "no call here can have led to the frame below, so this is no frame"},
+      {"other-mode", "this handles an exception, and the interrupted mode's registers are banked"},
   }};
   return wordings.at(static_cast<std::size_t>(reason));
 }
 
 const Wording &wordingOf(Basis basis) {
-  static const std::array<Wording, 9> wordings = {{
+  static const std::array<Wording, 10> wordings = {{
       {"proved", "it follows from the code"},
       {"given", "it was given"},
       {"gap-reading", "no known path reaches this code, and no way out confirms how it is entered"},
@@ -42,6 +47,7 @@ const Wording &wordingOf(Basis basis) {
       {"frame-pointer", "nothing can be proved, but the frame pointer checks out"},
       {"likely-call", "there is no code here, and the latest call went elsewhere"},
       {"scan", "a word on the stack looks like a return address"},
+      {"vector-length", "the length of a vector is not known, and only this one leads on"},
   }};
   return wordings.at(static_cast<std::size_t>(basis));
 }
@@ -63,6 +69,12 @@ std::string describe(const Location &location, const Architecture &architecture)
   default:
     return "computed";
   }
+}
+
+std::string readingOfGranules(const Architecture &architecture) {
+  ByteWriter out({});
+  out.pushRegister(architecture.registers[architecture.vectorGranules].dwarfNumber, 0);
+  return llvm::toStringRef(out.take()).str();
 }
 
 } // namespace
@@ -94,6 +106,24 @@ std::size_t RuleHash::operator()(const Rule &rule) const {
 std::int32_t Rule::addExpression(llvm::StringRef operations) {
   expressions.push_back(operations.str());
   return static_cast<std::int32_t>(expressions.size() - 1);
+}
+
+bool Rule::isScalable(const Architecture &architecture) const {
+  return givesCaller() && cfa.isExpression && architecture.vectorGranules != noRegister &&
+         llvm::StringRef(expressions[cfa.offset]).contains(readingOfGranules(architecture));
+}
+
+Rule Rule::withGranules(std::uint64_t granules, const Architecture &architecture) const {
+  Rule rule = *this;
+  if (!isScalable(architecture))
+    return rule;
+  ByteWriter constant({});
+  constant.u8(llvm::dwarf::DW_OP_constu);
+  constant.uleb(granules);
+  const std::string reading = readingOfGranules(architecture);
+  std::string &operations = rule.expressions[cfa.offset];
+  operations.replace(operations.find(reading), reading.size(), llvm::toStringRef(constant.take()));
+  return rule;
 }
 
 Location Rule::locationOf(Register reg) const {

@@ -25,6 +25,7 @@ enum class Reason : std::uint8_t {
   NoWayOut,
   /// Only for one place, at one stop.
   FalseReturn,
+  OtherMode,
 };
 
 /// A clause for people, such as "no path from a known function reaches it".
@@ -83,7 +84,7 @@ struct Rule {
   Reason unknown = Reason::None;
   /// Whether the caller was interrupted, so that its pc is exact and not a return address.
   bool isSignalFrame = false;
-  /// Whether Architecture::signatureBits of the return address may hold a signature.
+  /// Whether the top bits of the return address may hold a signature.
   bool isSigned = false;
   CfaRule cfa;
   Location returnAddress;
@@ -103,6 +104,9 @@ struct Rule {
   /// Returns its index.
   std::int32_t addExpression(llvm::StringRef operations);
   Location locationOf(Register reg) const;
+  /// Whether the CFA is counted in vector lengths, and the same rule for a length that is known.
+  bool isScalable(const Architecture &architecture) const;
+  Rule withGranules(std::uint64_t granules, const Architecture &architecture) const;
   bool operator==(const Rule &) const = default;
 };
 

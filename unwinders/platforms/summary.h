@@ -26,6 +26,12 @@ struct Summary {
   std::uint16_t pops = 0;
   /// The scratch registers that it is known to leave alone.
   RegisterSet spares;
+  /// Whether it is the ProfilingHook.
+  bool restoresLink = false;
+
+  static Summary of(const ProfilingHook &hook) {
+    return {.isProved = true, .pops = hook.pops, .spares = {hook.link}, .restoresLink = true};
+  }
 };
 
 } // namespace clew

@@ -75,6 +75,8 @@ CoreFile::CoreFile(const CodeFormat &format, ElfFile contents)
   for (const ElfNote &each : core.notes)
     if (each.owner == "CORE" && each.type == NT_PRSTATUS)
       readThread(each.contents);
+    else if (each.owner == "LINUX" && !threads.empty())
+      readExtension(each);
 }
 
 void CoreFile::readThread(llvm::StringRef status) {
@@ -104,6 +106,18 @@ void CoreFile::readThread(llvm::StringRef status) {
     thread.registers.pc.mode = Mode::Compressed;
   threads.push_back(thread);
   registerWords.push_back(words);
+}
+
+/// These notes follow the status of their thread.
+void CoreFile::readExtension(const ElfNote &extension) {
+  const llvm::DataExtractor fields = core.extractor(extension.contents);
+  // Both the length of a vector and the mask for code come after eight bytes.
+  std::uint64_t at = 8;
+  if (extension.type == NT_ARM_SVE && architecture.vectorGranules != noRegister &&
+      fields.isValidOffsetForDataOfSize(at, 2))
+    threads.back().registers.set(architecture.vectorGranules, fields.getU16(&at) / 8);
+  else if (extension.type == NT_ARM_PAC_MASK && architecture.signingState != noRegister)
+    signatureMask = fields.getU64(&at);
 }
 
 llvm::StringRef CoreFile::note(std::uint32_t type) const {

@@ -44,6 +44,7 @@ public:
 private:
   using Segments = std::map<Address, ElfSegment>;
 
+  void readExtension(const ElfNote &extension);
   void readThread(llvm::StringRef status);
 
   ElfFile core;

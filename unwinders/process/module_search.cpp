@@ -37,6 +37,8 @@ struct Sighting {
   std::optional<Address> dynamic;
   /// What it is known to cover.
   AddressRange range;
+  /// Whether it is one mapping that cannot run, as when a program reads its own symbols.
+  bool isData = false;
 };
 
 class ModuleSearch {
@@ -89,18 +91,29 @@ std::vector<Sighting> ModuleSearch::mappedFiles() const {
     // A small file's data segment can map its first page a second time.
     const bool continues = !seen.empty() && seen.back().name == name;
     const auto header = continues && isStart ? outlineAt(seen.back().range.start) : std::nullopt;
-    if (continues &&
-        (!isStart || (header && range.start - seen.back().range.start < header->extent().size())))
+    const auto isMappedHere = [&](const ElfSegment &segment) {
+      return segment.type == PT_LOAD && segment.fileOffset < 16 * pageSize &&
+             segment.address - segment.fileOffset - header->extent().start ==
+                 range.start - seen.back().range.start;
+    };
+    const bool joins =
+        continues && (!isStart || (header && llvm::any_of(header->segments, isMappedHere)));
+    if (joins) {
       seen.back().range.end = range.end;
-    else if (isStart)
-      seen.push_back({.name = name.str(), .header = range.start, .range = range});
+      seen.back().isData = false;
+    } else if (isStart) {
+      seen.push_back({.name = name.str(),
+                      .header = range.start,
+                      .range = range,
+                      .isData = !core.mayBeCode(range.start)});
+    }
   }
   // Data files are mapped too. A core holds the first page of each ELF file, unless told not to.
   std::erase_if(seen, [&](const Sighting &each) {
     const llvm::StringRef start = core.dumpedFrom(each.range.start);
     return start.empty() ? !path::filename(each.name).contains(".so") ||
                                llvm::StringRef(each.name).ends_with(".cache")
-                         : !start.starts_with(ElfMagic);
+                         : each.isData || !start.starts_with(ElfMagic);
   });
   return seen;
 }

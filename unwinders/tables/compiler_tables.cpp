@@ -16,7 +16,7 @@ public:
 
   /// Lists those of `wanted` that the row has a rule for.
   Rule read(const dwarf::UnwindRow &row, const dwarf::CIE &cie, RegisterSet wanted) const;
-  /// Only the callee-saved registers, and no expressions.
+  /// Only the callee-saved registers, and no expression but that of a scalable frame.
   Rule readPlain(const dwarf::UnwindRow &row, const dwarf::CIE &cie) const;
 
 private:
@@ -118,9 +118,10 @@ Rule RowReader::read(const dwarf::UnwindRow &row, const dwarf::CIE &cie, Registe
 
 Rule RowReader::readPlain(const dwarf::UnwindRow &row, const dwarf::CIE &cie) const {
   Rule rule = read(row, cie, abi.calleeSaved);
-  if (rule.cfa.isExpression || rule.returnAddress.kind > Location::Kind::AtRegister)
+  if ((rule.cfa.isExpression && !rule.isScalable(abi)) ||
+      rule.returnAddress.kind > Location::Kind::AtRegister)
     return Rule::unknownBecause(Reason::Inexpressible);
-  rule.expressions.clear();
+  rule.expressions.resize(rule.cfa.isExpression ? 1 : 0);
   for (SavedRegister &saved : rule.saved)
     if (saved.location.kind > Location::Kind::AtRegister)
       saved.location = {};
@@ -201,6 +202,9 @@ PlanTable readCompilerPlans(const ImageFile &image, const FdeIndex &fdes) {
   PlanTable table;
   for (const FdeIndex::Entry &entry : fdes.entries)
     addFde(entry, image.architecture, table);
+  for (Rule &rule : table.rules)
+    if (rule.cfa.isExpression)
+      rule = Rule::unknownBecause(Reason::Inexpressible);
   addFunctionTable(image, table);
   const auto overlaps = [](const Function &a, const Function &b) {
     return b.range.start < a.range.end;

@@ -14,7 +14,7 @@ std::vector<AddressRange> coverageOf(const FdeIndex &fdes, const FunctionTable &
 /// An FDE as a nameless function with rows. A row that needs an expression is unknown, for the
 /// reason Inexpressible.
 PlanTable readFde(const FdeIndex::Entry &entry, const Architecture &abi);
-/// The same for all the entries of an image.
+/// The same for all the entries of an image. Here a scalable frame is Inexpressible too.
 PlanTable readCompilerPlans(const ImageFile &image, const FdeIndex &fdes);
 
 /// All that an FDE says of an address, with its expressions.

@@ -44,12 +44,13 @@ private:
     return {frames.back(), registers.pc.mode, [this](Register reg) { return registers.get(reg); }};
   }
   std::optional<Ending> advance();
+  std::optional<std::uint64_t> inferGranules() const;
   bool followFramePointer(const Ending &ending);
   void enter(const RegisterValues &values, const Step &next, Way way, bool isInterrupted);
   const Step *stepFromReturn(const RegisterValues &caller);
   Ending failure(const Evaluator &evaluator, Register base, Reason otherwise) const;
   CodeAddress withoutSignature(Address returnAddress) const {
-    return abi.codeAddress(returnAddress & ~abi.signatureBits);
+    return abi.codeAddress(process.withoutSignature(returnAddress));
   }
 
   const Process &process;
@@ -103,8 +104,15 @@ std::optional<Ending> Walker::advance() {
   if (!rule.givesCaller())
     return Ending::because(rule.unknown);
 
+  Basis basis = step->basis;
+  if (rule.isScalable(abi) && !registers.get(abi.vectorGranules)) {
+    registers.set(abi.vectorGranules, inferGranules());
+    basis = Basis::VectorLength;
+  }
   const FrameSite site = lastSite();
   Evaluator evaluator(process, site, rule);
+  if (!evaluator.cfa && rule.isScalable(abi) && !registers.get(abi.vectorGranules))
+    return Ending::missing(process, abi.vectorGranules);
   if (!evaluator.cfa)
     return failure(evaluator, rule.cfa.base, Reason::StackPointerLost);
   const std::optional<Address> returnAddress = evaluator.valueAt(rule.returnAddress);
@@ -141,11 +149,32 @@ std::optional<Ending> Walker::advance() {
   if (sp <= frames.back().sp && !turningPoints.emplace(caller.pc.address, sp).second)
     return Ending{"cycle", "the next frame is one that came before; the stack may be smashed"};
   const bool isSignal = rule.isSignalFrame && step->method != Method::ExceptionFrame;
-  enter(caller, *next, isSignal ? Way{Method::SignalFrame} : Way{step->method, step->basis},
+  enter(caller, *next, isSignal ? Way{Method::SignalFrame} : Way{step->method, basis},
         rule.isSignalFrame);
   if (isCall)
     frames.back().skipped = finder.skippedBy(caller.pc, callee);
   return std::nullopt;
+}
+
+/// Not every dump has the length of a vector. A wrong one soon leads to a false return address.
+std::optional<std::uint64_t> Walker::inferGranules() const {
+  constexpr std::uint64_t maxGranules = 32;
+  constexpr std::size_t framesTried = 4;
+  std::optional<std::uint64_t> found;
+  for (std::uint64_t granules = 2; granules <= maxGranules; granules += 2) {
+    Walker trial(process, finder, innermost);
+    trial.frames = {frames.back()};
+    trial.step = step;
+    trial.registers = registers;
+    trial.registers.set(abi.vectorGranules, granules);
+    std::optional<Ending> ending;
+    while (!ending && trial.frames.size() <= framesTried)
+      ending = trial.advance();
+    if ((!ending || ending->keyword == keyword(Reason::Outermost)) &&
+        std::exchange(found, granules))
+      return std::nullopt;
+  }
+  return found;
 }
 
 bool Walker::followFramePointer(const Ending &ending) {

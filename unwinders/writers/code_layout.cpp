@@ -17,11 +17,14 @@ std::vector<CodePiece> functionPieces(const PlanTable &plans, const Rule &entry)
   std::vector<CodePiece> pieces;
   pieces.reserve(plans.functions.size() + plans.compilerCovered.size());
   for (const Function &function : plans.functions) {
+    // Only PlanTable::setRule makes a row of one byte where the first instruction is longer.
     const Rule &first = plans.rules[function.rows.front().rule];
     pieces.push_back({.range = function.range,
                       .mode = function.mode,
                       .function = &function,
-                      .isSplitOff = first.isPlain() && first != entry,
+                      .isStoppedAtStart = first.isPlain() && first != entry &&
+                                          function.rows.size() > 1 &&
+                                          function.rows[1].start == function.range.start + 1,
                       .isSignalFrame = first.isSignalFrame});
   }
   for (const Function &function : plans.compilerCovered)

@@ -22,8 +22,8 @@ struct CodePiece {
   bool hasSymbol = false;
   /// Whether that symbol covers the piece before it too.
   bool continuesSymbol = false;
-  /// Whether the code is entered with part of a frame already built.
-  bool isSplitOff = false;
+  /// Whether a thread has stopped at its first byte, with part of a frame already built.
+  bool isStoppedAtStart = false;
   /// Such a piece needs an FDE of its own, so it ends any symbol that reaches into it.
   bool isSignalFrame = false;
 

@@ -4,7 +4,7 @@
 #include "disasm/support/text.h"
 #include "unwinders/tables/false_fdes.h"
 #include "unwinders/writers/companion_symbols.h"
-#include "unwinders/writers/false_frame_pointers.h"
+#include "unwinders/writers/misread_functions.h"
 #include "unwinders/writers/subprograms.h"
 #include "unwinders/writers/task_ends.h"
 
@@ -97,7 +97,7 @@ llvm::Expected<Bytes> writeCompanion(const Module &files, const PlanTable &plans
   const bool describesAll = image.isPe() || lldbPrefersEmulation(image.object->makeTriple());
   std::vector<CodePiece> misfits;
   if (!describesAll)
-    misfits = withFalseFramePointers(image, plans, pieces);
+    misfits = misreadFunctions(image, plans, pieces);
   companion.setSection(".debug_frame", frames.get());
 
   if (describesAll || !misfits.empty())

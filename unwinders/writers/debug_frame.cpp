@@ -239,10 +239,24 @@ private:
     }
     if (place.kind != Location::Kind::InRegister)
       expression.u8(DW_OP_deref);
-    const bool isHigh = (pc & architecture.signatureBits) != 0;
-    expression.u8(DW_OP_constu);
-    expression.uleb(isHigh ? architecture.signatureBits : ~architecture.signatureBits);
-    expression.u8(isHigh ? DW_OP_or : DW_OP_and);
+    const auto apply = [&](std::uint8_t operation, std::uint64_t operand) {
+      expression.u8(DW_OP_constu);
+      expression.uleb(operand);
+      expression.u8(operation);
+    };
+    if (pc >> 63 != 0) {
+      apply(DW_OP_or, architecture.signatureBitsFor(pc));
+    } else {
+      apply(DW_OP_and, ~architecture.signatureBitsFor(0));
+      // Architecture::signatureBitsFor, as the debugger works it out for each stack.
+      for (const unsigned width : llvm::ArrayRef(architecture.addressWidths).drop_back()) {
+        expression.pushRegister(dwarfNumber(architecture.stackPointer), 0);
+        apply(DW_OP_shr, width - 1);
+        apply(DW_OP_eq, 1);
+        apply(DW_OP_mul, ~Address{0} << width);
+        expression.append({DW_OP_not, DW_OP_and});
+      }
+    }
     out.u8(DW_CFA_val_expression);
     out.uleb(returnColumn);
     writeBlock(expression.take());

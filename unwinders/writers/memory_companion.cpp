@@ -54,7 +54,8 @@ llvm::Expected<Bytes> writeMemoryCompanion(const MemoryCode &code, const ElfFile
          .mode = function.mode,
          .function = &function,
          .section = textIndex,
-         .isSplitOff = code.plans.rules[function.rows.front().rule] != Rule::atEntry(abi)});
+         .isStoppedAtStart = function.range.start % 2 == 0 &&
+                             code.plans.rules[function.rows.front().rule] != Rule::atEntry(abi)});
     companion.symbols.push_back(
         {.name = function.name,
          .value = CodeAddress{function.range.start, function.mode}.withModeBit(),

@@ -99,13 +99,13 @@ public:
     declare(subprogramCode, DW_TAG_subprogram, DW_CHILDREN_no, DW_AT_name);
     abbreviations.u8(0);
 
-    addEntry(unitCode, "<clew>", covered);
+    addEntry(unitCode, ownUnitName, covered);
     for (const auto [first, range] : llvm::zip(firstPieces, covered)) {
       // Given a mangled name, LLDB would show the function with no parameters.
       const std::string name = llvm::demangle(first->name());
-      // At a function's first byte LLDB assumes a call, so a split-off part starts at its second.
-      if (first->isSplitOff)
-        addEntry(subprogramCode, name,
+      // At a function's first byte LLDB assumes a call, so this one starts at its second.
+      if (first->isStoppedAtStart)
+        addEntry(subprogramCode, name + "+1",
                  {{range.start + 1, range.end}, {range.start, range.start + 1}, decoy});
       else
         addEntry(subprogramCode, name, {range, decoy});

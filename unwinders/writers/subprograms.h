@@ -8,6 +8,9 @@
 
 namespace clew {
 
+/// The name of the unit that holds the functions with no DWARF of their own.
+inline constexpr llvm::StringLiteral ownUnitName = "<clew>";
+
 /// Whether LLDB prefers emulation on this target, however the CFI is written.
 bool lldbPrefersEmulation(const llvm::Triple &triple);
 

@@ -13,6 +13,7 @@ Architecture describe() {
   abi.addRegisters("lr sp", lr, 8);
   abi.addRegisters("d8 d9 d10 d11 d12 d13 d14 d15", 72, 8);
   abi.addRegisters("ra_sign_state", 34, 8);
+  abi.addRegisters("vg", 46, 8);
   abi.elfMachine = llvm::ELF::EM_AARCH64;
   abi.stackPointer = sp;
   abi.returnAddress = lr;
@@ -21,7 +22,8 @@ Architecture describe() {
   abi.stackAlignment = 16;
   abi.firstArgument = x0;
   abi.signingState = signing;
-  abi.signatureBits = ~Address{0} << 48;
+  abi.addressWidths = {39, 42, 47, 48};
+  abi.vectorGranules = granules;
   abi.instructionAlignment = 4;
   abi.systemCalls = {.number = x8,
                      .result = x0,

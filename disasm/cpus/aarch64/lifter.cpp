@@ -410,12 +410,17 @@ bool Translation::liftVector() {
   return true;
 }
 
-/// SVE and SME. The vector length is not known, so neither is anything counted in it.
+/// SVE and SME. Only addresses on the stack are counted in vector lengths.
 bool Translation::liftScalable() {
   const bool isCount =
       is("00000100..1.....111") || is("00100101..100...10") || is("00100101..101...10001");
   if (is("00000100 0.1.....0101")) { // addvl, addpl
-    out.clobber(orStack(0));
+    // Bit 11 is for SME's own length.
+    if (bit(11))
+      out.clobber(orStack(0));
+    else
+      out.compute(Kind::AddGranules, orStack(0), orStack(16),
+                  Operand::constant(signedField(10, 5) * (bit(22) ? 1 : 8)));
   } else if (isCount || is("00000100 101.....0101") || is("00000101..1.000.101")) {
     out.clobber(orZero(0));                                // cnt, inc, dec, rdvl, last
   } else if (is("0010010") && !is("00100101..1.....11")) { // These write predicates.

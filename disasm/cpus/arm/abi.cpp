@@ -19,6 +19,7 @@ Architecture describe() {
   abi.framePointers = {r7, r11};
   abi.stackAlignment = 8;
   abi.firstArgument = r0;
+  abi.profilingHook = {"__gnu_mcount_nc", 4};
   abi.instructionAlignment = 4;
   abi.hasModeBit = true;
   abi.systemCalls = {.number = r7,

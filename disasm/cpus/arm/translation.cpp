@@ -15,6 +15,10 @@ void Translation::run() {
     liftOther();
   if ((detail.update_flags && decoded.id != ARM_INS_CMP) || out.flagsOf != noRegister)
     out.clobberFlags();
+  // subs pc, lr, #8; ldm sp!, {r0-r3, pc}^
+  out.endsException = writesProgramCounter &&
+                      (detail.update_flags || llvm::StringRef(decoded.op_str).ends_with('^') ||
+                       llvm::StringRef(decoded.mnemonic).starts_with("subs"));
   if (writesProgramCounter)
     out.transfer(isReturn ? Control::Return : Control::Jump, Operand::of(newProgramCounter),
                  isThumb && !isLoadOrStore ? ModeSwitch::Keep : ModeSwitch::ByAddress);
@@ -253,6 +257,13 @@ void Translation::liftOther() {
   case ARM_INS_HINT:
     // Capstone 5 calls a `nop` a hint.
     out.isPadding = llvm::StringRef(decoded.mnemonic).starts_with("nop");
+    return;
+  case ARM_INS_CPS:
+    // Each mode has a stack pointer and a link register of its own.
+    if (llvm::StringRef(decoded.op_str).contains('#')) {
+      out.clobber(sp);
+      out.clobber(lr);
+    }
     return;
   case ARM_INS_VMRS:
   case ARM_INS_MSR:

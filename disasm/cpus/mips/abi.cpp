@@ -41,6 +41,7 @@ Architecture describeO32() {
                      .exits = {4001, 4119, 4193, 4246},
                      .clones = {4120, 4435},
                      .secondArgument = a0 + 1};
+  abi.profilingHook = {"_mcount", 8, assemblerTemporary};
   abi.signalFrames = signalFramesO32();
   return abi;
 }
@@ -48,6 +49,7 @@ Architecture describeO32() {
 Architecture describeN64() {
   Architecture abi = describe("MIPS64", 8, "a0 a1 a2 a3 a4 a5 a6 a7 t0 t1 t2 t3", 24);
   abi.calleeSaved.insert(gp);
+  abi.profilingHook = {"_mcount", 0, assemblerTemporary};
   abi.systemCalls = {.number = v0,
                      .result = v0,
                      .exits = {5058, 5205, 5211},

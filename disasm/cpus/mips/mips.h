@@ -9,7 +9,20 @@ namespace clew::mips {
 
 /// The callee-saved floating-point registers follow `ra`, and end with f31.
 // NOLINTNEXTLINE(readability-identifier-naming): these are spelt as in the manual.
-enum : Register { zero, v0 = 2, a0 = 4, a3 = 7, s0 = 16, s7 = 23, t9 = 25, gp = 28, sp, fp, ra };
+enum : Register {
+  zero,
+  assemblerTemporary,
+  v0,
+  a0 = 4,
+  a3 = 7,
+  s0 = 16,
+  s7 = 23,
+  t9 = 25,
+  gp = 28,
+  sp,
+  fp,
+  ra
+};
 
 inline constexpr unsigned dwarfNumberOfF0 = 32;
 

@@ -154,7 +154,13 @@ Operand Translation::read(const cs_x86_op &operand, bool isSigned) {
 }
 
 void Translation::write(const cs_x86_op &operand, Operand value) {
-  if (operand.size < 4) {
+  // musl's `clone` makes its number so:
+  //     xor %eax, %eax; mov $56, %al
+  if (operand.type == X86_OP_REG && operand.reg == X86_REG_AL && value.base == noRegister &&
+      value.index == noRegister) {
+    out.compute(Effect::Kind::And, temporary, reg(operand), Operand::constant(~0xff));
+    out.compute(Effect::Kind::Or, reg(operand), temporary, Operand::constant(value.offset & 0xff));
+  } else if (operand.size < 4) {
     clobber(operand);
   } else if (operand.type == X86_OP_MEM) {
     out.assign(temporary, value);

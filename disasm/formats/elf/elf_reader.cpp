@@ -19,21 +19,42 @@ namespace {
 using namespace llvm::ELF;
 using llvm::object::ObjectFile;
 
-/// A file that has lost its attributes shows it by starting with a vector table.
+/// The stack pointer, and then the Thumb addresses of the handlers for a reset, an NMI and a fault.
+/// Keil's and IAR's entry point is not the first of those, but the C library's.
+bool startsWithVectors(const ElfSegment &segment, const ElfFile &elf) {
+  const auto word = [&](std::size_t index) -> Address {
+    const llvm::StringRef bytes = segment.bytes.substr(4 * index, 4);
+    return bytes.size() == 4 ? llvm::support::endian::read32le(bytes.data()) : 0;
+  };
+  const auto isHandler = [&](std::size_t index) {
+    return word(index) % 2 == 1 && llvm::any_of(elf.segments, [&](const ElfSegment &each) {
+             return each.type == PT_LOAD && each.range().contains(word(index));
+           });
+  };
+  return segment.type == PT_LOAD && isHandler(1) &&
+         (word(1) == elf.entry ||
+          (word(0) != 0 && word(0) % 4 == 0 && isHandler(2) && isHandler(3)));
+}
+
+/// A file whose attributes do not tell shows it by starting with a vector table.
 bool isProfileM(const ElfFile &elf) {
+  namespace tags = llvm::ARMBuildAttrs;
   if (elf.machine != EM_ARM || elf.encoding.isBigEndian || elf.encoding.pointerSize != 4)
     return false;
-  for (const ElfSection &section : elf.sections)
-    if (llvm::ARMAttributeParser attributes;
-        section.type == SHT_ARM_ATTRIBUTES &&
-        !llvm::errorToBool(attributes.parse(section.contents, llvm::endianness::little)) &&
-        attributes.getAttributeValue(llvm::ARMBuildAttrs::CPU_arch))
-      return attributes.getAttributeValue(llvm::ARMBuildAttrs::CPU_arch_profile) ==
-             llvm::ARMBuildAttrs::MicroControllerProfile;
-  return elf.entry % 2 == 1 && llvm::any_of(elf.segments, [&](const ElfSegment &segment) {
-           return segment.type == PT_LOAD && segment.bytes.size() >= 8 &&
-                  llvm::support::endian::read32le(segment.bytes.bytes_begin() + 4) == elf.entry;
-         });
+  for (const ElfSection &section : elf.sections) {
+    llvm::ARMAttributeParser attributes;
+    if (section.type != SHT_ARM_ATTRIBUTES ||
+        llvm::errorToBool(attributes.parse(section.contents, llvm::endianness::little)))
+      continue;
+    if (const unsigned profile = attributes.getAttributeValue(tags::CPU_arch_profile).value_or(0))
+      return profile == tags::MicroControllerProfile;
+    if (llvm::is_contained({tags::v6_M, tags::v6S_M, tags::v7E_M, tags::v8_M_Base, tags::v8_M_Main,
+                            tags::v8_1_M_Main},
+                           attributes.getAttributeValue(tags::CPU_arch).value_or(0)))
+      return true;
+  }
+  return llvm::any_of(elf.segments,
+                      [&](const ElfSegment &segment) { return startsWithVectors(segment, elf); });
 }
 
 /// LLVM's own triple for a file leaves out byte order on ARM and the ABI on MIPS.
@@ -194,8 +215,11 @@ std::optional<CodeFormat> codeFormatOf(llvm::StringRef path) {
 }
 
 void dropLabelsInsideFunctions(ElfFile &elf) {
-  std::erase_if(elf.symbols, [](const ElfSymbol &symbol) {
-    return symbol.name.starts_with("__jend_") || symbol.name.starts_with("__pend_");
+  std::erase_if(elf.symbols, [&](const ElfSymbol &symbol) {
+    // IAR types each branch label as a function, and so the tails that functions share.
+    const bool isIarLabel = elf.machine == EM_ARM && symbol.name.starts_with("??") &&
+                            symbol.binding == STB_LOCAL && symbol.size == 0;
+    return isIarLabel || symbol.name.starts_with("__jend_") || symbol.name.starts_with("__pend_");
   });
 }
 

@@ -26,7 +26,7 @@ Reading readFrame(const Image &program, const StopSummary &stopSummary, std::siz
     reading.callerPc =
         code.memory.readPointer(*reading.callerPc + place.offset + (isAtCfa ? rule.cfa.offset : 0));
   if (reading.callerPc)
-    *reading.callerPc &= ~program.architecture.signatureBits;
+    *reading.callerPc &= ~program.architecture.signatureBitsFor(stopSummary.frames[frame]);
   return reading;
 }
 

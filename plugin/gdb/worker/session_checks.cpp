@@ -3,6 +3,7 @@
 #include "disasm/support/files.h"
 #include "plugin/gdb/worker/loose_code.h"
 #include "plugin/gdb/worker/session.h"
+#include "unwinders/tables/compiler_tables.h"
 #include "unwinders/writers/gdb_companion.h"
 
 namespace clew::gdb {
@@ -34,6 +35,17 @@ bool isWrongFor(const ModuleAddress &place, const StopSummary &stack, std::size_
   return place.module && !repeatsCallee(stack, frame) &&
          (isWrongAt(stack.placeOf(frame) - place.bias) ||
           (isWrongAt(place.inFile()) && !followsCall(place.module->modeAt(place.inFile()))));
+}
+
+PlanTable signingFdesOf(const Module &module) {
+  PlanTable all;
+  for (const FdeIndex::Entry &entry : module.fdes().entries)
+    if (llvm::any_of(readFde(entry, module.image().architecture).rules,
+                     std::mem_fn(&Rule::isSigned)))
+      for (const PlanTable &one = module.checkedFdeAt(entry.range.start);
+           const Function &function : one.functions)
+        all.append(one, function);
+  return all;
 }
 
 } // namespace
@@ -101,15 +113,24 @@ llvm::Error Session::checkFrames() {
 llvm::Expected<bool> Session::checkTable(std::size_t frame) {
   const StopSummary &stack = report.stopSummary;
   const ModuleAddress place = locate({stack.frames[frame], frame != 0});
-  if (!isWrongFor(place, stack, frame))
+  const Address inside = stack.placeOf(frame) - place.bias;
+  // Unless the stub tells its bits, GDB leaves the signature on, and finds no code there.
+  const PlanTable *fde = place.module ? &place.module->checkedFdeAt(inside) : nullptr;
+  const Row *row = fde ? fde->rowAt(inside) : nullptr;
+  const bool keepsSignature =
+      row && fde->rules[row->rule].isSigned &&
+      stack.callerOf(frame) >> place.module->image().architecture.addressWidths.front() != 0 &&
+      !moduleAt(stack.callerOf(frame) - 1);
+  if (!keepsSignature && !isWrongFor(place, stack, frame))
     return true;
   const Objfile &home = *moduleAt(stack.placeOf(frame));
-  if (!place.module->isCheckedWhole()) {
-    PlanTable plans = place.module->checkedFdeAt(stack.placeOf(frame) - place.bias);
+  if (keepsSignature || !place.module->isCheckedWhole()) {
+    PlanTable plans =
+        keepsSignature && place.module->isCheckedWhole() ? signingFdesOf(*place.module) : *fde;
     for (Function &function : plans.functions) {
       function.range = {function.range.start + place.bias, function.range.end + place.bias};
-      for (Row &row : function.rows)
-        row.start += place.bias;
+      for (Row &each : function.rows)
+        each.start += place.bias;
     }
     return plans.functions.empty() ? true : overrule(CompanionName::Kind::Correction, home, plans);
   }
@@ -152,12 +173,12 @@ llvm::Expected<bool> Session::checkReturnAddress(std::size_t frame) {
   return isInForce ? false : std::move(isInForce);
 }
 
-/// `plans` is one function, at the process's addresses.
+/// `plans` has a function, at the process's addresses.
 llvm::Expected<bool> Session::overrule(CompanionName::Kind kind, const Objfile &home,
                                        const PlanTable &plans) {
   const ModuleRecord &record = *recordOf(home);
   CompanionName name = Tracker::nameFor(kind, home, record);
-  name.range = plans.functions.front().range;
+  name.range = {plans.functions.front().range.start, plans.functions.back().range.end};
   const ModuleAddress place = locate({name.range.start});
   symbolFiles.want(name.text(), 0);
   const bool hasFde = place.module->fdeAt(place.inFile()) != nullptr;

@@ -23,6 +23,9 @@ public:
         summaries(summaries), workspace(workspace) {}
 
   PlanTable run() {
+    for (const Rule &rule : given.rules)
+      for (const SavedRegister &saved : rule.saved)
+        listed.insert(saved.reg);
     readStart();
     readRest();
     return corrected();
@@ -41,6 +44,7 @@ private:
   bool readDoubtful(CodeAddress at);
   bool read(CodeAddress at, std::optional<State> state, Need need);
   bool skipPadding(CodeAddress &at);
+  bool losesUnlisted(const State &state, Address address, const Rule &proved) const;
   PlanTable corrected() const;
   const Rule &givenAt(Address address) const { return given.rules[given.rowAt(address)->rule]; }
   const Proof *proofAt(Address address) const {
@@ -83,12 +87,24 @@ private:
   Summaries &summaries;
   Workspace &workspace;
   Mode mode = Mode::Standard;
+  /// The registers that some row of the table has a rule for.
+  RegisterSet listed;
+  RegisterSet spares;
   /// By where each ends. A span's note says whether the table is refuted there.
   std::map<Address, Proof> proofs;
   std::vector<AddressRange> data;
   /// How far the latest reading ran straight on from its start.
   Address triedUpTo = 0;
 };
+
+/// A register that the analysis loses may have been put somewhere that it does not follow. But if
+/// no row mentions it, the table has overlooked that it changes at all.
+bool FdeAudit::losesUnlisted(const State &state, Address address, const Rule &proved) const {
+  return givenAt(address).isPlain() && proves(state, givenAt(address).cfa, abi) &&
+         llvm::any_of(proved.saved, [&](const SavedRegister &saved) {
+           return saved.location == Location{} && !listed.contains(saved.reg);
+         });
+}
 
 bool FdeAudit::read(CodeAddress at, std::optional<State> state, Need need) {
   if (!state)
@@ -98,7 +114,7 @@ bool FdeAudit::read(CodeAddress at, std::optional<State> state, Need need) {
   const bool knowsTop = origin.state[abi.stackPointer].isEntryOf(abi.stackPointer);
   const auto inspect = [&](Address address, const State &now, const Rule &proved) {
     return range.contains(address) && (knowsTop || givenAt(address).cfa.base != abi.stackPointer) &&
-           refutes(now, givenAt(address), proved, abi);
+           (refutes(now, givenAt(address), proved, abi) || losesUnlisted(now, address, proved));
   };
   Problem problem{image, workspace, *this, origin, /*isGuess=*/need != Need::NoContradiction};
   Assumptions assumptions;
@@ -120,11 +136,14 @@ bool FdeAudit::read(CodeAddress at, std::optional<State> state, Need need) {
     return false;
   for (Span span : body.spans) {
     span.range = {std::max(span.range.start, range.start), std::min(span.range.end, range.end)};
+    span.note |= evidence.isHandler && givenAt(range.start).givesCaller();
     const auto next = proofs.upper_bound(span.range.start);
     if (span.range.start < span.range.end &&
         (next == proofs.end() || !next->second.span.range.overlaps(span.range)))
       proofs.emplace(span.range.end, Proof{span, body.rules[span.rule]});
   }
+  if (at.address == range.start)
+    spares = body.spares;
   llvm::append_range(data, body.data);
   data = merged(std::move(data));
   return true;
@@ -194,7 +213,8 @@ void FdeAudit::readRest() {
 }
 
 PlanTable FdeAudit::corrected() const {
-  PlanTable table{.functions = {{.range = range, .mode = mode}}, .rules = given.rules};
+  PlanTable table{.functions = {{.range = range, .mode = mode, .spares = spares}},
+                  .rules = given.rules};
   const std::vector<Row> &givenRows = given.functions.front().rows;
   for (Address at = range.start; at < range.end;) {
     const auto nextRow = std::ranges::upper_bound(givenRows, at, {}, &Row::start);

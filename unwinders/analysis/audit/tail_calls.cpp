@@ -48,6 +48,7 @@ std::optional<std::vector<AddressRange>> functionsReachedBy(CodeAddress callee, 
                                    .workspace = workspace,
                                    .surroundings = surroundings,
                                    .origin = origin,
+                                   .until = Problem::Until::OpenJump,
                                    .mayBlame = false,
                                    .stepsLeft = Problem::maxInstructions},
                                   Assumptions());

@@ -1,6 +1,7 @@
 #include "unwinders/analysis/functions/analyst.h"
 
 #include "unwinders/analysis/functions/trace.h"
+#include "unwinders/analysis/memory/forward_reader.h"
 #include "unwinders/analysis/solver/revision.h"
 
 namespace clew {
@@ -96,7 +97,47 @@ Body Analyst::analyse(CodeAddress start) {
   // If every way out contradicts it, the code is not entered as functions are.
   if (body.evidence.contradictions != 0 && body.evidence.confirmations == 0)
     std::ranges::fill(body.rules, workspace.intern(Rule::unknownBecause(Reason::Contradictory)));
+  readCallsForward(body);
   return body;
+}
+
+/// libffi moves its return address to memory that its caller gave it, and then leaves the stack:
+///
+///     mov %r10, 24(%rax); mov %rax, %rbp; lea 184(%rdi), %rsp; call *%r11; lea 24(%rbp), %rsp; ret
+///
+/// Only calls are read so. After a switch of stacks, a return is another thread's.
+void Analyst::readCallsForward(Body &body) {
+  constexpr unsigned maxReadings = 8;
+  const Architecture &abi = image.architecture;
+  unsigned readings = 0;
+  for (std::size_t i = 0; i < body.spans.size(); ++i) {
+    const Span span = body.spans[i];
+    if (body.rules[span.rule]->unknown != Reason::StackPointerLost)
+      continue;
+    for (CodeAddress at{span.range.start, span.mode}; at.address < span.range.end;) {
+      const std::optional<Located> code = Located::fetch(decoder, at);
+      if (!code || (at = code->following()).address > span.range.end)
+        break;
+      if (code->instruction->control != Control::Call || readings++ >= maxReadings)
+        continue;
+      const auto reading = ForwardReader(image, decoder).read(at, /*isAfterCall=*/true);
+      if (!reading || reading->rule.cfa.isIndirect ||
+          !abi.framePointers.contains(reading->rule.cfa.base))
+        continue;
+      Span call = span;
+      call.range = {code->at.address + 1, at.address};
+      call.rule = body.rules.size();
+      body.rules.push_back(workspace.intern(reading->rule));
+      Span rest = span;
+      rest.range.start = at.address;
+      body.spans[i].range.end = call.range.start;
+      const auto next =
+          body.spans.insert(body.spans.begin() + static_cast<std::ptrdiff_t>(++i), call);
+      if (rest.range.size() != 0)
+        body.spans.insert(next + 1, rest);
+      break;
+    }
+  }
 }
 
 Body Analyst::attempt(const Origin &origin) { return follow(origin, /*isGuess=*/true); }

@@ -30,6 +30,8 @@ public:
 private:
   Body follow(const Origin &origin, bool isGuess, Problem::Until until = Problem::Until::End);
 
+  void readCallsForward(Body &body);
+
   Summary summaryOf(CodeAddress callee) override;
   RegisterSet sparedBy(CodeAddress callee) override {
     return summaries.sparedBy(callee, workspace);

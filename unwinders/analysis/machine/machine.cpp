@@ -65,6 +65,13 @@ Value Machine::compute(const Effect &effect, const State &state) const {
   switch (effect.kind) {
   case Effect::Kind::Subtract:
     return arithmetic.subtract(source, operand);
+  case Effect::Kind::AddGranules: {
+    if (!source.isScaled() && !source.isEntryOf(stackPointer))
+      return {};
+    const std::int64_t granules = (source.isScaled() ? source.tag() : 0) + operand.offset;
+    return granules == 0 ? Value::entry(stackPointer, source.offset)
+                         : Value::scaled(static_cast<std::int32_t>(granules), source.offset);
+  }
   case Effect::Kind::And:
     return arithmetic.bitAnd(source, operand);
   case Effect::Kind::Or:
@@ -210,7 +217,7 @@ Value Machine::load(const Value &address, unsigned size, bool isSigned, const St
     const Address initial = isUntouched ? image.readPointer(at).value_or(0) : 0;
     return value.is(Kind::Unknown) && initial != 0 ? arithmetic.constant(initial) : value;
   }
-  if (address.is(Kind::Index))
+  if (address.is(Kind::Index) && (address.count() != 0 || !address.form().isLoose))
     return loadTableEntry(address, size, isSigned);
   if (address.is(Kind::TableEntry))
     return loadTableEntry(asIndex(address), size, isSigned);

@@ -13,6 +13,8 @@ struct RegisterUse {
   RegisterSet written;
   /// The frame pointer that it restores the stack pointer, or its caller's frame pointer, from.
   Register frameRegister = noRegister;
+  /// A scratch register that it keeps for its caller, as a ProfilingHook does.
+  Register alsoKept = noRegister;
 };
 
 class Machine {

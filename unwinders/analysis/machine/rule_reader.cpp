@@ -100,13 +100,26 @@ Rule RuleReader::read() const {
   if (state.isOutermost)
     return Rule::unknownBecause(Reason::Outermost);
   const std::optional<CfaRule> cfa = findCfa();
-  if (!cfa)
+  const Value &top = state[abi.stackPointer];
+  if (!cfa && !top.isScaled())
     return readFromAllocation();
-  Rule rule{.cfa = *cfa, .returnAddress = find(abi.returnAddress)};
+  Rule rule{.cfa = cfa.value_or(CfaRule{}), .returnAddress = find(abi.returnAddress)};
+  // addvl sp, sp, #-2; sub sp, sp, #16
+  if (!cfa) {
+    ByteWriter out({});
+    out.pushRegister(abi.registers[abi.stackPointer].dwarfNumber, -top.offset);
+    out.pushRegister(abi.registers[abi.vectorGranules].dwarfNumber, 0);
+    out.u8(llvm::dwarf::DW_OP_consts);
+    out.sleb(-std::int64_t{top.tag()});
+    out.append({llvm::dwarf::DW_OP_mul, llvm::dwarf::DW_OP_plus});
+    rule.cfa = {.offset = rule.addExpression(llvm::toStringRef(out.take())), .isExpression = true};
+  }
   if (rule.returnAddress.kind == Location::Kind::Lost)
     return Rule::unknownBecause(Reason::ReturnAddressLost);
   rule.isSigned =
       abi.signingState != noRegister && state[abi.signingState] != Value::entry(abi.signingState);
+  if (const Register kept = registerUse.alsoKept; kept != noRegister)
+    rule.saved.push_back({kept, find(kept)});
   for (const Register reg : abi.calleeSaved) {
     if (!registerUse.written.contains(reg) && state[reg] == Value::entry(reg))
       continue;

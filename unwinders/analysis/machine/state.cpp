@@ -53,7 +53,8 @@ State State::atEntry(const Architecture &architecture, CodeAddress start) {
   // What a caller left in the other registers is of no use to an unwinder.
   for (const Register reg :
        architecture.calleeSaved | RegisterSet{architecture.stackPointer, architecture.globalPointer,
-                                              architecture.signingState})
+                                              architecture.signingState,
+                                              architecture.profilingHook.link})
     state.registers[reg] = Value::entry(reg);
   const Value returnAddress = Value::entry(architecture.returnAddress);
   if (architecture.hasLinkRegister())

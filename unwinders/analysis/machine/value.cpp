@@ -59,7 +59,7 @@ Value Arithmetic::shiftLeft(const Value &value, unsigned amount) const {
   if (value.is(Kind::Constant))
     return constant(amount < 64 ? std::uint64_t(value.offset) << amount : 0);
   if (amount > 3)
-    return {};
+    return {{.kind = Kind::Index, .shift = 3, .isLoose = true}, 0};
   const bool isScalable = value.is(Kind::Index) || (value.is(Kind::TableEntry) && !value.addend());
   const Value scaled =
       isScalable && value.form().shift + amount <= 3 ? value : Value::of(Kind::Index);

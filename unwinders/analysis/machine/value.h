@@ -42,7 +42,8 @@ public:
     bool isRelative : 1 = false;
     /// Zero if there is no known bound.
     std::uint16_t count : 15 = 0;
-    /// Whether `count` comes from a mask, so that a table may well be shorter.
+    /// Whether `count` comes from a mask, so that a table may well be shorter. With no count,
+    /// whether the real shift is larger.
     bool isLoose : 1 = false;
     std::int32_t tag = 0;
   };
@@ -59,6 +60,11 @@ public:
   static Value fresh(Address where) {
     return {{.kind = Kind::Fresh, .tag = static_cast<std::int32_t>(where)}, 0};
   }
+  /// The stack pointer's entry value plus `granules` times the length of a vector. It is a Fresh
+  /// value whose tag is that number.
+  static Value scaled(std::int32_t granules, std::int64_t offset) {
+    return {{.kind = Kind::Fresh, .isRelative = true, .tag = granules}, offset};
+  }
   /// Any number from zero to `last`.
   static Value upTo(std::uint64_t last) {
     if (last >= INT16_MAX)
@@ -74,6 +80,7 @@ public:
   bool hasExactCount() const { return count() != 0 && !form().isLoose; }
   bool is(Kind other) const { return kind() == other; }
   bool isEntryOf(Register reg) const { return bits == entry(reg).bits; }
+  bool isScaled() const { return is(Kind::Fresh) && form().isRelative; }
   /// Whether a rule could be about it. The form of such a value is only a kind and a tag.
   bool bearsOnFrame() const { return kind() >= Kind::Entry && kind() <= Kind::Allocation; }
   /// Whether adding it to `address` leads back to the entry value of the stack pointer.

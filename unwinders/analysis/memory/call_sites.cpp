@@ -127,7 +127,7 @@ Arrival arrivalAt(const Memory &memory, const FrameSite &site) {
       abi.hasLinkRegister() ? site.readRegister(abi.returnAddress) : memory.readPointer(*top);
   if (!link)
     return Arrival::NotCalled;
-  const CallsBefore calls(memory, abi.codeAddress(*link & ~abi.signatureBits));
+  const CallsBefore calls(memory, abi.codeAddress(memory.withoutSignature(*link)));
   if (calls.leadTo(site))
     return Arrival::Called;
   // A return leaves its target just below the stack pointer, or in the link register.

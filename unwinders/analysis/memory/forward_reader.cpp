@@ -89,7 +89,8 @@ std::optional<ForwardReader::Reading> ForwardReader::follow(Path path) {
       pending.push_back(std::move(path));
       return std::nullopt;
     }
-    if (!target.is(Value::Kind::Constant)) {
+    // Any piece of unrolled code will do, and the first is sure to be one.
+    if (!target.is(Value::Kind::Constant) && !target.is(Value::Kind::Index)) {
       std::optional<Rule> rule = ruleAtReturn(*instruction, address, target, path);
       return rule ? std::optional<Reading>({std::move(*rule), address}) : std::nullopt;
     }

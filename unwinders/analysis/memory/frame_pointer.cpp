@@ -70,7 +70,7 @@ public:
 private:
   std::optional<CodeAddress> codePointerAt(Address address) const {
     const CodeAddress target =
-        abi.codeAddress(memory.readPointer(address).value_or(0) & ~abi.signatureBits);
+        abi.codeAddress(memory.withoutSignature(memory.readPointer(address).value_or(0)));
     const Address call = FrameAddress{target.address, /*isReturnAddress=*/true}.inside();
     const bool isCode =
         origin == CodeOrigin::Missing ? memory.isKnownCode(call) : memory.mayBeCode(call);
@@ -95,7 +95,7 @@ Rule ruleThrough(const Memory &memory, Register pointer, Address record) {
       top = slot + word;
       break;
     }
-  Rule rule{.isSigned = abi.signatureBits != 0,
+  Rule rule{.isSigned = abi.signingState != noRegister,
             .cfa = {.base = pointer, .offset = static_cast<std::int32_t>(top - record)},
             .returnAddress = {Location::Kind::AtCfa, noRegister, -static_cast<std::int32_t>(word)}};
   for (const Register reg : abi.calleeSaved)

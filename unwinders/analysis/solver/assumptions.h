@@ -34,6 +34,8 @@ struct Assumptions {
   Depths depths;
   /// Whether the function aligns the stack for its calls, so that this tells what a callee pops.
   bool alignsCalls = true;
+  /// Whether it may tell of more than the ABI allows, as for a `stdcall` function.
+  bool popsAnyAmount = false;
   /// Whether a large constant in a scratch register is worth following across a call.
   bool keepsFrameSize = false;
 

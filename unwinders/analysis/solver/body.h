@@ -66,6 +66,9 @@ struct Evidence {
   bool losesRegisters = false;
   /// Whether the stack pointer rises above the caller's.
   bool popsTooMuch = false;
+  bool isProfilingHook = false;
+  /// Whether it returns as the handler of an exception does, into another mode of the CPU.
+  bool isHandler = false;
   /// How far the stack pointer was above where the first contradiction needed it.
   std::optional<std::int64_t> stackError;
   /// What it saves although the state that it started in had that saved already.
@@ -95,7 +98,7 @@ struct Body {
   /// The first pointer to code that it passes as a first argument.
   std::optional<CodeAddress> codeArgument;
   std::vector<OpenEdge> openEdges;
-  /// The scratch registers that it keeps its return address in during a call.
+  /// The scratch registers that it keeps its return address or its CFA in during a call.
   RegisterSet linkHolders;
   /// If it makes no call, the scratch registers that it never writes.
   RegisterSet spares;

@@ -96,7 +96,7 @@ std::optional<std::uint64_t> Lookahead::follow(Path path) {
 std::optional<std::uint8_t> popsByAlignment(CodeAddress resumed, FlowGraph &graph,
                                             Surroundings &surroundings, const Architecture &abi) {
   const auto found = Lookahead(graph, surroundings, abi).shortfalls(resumed);
-  if (found.empty() || !llvm::all_equal(found) || (found[0] != 0 && found[0] != abi.maxCalleePop))
+  if (found.empty() || !llvm::all_equal(found) || found[0] % abi.pointerSize != 0)
     return std::nullopt;
   return found[0];
 }

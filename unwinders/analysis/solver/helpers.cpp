@@ -150,4 +150,30 @@ std::optional<Value> stackAfterProbe(const Summary &summary, const Machine &mach
   return summary.kind == Summary::Kind::AllocatesAligned ? std::optional(Value{}) : std::nullopt;
 }
 
+bool readsReturnAddress(CodeAddress at, Decoder &decoder, const Architecture &abi) {
+  constexpr unsigned maxInstructions = 12;
+  const Register holder = abi.hasLinkRegister() ? abi.returnAddress : abi.stackPointer;
+  for (unsigned count = 0; count < maxInstructions; ++count) {
+    const Instruction *next = decoder.decode(at);
+    if (!next)
+      return true;
+    for (const Effect &effect : next->effects) {
+      const Operand &operand = effect.operand;
+      // A prologue saves the link register, or lowers the stack pointer.
+      if (abi.hasLinkRegister()
+              ? effect.kind == Effect::Kind::Store && effect.source == holder
+              : (operand.base == holder && operand.offset < 0) ||
+                    (effect.kind == Effect::Kind::Subtract && effect.target == holder))
+        return false;
+      if (operand.base == holder || operand.index == holder || effect.source == holder)
+        return true;
+    }
+    if (next->control != Control::Next)
+      return next->condition != Condition::Always || next->delaySlot != DelaySlot::None ||
+             !abi.hasLinkRegister();
+    at.address += next->size;
+  }
+  return true;
+}
+
 } // namespace clew

@@ -20,4 +20,11 @@ std::optional<Summary> asStackProbe(CodeAddress callee, Decoder &decoder, const 
 std::optional<Value> stackAfterProbe(const Summary &summary, const Machine &machine,
                                      const State &state);
 
+/// For a call of the very next instruction, at `at`: whether that only wants the program counter.
+/// It may as well be a function that was laid out after its caller, and never returns.
+///
+///        call 1f                  bl app
+///     1: pop %ebx           app:  push {r7, lr}
+bool readsReturnAddress(CodeAddress at, Decoder &decoder, const Architecture &abi);
+
 } // namespace clew

@@ -90,7 +90,7 @@ inline bool Interpreter::givesUp() {
     return false;
   abandonIf(until == Until::FirstDoubt
                 ? !solution.suspicions.empty() || evidence.contradictions != 0
-                : until == Until::UnknownEffect && evidence.openJumps != 0);
+                : until >= Until::UnknownEffect && evidence.openJumps != 0);
   return solution.progress == Solution::Progress::Abandoned;
 }
 

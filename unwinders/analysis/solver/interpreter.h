@@ -115,7 +115,8 @@ private:
   void applyDepth(Address address, State &state);
 
   bool call(NodeId id, const Value &target, State &state);
-  CallSite &describeCall(NodeId id, std::optional<CodeAddress> callee, const Value &target);
+  CallSite &describeCall(NodeId id, std::optional<CodeAddress> callee, const Value &target,
+                         const Value &top);
   bool callInline(NodeId id, CodeAddress callee, State &state);
   void popArguments(NodeId id, const Call &call, State &state);
   bool resume(NodeId id, const State &state);

@@ -22,7 +22,7 @@ bool dropsArguments(const Instruction &instruction, const Architecture &abi) {
 } // namespace
 
 CallSite &Interpreter::describeCall(NodeId id, std::optional<CodeAddress> callee,
-                                    const Value &target) {
+                                    const Value &target, const Value &top) {
   const Address slot =
       target.is(Value::Kind::Import) ? machine.arithmetic.toAddress(target.offset) : 0;
   const bool isNew = !graph.findCall(id);
@@ -37,6 +37,10 @@ CallSite &Interpreter::describeCall(NodeId id, std::optional<CodeAddress> callee
   if (!site.summary.isProved && site.summary.kind == Summary::Kind::Returns &&
       abi.maxCalleePop != 0 && assumptions.alignsCalls)
     site.popsByAlignment = popsByAlignment(graph.nodes[id].following(), graph, surroundings, abi);
+  if (site.popsByAlignment > abi.maxCalleePop && !assumptions.popsAnyAmount) {
+    solution.suggestsLargerPops |= isAlignedForCall(top, abi);
+    site.popsByAlignment.reset();
+  }
   return site;
 }
 
@@ -49,15 +53,13 @@ bool Interpreter::call(NodeId id, const Value &target, State &state) {
     if (!abi.hasLinkRegister())
       machine.link(machine.arithmetic.constant(following.withModeBit()), pushed);
   };
-  // This only reads the program counter:
-  //        call 1f
-  //     1: pop %ebx
-  if (callee == following && !isFunctionStart(following.address)) {
+  if (callee == following && !isFunctionStart(following.address) &&
+      readsReturnAddress(following, decoder, abi)) {
     push(state);
     return true;
   }
 
-  CallSite &site = describeCall(id, callee, target);
+  CallSite &site = describeCall(id, callee, target, state[abi.stackPointer]);
   site.top = state[abi.stackPointer];
   const Summary::Kind kind = site.summary.kind;
   if (callee && kind == Summary::Kind::Returns &&
@@ -86,6 +88,11 @@ bool Interpreter::call(NodeId id, const Value &target, State &state) {
   }
   const std::optional<Value> allocated = stackAfterProbe(made.summary, machine, state);
   machine.clobberForCall(machine.scratch - spares, state);
+  Value oldLink;
+  if (made.summary.restoresLink)
+    oldLink = abi.profilingHook.link != noRegister
+                  ? state[abi.profilingHook.link]
+                  : machine.load(state[abi.stackPointer], abi.pointerSize, false, state);
   sawCallee(made, state);
   if (kind == Summary::Kind::Inline && callee) {
     state = std::move(atCallee);
@@ -93,6 +100,8 @@ bool Interpreter::call(NodeId id, const Value &target, State &state) {
   }
   if (allocated)
     machine.set(abi.stackPointer, *allocated, state);
+  if (made.summary.restoresLink)
+    machine.set(abi.returnAddress, oldLink, state);
   popArguments(id, made, state);
   return resume(id, state);
 }
@@ -185,6 +194,8 @@ Summary Interpreter::summaryOfImport(const Value &import) {
       machine.image.pointerSlots.at(machine.arithmetic.toAddress(import.offset));
   if (isKnownNeverToReturn(slot.symbol))
     return {.kind = Summary::Kind::NeverReturns};
+  if (!slot.symbol.empty() && slot.symbol == abi.profilingHook.name)
+    return Summary::of(abi.profilingHook);
   if (const std::optional<Summary> known = summaryOfWindowsImport(slot, abi))
     return *known;
   if (!slot.target || slot.isIndirect ||

@@ -23,6 +23,11 @@ void Interpreter::jump(NodeId id, const Instruction &instruction, const Value &t
                        const State &state) {
   if (takesJump(id, instruction, target, state))
     return;
+  if (instruction.endsException && target.isEntryOf(abi.returnAddress)) {
+    evidence.isHandler = true;
+    ++evidence.confirmations;
+    return;
+  }
   const bool isDirect =
       instruction.target.base >= programCounter && instruction.target.index == noRegister;
   const bool isReturn = instruction.control == Control::Return;
@@ -52,12 +57,21 @@ void Interpreter::jump(NodeId id, const Instruction &instruction, const Value &t
   if (known && abi.startsTasksByJump &&
       hasLostStackPointer(readRule(state, abi, machine.registerUse)))
     return sawTailCall(known, nullptr);
+  // A jump into a row of like pieces, which starts right after it:
+  //     adr r2, 1f; add r2, r2, r3, lsl #4; mov pc, r2; 1: cmp r0, r1, lsl #31; ...
+  const auto isIntoUnrolledCode = [&] {
+    constexpr Address maxAlignment = 16;
+    return target.is(Value::Kind::Index) &&
+           (target.count() != 0 ||
+            machine.arithmetic.toAddress(target.offset) - graph.nodes[id].following().address <=
+                maxAlignment);
+  };
   if (known && (!isReturn || machine.isFrameless(state) ||
                 graph.nodes[id].instruction->control == Control::Call))
     jumpDirectly(id, *known, state, false);
   else if (target.is(Value::Kind::Import))
     jumpToImport(id, target, state);
-  else if (target.is(Value::Kind::TableEntry) || (target.is(Value::Kind::Index) && target.count()))
+  else if (target.is(Value::Kind::TableEntry) || isIntoUnrolledCode())
     jumpThroughTable(id, target, state);
   else
     jumpAnywhere(id, isReturn, state);
@@ -105,6 +119,18 @@ void Interpreter::leave(NodeId id, const State &state) {
     return;
   const bool isMeasurable = top.isEntryOf(abi.stackPointer);
   const std::int64_t pops = isMeasurable ? top.offset - abi.pushedByCall : 0;
+  if (const ProfilingHook &hook = abi.profilingHook;
+      !hook.name.empty() && isMeasurable && pops == hook.pops &&
+      (hook.link == noRegister ? graph.nodes[id].instruction->control == Control::Jump &&
+                                     state[abi.returnAddress].is(Value::Kind::Unknown)
+                               : state[abi.returnAddress] == Value::entry(hook.link))) {
+    ++evidence.confirmations;
+    evidence.returns = evidence.isProfilingHook = true;
+    machine.registerUse.alsoKept = hook.link;
+    solution.firstReturn = id;
+    solution.outcome = Summary::of(hook);
+    return;
+  }
   if (pops < 0 || pops > maxPop || (pops > 0 && abi.hasLinkRegister())) {
     if (!blame.blameExit(id, top, true))
       contradict(pops);

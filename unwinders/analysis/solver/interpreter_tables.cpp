@@ -65,7 +65,8 @@ bool Interpreter::continuesTable(const Node &node, const Switch &site, CodeAddre
       surroundings.tablePartsWith(node.following().address - 1, target.address))
     return false;
   if (site.table.is(Value::Kind::Index))
-    return true;
+    return site.table.count() != 0 || site.entriesRead == 0 ||
+           (limit != 0 && !site.table.form().isLoose);
   const auto startsHere = [&](const auto &other) {
     return machine.arithmetic.toAddress(other.second.table.offset) == entry.start;
   };

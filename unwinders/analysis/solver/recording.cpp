@@ -69,7 +69,7 @@ void Recording::run() {
   // The recorder has added what it saw in the rules.
   evidence.oddities += body.evidence.oddities;
   evidence.losesRegisters = body.evidence.losesRegisters && problem.keepsRegisters;
-  evidence.popsTooMuch = body.evidence.popsTooMuch;
+  evidence.popsTooMuch = body.evidence.popsTooMuch && !evidence.isProfilingHook;
   evidence.savesAgain = machine.savedAgain & abi.calleeSaved;
   body.evidence = evidence;
   body.data = std::move(solution.data);
@@ -114,7 +114,11 @@ void Recording::sawCallee(const Call &call, const State &state) {
     // To a debugger, a caller's scratch registers are lost even if the callee spares them.
     State strict = state;
     machine.clobberForCall(summary.spares, strict);
-    recorder.call(readRule(strict, abi, machine.registerUse).isPlain() ? strict : state);
+    const bool needsScratch = !readRule(strict, abi, machine.registerUse).isPlain();
+    recorder.call(needsScratch ? state : strict);
+    if (needsScratch)
+      body.linkHolders =
+          body.linkHolders | RegisterSet{readRule(state, abi, machine.registerUse).cfa.base};
     machine.touchedFrame = true;
   } else {
     recorder.call(state);
@@ -182,6 +186,9 @@ Body record(const Problem &problem, const Assumptions &assumptions, Solution sol
     written = written | abi.calleeSaved;
   solution.evidence = {};
   Recording(problem, assumptions, solution, inspector, body).run();
+  if (body.evidence.isHandler)
+    std::ranges::fill(body.rules,
+                      problem.workspace.intern(Rule::unknownBecause(Reason::OtherMode)));
   return body;
 }
 

@@ -41,6 +41,22 @@ Solution solveWithPops(Problem &problem, Assumptions &assumptions, RevisionLog l
   return solution;
 }
 
+/// Two callees behind pointers, which pop 8 and 4 bytes. Only the alignment of each next call
+/// tells:
+///
+///     push $2; push %ebx; call *%eax; push %esi; push %edx; call *%ecx; push %eax; call touch
+bool explainsByLargerPops(const Problem &problem, Assumptions &assumptions,
+                          const Solution &solution) {
+  if (!solution.suggestsLargerPops || solution.suspicions.empty() || problem.isGuess)
+    return false;
+  Assumptions wider = assumptions;
+  wider.popsAnyAmount = true;
+  const Solution other = solve(problem, wider);
+  assumptions.popsAnyAmount =
+      other.suspicions.empty() && other.evidence.returns && other.evidence.contradictions == 0;
+  return assumptions.popsAnyAmount;
+}
+
 } // namespace
 
 bool revise(Assumptions &assumptions, llvm::ArrayRef<Suspicion> suspicions, RevisionLog log) {
@@ -82,6 +98,11 @@ Solution settle(Problem &problem, Assumptions &assumptions, RevisionLog log) {
   for (unsigned attempt = 1;; ++attempt) {
     problem.mayBlame = attempt < limit;
     Solution solution = solveWithPops(problem, assumptions, log);
+    if (attempt == 1 && explainsByLargerPops(problem, assumptions, solution)) {
+      if (log)
+        log("took callees to pop their arguments, which aligns each call and each return", 0, 0);
+      continue;
+    }
     const bool counts = solution.hasCountedLoop && !solution.isCutShort(problem) &&
                         !std::exchange(hasCounted, true);
     if (counts)

@@ -37,6 +37,8 @@ struct Problem {
     FirstReturn,
     /// To learn which registers it leaves alone.
     UnknownEffect,
+    /// To learn all the code that it can run on into.
+    OpenJump,
   };
 
   /// A callee's callers are affected by all that it jumps to.
@@ -93,6 +95,8 @@ struct Solution {
   /// Whether a return found the stack pointer lost, and whether a loop is worth counting.
   bool hasLostStack = false;
   bool hasCountedLoop = false;
+  /// Whether the stack is out of line after a call, by more than a callee should pop.
+  bool suggestsLargerPops = false;
   /// As in Body.
   bool assumesExtent = false;
 

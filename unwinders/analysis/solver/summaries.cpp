@@ -153,8 +153,10 @@ std::optional<Summary> Summaries::asHelper(CodeAddress callee, Decoder &decoder)
     return summary;
   }
   // One that works out where to go from its link register reads a table that follows the call.
+  // If it leaves the link alone, it is a tail call:
+  //     push {r3, r4}; ldr r3, =target; str r3, [sp, #4]; pop {r3, pc}
   if (abi.hasLinkRegister() && top == Value::entry(abi.stackPointer))
-    return summary;
+    return machine.isFrameless(state) ? std::nullopt : std::optional(summary);
   if (isOnOwnStack)
     return Summary{.kind = Summary::Kind::Jump, .isProved = true};
   return std::nullopt;

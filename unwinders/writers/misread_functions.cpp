@@ -1,4 +1,4 @@
-#include "unwinders/writers/false_frame_pointers.h"
+#include "unwinders/writers/misread_functions.h"
 
 #include "disasm/image/decoder.h"
 
@@ -33,20 +33,20 @@ bool misuses(const Function &function, Decoder &decoder, const Architecture &abi
 
 } // namespace
 
-std::vector<CodePiece> withFalseFramePointers(const Image &image, const PlanTable &plans,
-                                              llvm::ArrayRef<CodePiece> pieces) {
+std::vector<CodePiece> misreadFunctions(const Image &image, const PlanTable &plans,
+                                        llvm::ArrayRef<CodePiece> pieces) {
   const Architecture &abi = image.architecture;
   std::vector<CodePiece> found;
-  if (abi.hasLinkRegister())
-    return found;
   Decoder decoder(image);
-  const auto endsStack = [&](const Row &row) {
-    return plans.rules[row.rule].unknown == Reason::FalseReturn;
+  const auto replacesTable = [&](const Row &row) {
+    return row.basis == Basis::Given || plans.correctionAt(row.start) ||
+           plans.rules[row.rule].unknown == Reason::FalseReturn;
   };
   for (const llvm::ArrayRef<CodePiece> symbol : groupBySymbol(pieces))
     if (const Function *function = symbol.front().function;
         function && !symbol.front().hasCompilerCfi &&
-        (misuses(*function, decoder, abi) || llvm::any_of(function->rows, endsStack)))
+        (llvm::any_of(function->rows, replacesTable) ||
+         (!abi.hasLinkRegister() && misuses(*function, decoder, abi))))
       llvm::append_range(found, symbol);
   return found;
 }
