@@ -15,40 +15,47 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
-set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
-set(CLEW_LLVM_VERSION "" CACHE STRING "Major version of the LLVM and LLDB to build against; 22 is preferred")
 option(CLEW_WERROR "Treat compiler warnings as errors" OFF)
 option(CLEW_UNITY_BUILD "Compile several files at once, which halves a clean build" ON)
 option(BUILD_TESTING "Build the tests" ON)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(Capstone REQUIRED IMPORTED_TARGET capstone>=4)
+pkg_check_modules(Capstone REQUIRED capstone>=4)
 # LLVM's package reports optional libraries as missing, and Clew needs none of them.
 set(CMAKE_MESSAGE_LOG_LEVEL NOTICE)
-find_package(LLVM REQUIRED CONFIG HINTS "/usr/lib/llvm-${CLEW_LLVM_VERSION}" /usr/lib/llvm-22)
+find_package(LLVM REQUIRED CONFIG HINTS /usr/lib/llvm-22)
 unset(CMAKE_MESSAGE_LOG_LEVEL)
-if(LLVM_VERSION_MAJOR LESS 19 OR (CLEW_LLVM_VERSION AND NOT LLVM_VERSION_MAJOR EQUAL CLEW_LLVM_VERSION))
-  message(FATAL_ERROR "Found LLVM ${LLVM_VERSION_MAJOR} in ${LLVM_DIR}, but Clew needs 19 or later, and "
-    "CLEW_LLVM_VERSION if that is set. Install llvm-N-dev and liblldb-N-dev, and configure a new build folder.")
-endif()
-if(LLVM_VERSION_MAJOR LESS 21)
-  message(WARNING "In LLDB ${LLVM_VERSION_MAJOR}, some sessions go wrong with Clew loaded. docs/install.md lists them.")
+if(LLVM_VERSION_MAJOR LESS 22)
+  message(FATAL_ERROR "Found LLVM ${LLVM_VERSION_MAJOR} in ${LLVM_DIR}, but Clew is built with 22 or later, "
+    "whichever LLDB it is to run in. Install llvm-22-dev and liblldb-22-dev, and configure a new build folder.")
 endif()
 message(STATUS "Clew: LLVM ${LLVM_PACKAGE_VERSION}, Capstone ${Capstone_VERSION}")
 
-# What every part of Clew is compiled with. LLVM is the shared library that LLDB itself loads.
+# All is linked statically, so that Clew starts at once and needs nothing of its host's LLVM.
+llvm_map_components_to_libnames(llvm_libraries symbolize debuginfopdb object x86disassembler x86desc x86info
+  riscvdisassembler riscvdesc riscvinfo)
+get_target_property(links LLVMSupport INTERFACE_LINK_LIBRARIES)
+list(FILTER links EXCLUDE REGEX "z3|zstd|ZLIB")
+foreach(name z zstd lzma capstone)
+  find_library(CLEW_STATIC_${name} lib${name}.a REQUIRED)
+  list(APPEND links "${CLEW_STATIC_${name}}")
+endforeach()
+set_target_properties(LLVMSupport PROPERTIES INTERFACE_LINK_LIBRARIES "${links}")
+add_link_options(-fuse-ld=gold LINKER:--gc-sections)
+
+# What every part of Clew is compiled with.
 add_library(clew-base INTERFACE)
 target_include_directories(clew-base INTERFACE "${PROJECT_SOURCE_DIR}")
-target_include_directories(clew-base SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
+target_include_directories(clew-base SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS} ${Capstone_INCLUDE_DIRS})
 target_compile_options(clew-base INTERFACE
   -Wall -Wextra -Wno-missing-field-initializers
   # In a batch, GCC takes each source file for a header.
   $<$<AND:$<BOOL:${CLEW_UNITY_BUILD}>,$<CXX_COMPILER_ID:GNU>>:-Wno-subobject-linkage>
   $<$<BOOL:${CLEW_WERROR}>:-Werror>)
 target_compile_definitions(clew-base INTERFACE CLEW_VERSION="${PROJECT_VERSION}")
-target_link_libraries(clew-base INTERFACE LLVM Threads::Threads)
+target_link_libraries(clew-base INTERFACE ${llvm_libraries} Threads::Threads)
 
 # Most of a build's time would go on parsing and instantiating the same headers, so they are
 # precompiled, and a target's files are compiled in batches. Private names must therefore differ
@@ -75,11 +82,10 @@ target_precompile_headers(clew-headers PRIVATE
 # Makes the folder NAME a library, which may use the layers that were declared before it and no others.
 # test/self/layers.test holds the includes to the same order.
 function(clew_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" LINKS)
   get_property(below GLOBAL PROPERTY CLEW_LAST_LAYER)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
   add_library(clew-${name} STATIC ${sources})
-  target_link_libraries(clew-${name} PUBLIC clew-base ${below} ${layer_LINKS})
+  target_link_libraries(clew-${name} PUBLIC clew-base ${below})
   clew_precompile(clew-${name})
   set_property(GLOBAL PROPERTY CLEW_LAST_LAYER clew-${name})
 endfunction()

@@ -1,5 +1,5 @@
 clew_layer(support)
-clew_layer(isa LINKS PkgConfig::Capstone)
+clew_layer(isa)
 clew_layer(cpus)
 clew_layer(image)
 clew_layer(formats)

@@ -1,10 +1,8 @@
-pkg_check_modules(Lzma REQUIRED IMPORTED_TARGET liblzma)
-
 clew_layer(plans)
 clew_layer(tables)
 clew_layer(platforms)
 clew_layer(analysis)
-clew_layer(module LINKS PkgConfig::Lzma)
+clew_layer(module)
 clew_layer(writers)
 clew_layer(process)
 clew_layer(walker)

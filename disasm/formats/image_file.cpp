@@ -17,22 +17,30 @@ constexpr std::uint64_t maxCodeMiB = 512;
 
 } // namespace
 
-llvm::Expected<std::unique_ptr<ImageFile>> ImageFile::open(llvm::StringRef path) {
-  auto file = readFile(path);
+MappedObject mapObject(llvm::StringRef path) {
+  auto file = readFile(path, Access::Map);
+  auto object = file ? llvm::object::ObjectFile::createObjectFile(**file) : file.takeError();
+  if (llvm::errorToBool(object.takeError()))
+    return {};
+  return {std::move(*object), std::move(*file)};
+}
+
+llvm::Expected<std::unique_ptr<ImageFile>> ImageFile::open(llvm::StringRef path, Access access) {
+  auto file = readFile(path, access);
   if (!file)
     return file.takeError();
-  auto image = read(std::move(*file));
+  auto image = read(std::move(*file), access);
   if (image && (*image)->sizeOfCode() > maxCodeMiB << 20)
     return makeError("it has more code than the limit of " + llvm::Twine(maxCodeMiB) + " MiB");
   return image;
 }
 
 llvm::Expected<std::unique_ptr<ImageFile>>
-ImageFile::read(std::unique_ptr<llvm::MemoryBuffer> file) {
+ImageFile::read(std::unique_ptr<llvm::MemoryBuffer> file, Access access) {
   switch (llvm::identify_magic(file->getBuffer())) {
   case llvm::file_magic::elf_executable:
   case llvm::file_magic::elf_shared_object:
-    return readElf(std::move(file));
+    return readElf(std::move(file), access);
   case llvm::file_magic::pecoff_executable:
     return readPe(std::move(file));
   case llvm::file_magic::minidump:

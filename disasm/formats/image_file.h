@@ -5,14 +5,19 @@
 #include "disasm/image/image.h"
 
 #include <llvm/Object/ObjectFile.h>
+#include "disasm/support/files.h"
 
 namespace clew {
 
+using MappedObject = llvm::object::OwningBinary<llvm::object::ObjectFile>;
+/// For a look at a file's headers. It holds nothing if the file cannot be read.
+MappedObject mapObject(llvm::StringRef path);
+
 class ImageFile : public Image {
 public:
-  /// The error names the cause but not the file.
-  static llvm::Expected<std::unique_ptr<ImageFile>> open(llvm::StringRef path);
-  static llvm::Expected<std::unique_ptr<ImageFile>> read(std::unique_ptr<llvm::MemoryBuffer> file);
+  /// The error names the cause but not the file. A mapped image may lack some pointer slots.
+  static llvm::Expected<std::unique_ptr<ImageFile>> open(llvm::StringRef path, Access access = Access::Copy);
+  static llvm::Expected<std::unique_ptr<ImageFile>> read(std::unique_ptr<llvm::MemoryBuffer> file, Access access = Access::Copy);
 
   using Image::Image;
 

@@ -41,7 +41,7 @@ std::optional<std::uint64_t> Image::readInteger(Address address, unsigned size) 
 std::optional<Address> Image::readPointer(Address address) const {
   if (const auto slot = pointerSlots.find(address); slot != pointerSlots.end())
     return slot->second.isIndirect ? std::nullopt : slot->second.target;
-  return readInteger(address, architecture.pointerSize);
+  return lacksSomePointerSlots ? std::nullopt : readInteger(address, architecture.pointerSize);
 }
 
 const Symbol *Image::symbolAt(Address address) const {

@@ -93,6 +93,8 @@ public:
   /// For functions that have no symbol, such as a vector's handler.
   std::map<Address, std::string> suggestedNames;
   std::map<Address, PointerSlot> pointerSlots;
+  /// Whether those that only get the load bias were left out, for speed.
+  bool lacksSomePointerSlots = false;
   /// Where a process starts. Nothing calls it.
   std::optional<CodeAddress> entryPoint;
   /// Functions that the loader calls: initialisers, finalisers and IFUNC resolvers. Also those

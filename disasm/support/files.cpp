@@ -48,16 +48,17 @@ std::string folderOf(llvm::StringRef path) {
   return llvm::sys::path::has_parent_path(path) ? llvm::sys::path::parent_path(path).str() : ".";
 }
 
-llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> readFile(llvm::StringRef path) {
+llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> readFile(llvm::StringRef path, Access access) {
   fs::file_status status;
   if (const std::error_code failure = fs::status(path, status))
     return llvm::errorCodeToError(failure);
   if (!fs::is_regular_file(status))
     return makeError("not a regular file");
-  if (status.getSize() > maxFileGiB << 30)
+  const bool copies = access == Access::Copy;
+  if (copies && status.getSize() > maxFileGiB << 30)
     return makeError("it is larger than the limit of " + llvm::Twine(maxFileGiB) + " GiB");
   return llvm::errorOrToExpected(llvm::MemoryBuffer::getFile(
-      path, /*IsText=*/false, /*RequiresNullTerminator=*/true, /*IsVolatile=*/true));
+      path, /*IsText=*/false, /*RequiresNullTerminator=*/copies, /*IsVolatile=*/copies));
 }
 
 std::error_code writeAtomically(const llvm::Twine &path, llvm::StringRef contents, FileMode mode) {

@@ -12,9 +12,15 @@ namespace clew {
 /// Never empty.
 std::string folderOf(llvm::StringRef path);
 
-/// Copies a regular file into memory. A mapped file that a rebuild truncates would kill the host,
-/// and reading a pipe or a device might never end. The error does not name the file.
-llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> readFile(llvm::StringRef path);
+enum class Access : std::uint8_t {
+  Copy,
+  /// For a brief look at parts of it. A rebuild that truncates the file meanwhile kills the reader.
+  Map,
+};
+
+/// Only a regular file, since reading a pipe or a device might never end. The error does not name
+/// the file.
+llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> readFile(llvm::StringRef path, Access access = Access::Copy);
 
 struct FileMode {
   llvm::sys::fs::perms permissions = llvm::sys::fs::all_read | llvm::sys::fs::all_write;

@@ -1,4 +1,5 @@
 // clew verify BINARY
+#include "disasm/formats/elf/elf_reader.h"
 #include "disasm/support/text.h"
 #include "plugin/cli/command.h"
 #include "plugin/cli/image_options.h"
@@ -125,7 +126,7 @@ void printText(Verification &result) {
     out << llvm::formatv("{0,10} of those that differ have CFI that is proved wrong\n",
                          result.provedWrong);
   if (result.notCompared != 0)
-    out << llvm::formatv("{0,10} more have CFI that Clew cannot read\n", result.notCompared);
+    out << llvm::formatv("{0,10} more have CFI that cannot be compared\n", result.notCompared);
   std::ranges::stable_sort(result.differences, std::greater<>(), &Difference::instructions);
   for (const Difference &difference : llvm::ArrayRef(result.differences).take_front(shown))
     out << llvm::formatv("\n{0}, {1} instructions{2}: {3}\n  compiler   {4}\n  recovered  {5}\n",
@@ -160,7 +161,8 @@ llvm::Error run() {
   if (isStrict && !asJson) {
     printFindings(findings);
   } else {
-    auto result = verify(image, readCompilerPlans(image, module->fdes()), *wrong);
+    auto result =
+        verify(image, readCompilerPlans(image, module->fdes()), *wrong, dataAmongCode(image.elf));
     if (!result)
       return inFile(binary, result.takeError());
     asJson ? printJson(*result, findings) : printText(*result);

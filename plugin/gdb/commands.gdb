@@ -97,16 +97,64 @@ define _clew_work
   end
 end
 
+# The worker clears this once it has seen the modules.
+set $_clew_is_unseen = 1
 define _clew_check
-  _clew_save
-  pipe _clew_glance $arg0 | %HELPER% glance %FOLDER% || { cat >/dev/null; false; }
-  _clew_restore
+  if $_clew_is_unseen
+    _clew_set $_clew_status 1
+  else
+    _clew_save
+    pipe _clew_glance $arg0 | %HELPER% glance %FOLDER% || { cat >/dev/null; false; }
+    _clew_restore
+  end
+end
+
+define _clew_write_stack
+  frame apply $arg0 -s -q append binary value %FOLDER%/stack $pc
+end
+
+# The answer has the number of its question, since an earlier one may have been interrupted.
+set $_clew_asked = 0
+set $_clew_answered = 0
+define _clew_answer
+  _clew_set $_clew_status $arg0
+  _clew_set $_clew_answered $arg1
+end
+
+define _clew_ask_resident
+  _clew_try _clew_write_stack $arg0
+  _clew_set $_clew_asked $_clew_asked+1
+  dump binary value %FOLDER%/ask $_clew_asked*2+$_clew_behind
+  while $_clew_answered < $_clew_asked
+    dump binary value %FOLDER%/wait $_clew_zero
+    source %FOLDER%/answer
+  end
+end
+
+# The resident answers for this inferior alone.
+set $_clew_inferior = 0
+define _clew_doubt
+  _clew_set $_clew_inferior 0
 end
 
 define _clew_look
-  _clew_check $arg0
+  if $_inferior - $_clew_inferior
+    _clew_check $arg0
+  else
+    _clew_ask_resident $arg0
+  end
+  _clew_set $_clew_behind 0
   if $_clew_status
     _clew_work look $arg0 0
+  end
+end
+
+# Moving through a stack does not change it.
+set $_clew_seen_thread = 0
+define _clew_look_at_thread
+  if $_gthread - $_clew_seen_thread
+    _clew_look 256
+    _clew_set $_clew_seen_thread $_gthread
   end
 end
 
@@ -120,10 +168,14 @@ define _clew_look_once
       _clew_look 16
     end
   end
+  _clew_look_for_names
 end
 
 # GDB would resolve breakpoints in companions that are where the last process had its modules.
 define _clew_leave
+  _clew_set $_clew_is_unseen 1
+  _clew_set $_clew_is_put_off 0
+  _clew_set $_clew_seen_thread 0
   _clew_work leave 0 0
 end
 
@@ -138,11 +190,52 @@ define _clew_why
   save breakpoints %FOLDER%/saved
 end
 
-# Every stop pays for unwinding these frames, so they are few. The worker fails to put work off.
-define _clew_stop
-  if $_clew_psp
-    _clew_set $_clew_psp 0
+# The worker defines this anew. It clears $_clew_status if $_clew_value is in code with tables.
+define _clew_wait_if_ordinary
+end
+
+# A breakpoint whose commands continue may be hit thousands of times, and is tried once.
+set $_clew_may_wait = 1
+set $_clew_put_off_at = 0
+set $_clew_put_off_before = 0
+define _clew_wait_if_possible
+  _clew_set $_clew_value $pc
+  if $_clew_is_stepping < $_clew_has_marks
+  else
+    _clew_wait_if_ordinary
   end
+  if $_clew_is_put_off
+    _clew_wait_at $_clew_put_off_at
+    _clew_wait_at $_clew_put_off_before
+  end
+end
+define _clew_wait_at
+  if $_clew_value < $arg0
+  else
+    if $arg0 < $_clew_value
+    else
+      _clew_set $_clew_status 0
+    end
+  end
+end
+
+define _clew_stop
+  _clew_set $_clew_behind 1
+  _clew_set $_clew_seen_thread 0
+  _clew_set $_clew_status 1
+  if $_clew_may_wait
+    _clew_try _clew_wait_if_possible stop
+  end
+  _clew_set $_clew_is_stepping 0
+  if $_clew_status
+    _clew_look_at_stop
+  end
+end
+
+# Such a stop pays for unwinding these frames, so they are few. The worker fails to put work off.
+define _clew_look_at_stop
+  _clew_set $_clew_psp 0
+  _clew_set $_clew_place $_clew_value
   _clew_check 16
   if $_clew_status
     _clew_save
@@ -153,26 +246,55 @@ define _clew_stop
       _clew_ask stop 16 0
     end
     if $_clew_status
-      _clew_set $_clew_behind 1
+      _clew_set $_clew_is_put_off 1
+      _clew_set $_clew_put_off_before $_clew_put_off_at
+      _clew_set $_clew_put_off_at $_clew_place
     else
+      _clew_set $_clew_behind 0
       source %FOLDER%/script
     end
+  else
+    _clew_set $_clew_behind 0
   end
 end
 
+# $_clew_behind: nothing has looked since the last stop. $_clew_is_put_off: there is work to do.
 set $_clew_psp = 0
+set $_clew_value = 0
 set $_clew_behind = 0
+set $_clew_is_put_off = 0
 define _clew_catch_up
-  if $_clew_behind
-    _clew_set $_clew_behind 0
+  if $_clew_is_put_off
+    _clew_set $_clew_is_put_off 0
     _clew_work follow 16 0
+  else
+    _clew_look_if_behind
+  end
+end
+define _clew_look_if_behind
+  if $_clew_behind
+    _clew_look 16
   end
 end
 
 # The worker clears this while a step would need nothing more of it.
 set $_clew_has_stubs = 1
-define _clew_step
+# Its marks on the stubs stay while the user goes on by lines, and asks for no names.
+set $_clew_has_marks = 0
+set $_clew_is_stepping = 0
+define _clew_next
   _clew_catch_up
+  _clew_set $_clew_is_stepping 1
+end
+define _clew_look_for_names
+  if $_clew_has_marks
+    _clew_look_anew 16
+  else
+    _clew_look_if_behind
+  end
+end
+define _clew_step
+  _clew_next
   if $_clew_has_stubs
     if $_thread
       _clew_work step 0 0
@@ -185,13 +307,23 @@ define _clew_display
   _clew_catch_up
 end
 
+define _clew_look_anew
+  _clew_doubt
+  _clew_look $arg0
+end
+
+set $_clew_is_defining = 0
 define _clew_hook
-  _clew_save
-  pipe show user | %HELPER% hook %FOLDER% || { cat >/dev/null; false; }
-  _clew_restore
-  if $_clew_status
+  if $_clew_is_defining
+    _clew_set $_clew_is_defining 0
   else
-    source %FOLDER%/script
+    _clew_save
+    pipe show user | %HELPER% hook %FOLDER% || { cat >/dev/null; false; }
+    _clew_restore
+    if $_clew_status
+    else
+      source %FOLDER%/script
+    end
   end
 end
 
@@ -301,7 +433,7 @@ end
 define clew psp
   if $argc == 1
     _clew_evaluate psp 0 $arg0
-    _clew_look 16
+    _clew_look_anew 16
   else
     echo error: usage: clew psp ADDRESS, with no spaces in ADDRESS\n
   end
@@ -326,5 +458,6 @@ document clew on
 Put Clew's plans and names back after "clew off", and give them to the libraries that wait for a stack.
 end
 
+_clew_set $_clew_is_defining 0
 _clew_hook
 _clew_look 16

@@ -22,6 +22,16 @@ inline constexpr const char *settledFile = "settled";
 
 /// An array of CheckedFrame.
 inline constexpr const char *checkedFile = "checked";
+
+/// See worker/resident.h.
+inline constexpr const char *stackFifo = "stack";
+inline constexpr const char *askFifo = "ask";
+inline constexpr const char *waitFifo = "wait";
+inline constexpr const char *answerFile = "answer";
+inline std::string answerOf(bool needsWork, const std::string &number) {
+  return "_clew_answer " + std::to_string(static_cast<int>(needsWork)) + " " + number + "\n";
+}
+
 /// The worker's exit code when it has put its work off, or has said itself why it failed.
 inline constexpr int noScript = 1;
 

@@ -1,12 +1,12 @@
 #include "plugin/lldb/address_breakpoints.h"
 
 #include "plugin/lldb/command_hooks.h"
+#include "plugin/lldb/versions.h"
 
 #include <lldb/API/SBBreakpoint.h>
 #include <lldb/API/SBBreakpointLocation.h>
 #include <lldb/API/SBStringList.h>
 #include <lldb/API/SBStructuredData.h>
-#include <llvm/Config/llvm-config.h>
 #include <llvm/Support/FormatVariadic.h>
 
 #include <array>
@@ -39,10 +39,8 @@ void copyOptions(lldb::SBBreakpoint from, lldb::SBBreakpoint to) {
     to.SetThreadIndex(from.GetThreadIndex());
   if (from.GetThreadName())
     to.SetThreadName(from.GetThreadName());
-#if LLVM_VERSION_MAJOR >= 21
   if (from.IsHardware())
-    to.SetIsHardware(true);
-#endif
+    makeHardware(to);
   to.SetIgnoreCount(from.GetIgnoreCount());
   to.SetOneShot(from.IsOneShot());
   to.SetAutoContinue(from.GetAutoContinue());

@@ -2,6 +2,7 @@
 
 #include "plugin/lldb/memory/process_view.h"
 #include "unwinders/analysis/memory/memory_code.h"
+#include "unwinders/walker/evaluator.h"
 #include "unwinders/writers/subprograms.h"
 
 #include <lldb/API/SBProcess.h>
@@ -56,6 +57,43 @@ std::optional<Patch> patchForSplitStart(const lldb::SBFrame &frame, const Module
   return Patch{{place.inFile(), place.module->modeAt(place.inFile())},
                found->rule,
                frame.GetThread().GetProcess().GetStopID()};
+}
+
+std::optional<Patch> patchForCaller(const lldb::SBFrame &frame, const Rule &own,
+                                    const ModuleAddress &caller, const Rule &theirs) {
+  const Architecture &abi = caller.module->image().architecture;
+  lldb::SBThread thread = frame.GetThread();
+  const auto valueOf = [&](Register reg) {
+    return readRegister(thread.GetFrameAtIndex(0), abi.registers[reg].name);
+  };
+  const Address inside = FrameAddress{caller.inFile(), /*isReturnAddress=*/true}.inside();
+  Patch patch{{inside, caller.module->modeAt(inside)},
+              theirs,
+              thread.GetProcess().GetStopID(),
+              /*needsCompanion=*/false};
+  if (theirs.isScalable(abi)) {
+    const std::optional<std::uint64_t> granules = valueOf(abi.vectorGranules);
+    if (!granules)
+      return std::nullopt;
+    patch.rule = theirs.withGranules(*granules, abi);
+    return patch;
+  }
+  const Register base = theirs.cfa.base;
+  if (!theirs.isPlain() || theirs.cfa.isIndirect || base == abi.stackPointer ||
+      abi.calleeSaved.contains(base) || addressOf(frame).isReturnAddress)
+    return std::nullopt;
+  const std::optional<LldbProcess> memory = memoryOf(thread.GetProcess().GetTarget());
+  const std::optional<Address> top = Evaluator(*memory, siteOf(frame, *memory), own).cfa;
+  const std::optional<std::uint64_t> value = valueOf(base);
+  if (!top || !value)
+    return std::nullopt;
+  // The two stacks may be further apart than an offset reaches.
+  ByteWriter sum({abi.pointerSize});
+  sum.pushRegister(abi.registers[abi.stackPointer].dwarfNumber,
+                   static_cast<std::int64_t>(*value - *top) + theirs.cfa.offset);
+  patch.rule.cfa = {.offset = patch.rule.addExpression(llvm::toStringRef(sum.take())),
+                    .isExpression = true};
+  return patch;
 }
 
 } // namespace clew

@@ -1,37 +1,21 @@
 #include "plugin/lldb/progress_bar.h"
 
-#include <llvm/Config/llvm-config.h>
+#include "plugin/lldb/versions.h"
+
 #include <llvm/Support/raw_ostream.h>
-
-#if LLVM_VERSION_MAJOR >= 21
-#include <lldb/API/SBProgress.h>
-#endif
-
-#include <memory>
-#include <utility>
 
 namespace clew {
 
-ProgressWatch showProgress(lldb::SBDebugger debugger,
-                           [[maybe_unused]] const std::string &moduleName) {
-#if LLVM_VERSION_MAJOR >= 21
-  // LLDB's status line waits for the target's lock, which is held throughout. So this is for
-  // clients.
-  if (!llvm::errs().is_displayed()) {
-    static constexpr unsigned whole = 100;
-    std::shared_ptr<lldb::SBProgress> bar;
-    return ProgressWatch([debugger, moduleName, bar, shown = 0U](unsigned percent) mutable {
-      if (!bar)
-        bar = std::make_shared<lldb::SBProgress>("Proving unwind plans", moduleName.c_str(), whole,
-                                                 debugger);
-      if (percent > shown)
-        bar->Increment(percent - std::exchange(shown, percent));
-      return !debugger.InterruptRequested();
-    });
-  }
-#endif
-  return ProgressWatch([debugger](unsigned percent) mutable {
-    return ProgressWatch::drawOnTerminal(percent) && !debugger.InterruptRequested();
+ProgressWatch showProgress(lldb::SBDebugger debugger, const std::string &moduleName) {
+  // LLDB's status line waits for the target's lock, which is held throughout. So its own bar is for
+  // clients only.
+  const auto report = llvm::errs().is_displayed()
+                          ? nullptr
+                          : progressReporter(debugger, "Proving unwind plans", moduleName);
+  return ProgressWatch([debugger, report](unsigned percent) mutable {
+    if (report)
+      report(percent);
+    return (report || ProgressWatch::drawOnTerminal(percent)) && !debugger.InterruptRequested();
   });
 }
 

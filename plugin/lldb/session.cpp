@@ -7,7 +7,7 @@
 #include "plugin/lldb/progress_bar.h"
 #include "plugin/lldb/stack_end.h"
 #include "plugin/lldb/symbol_files.h"
-#include "plugin/lldb/target_mutex.h"
+#include "plugin/lldb/versions.h"
 #include "unwinders/walker/evaluator.h"
 #include "unwinders/writers/subprograms.h"
 
@@ -16,10 +16,10 @@
 #include <lldb/API/SBThread.h>
 #include <lldb/API/SBValue.h>
 
-#include <set>
-
 namespace clew {
 namespace {
+
+constexpr Address endOfStack = ~Address{0};
 
 bool isCandidate(const TrackedModule &tracked) {
   return !tracked.companion && tracked.failure.empty() && tracked.hasFile();
@@ -107,7 +107,12 @@ void Session::synchronize(const lldb::SBTarget &target, StackReach reach) {
   } else {
     memoryModules.removeAll(target);
   }
-  for (const lldb::SBModule &module : modulesOf(target)) {
+  const std::vector<lldb::SBModule> now = modulesOf(target);
+  if (const std::uint32_t process = lldb::SBTarget(target).GetProcess().GetUniqueID();
+      std::exchange(lastProcess, process) != process || now != lastModules)
+    plainFrames.clear();
+  lastModules = now;
+  for (const lldb::SBModule &module : now) {
     TrackedModule &tracked = track(module);
     if (!tracked.failure.empty())
       continue;
@@ -118,7 +123,8 @@ void Session::synchronize(const lldb::SBTarget &target, StackReach reach) {
       settle(tracked, tracked.detach(target));
     else if (enabled &&
              (std::erase_if(tracked.patches, hasLapsed) != 0 || tracked.hasLostCompanion() ||
-              (isCandidate(tracked) && tracked.isWorthAttachingEarly(target))))
+              (!tracked.companion && tracked.isWorthAttachingEarly(target) &&
+               isCandidate(tracked))))
       attach(target, tracked);
     else
       checkAgainstProcess(target, tracked);
@@ -145,6 +151,12 @@ void Session::attachAlongStack(const lldb::SBTarget &target, lldb::SBThread thre
     if (!frame.IsValid()) {
       if (i == 0)
         return;
+      // The threads of a program end alike.
+      const std::pair end(below, endOfStack);
+      if (plainFrames.contains(end))
+        return;
+      if (isOutermost(target, thread.GetFrameAtIndex(i - 1)))
+        plainFrames.insert(end);
       if (memoryModules.coverHiddenCaller(thread.GetFrameAtIndex(i - 1)))
         continue;
       if (supplyCaller(target, thread.GetFrameAtIndex(i - 1))) {
@@ -159,16 +171,46 @@ void Session::attachAlongStack(const lldb::SBTarget &target, lldb::SBThread thre
       i = concrete = 0;
       continue;
     }
-    const bool isNew = seen.emplace(i == 0 ? 0 : below, frame.GetPC()).second;
+    const std::pair place(i == 0 ? 0 : below, frame.GetPC());
+    // A step's caller stays the same while its callee's pc moves, and is checked once.
+    const bool isNear = frames <= nearFrames;
+    const std::pair key(isNear ? ~Address{i == 0} : place.first, place.second);
     below = frame.GetPC();
     ++i;
     concrete += !frame.IsInlined() && !frame.IsArtificial();
+    if (plainFrames.contains(key) || !seen.insert(place).second)
+      continue;
     // Attaching takes the modules for code with no file out, so the frames before need them again.
-    if (isNew && (checkFrame(target, frame) || providePlan(target, frame))) {
+    if (checkFrame(target, frame) ||
+        (!isNear && !addressOf(frame).isReturnAddress && supplyCaller(target, frame)) ||
+        providePlan(target, frame)) {
       seen.clear();
       i = concrete = 0;
+    } else if (isPlain(frame)) {
+      plainFrames.insert(key);
     }
   }
+}
+
+bool Session::isOutermost(const lldb::SBTarget &target, const lldb::SBFrame &frame) {
+  if (!isPlain(frame))
+    return false;
+  const FrameAddress address = addressOf(frame);
+  const ModuleAddress place = locate(target, address);
+  const auto found = place.module ? llvm::expectedToOptional(place.module->ruleAt(
+                                        {place.inFile(), address.isReturnAddress}))
+                                  : std::nullopt;
+  return found && found->rule.unknown == Reason::Outermost;
+}
+
+bool Session::isPlain(const lldb::SBFrame &frame) {
+  const lldb::SBModule module = frame.GetModule();
+  if (!module.IsValid() || nameOf(module) == memoryModuleName)
+    return false;
+  TrackedModule &tracked = track(module);
+  const Address address = frame.GetPCAddress().GetFileAddress();
+  return !tracked.companion &&
+         tracked.hasCompilerCfiAt(FrameAddress{address, frame.GetFrameID() != 0}.inside());
 }
 
 ModuleAddress Session::locate(lldb::SBTarget target, FrameAddress frame) {
@@ -200,16 +242,16 @@ bool Session::checkFrame(const lldb::SBTarget &target, const lldb::SBFrame &fram
     return patch(target, module,
                  Patch{{inFile, place.module->modeAt(inFile)},
                        Rule::unknownBecause(Reason::FalseReturn),
-                       thread.GetProcess().GetStopID()});
+                       thread.GetProcess().GetStopID(),
+                       /*needsCompanion=*/false});
 
   TrackedModule &tracked = track(module);
   if (tracked.followsWrongTableAt(inFile)) {
     if (!place.module->isCheckedWhole())
-      tracked.restate(inFile, 0);
+      tracked.restate(inFile);
     return attach(target, tracked);
   }
-  return !address.isReturnAddress &&
-         (patch(target, module, patchForSplitStart(frame, place)) || supplyCaller(target, frame));
+  return !address.isReturnAddress && patch(target, module, patchForSplitStart(frame, place));
 }
 
 bool Session::supplyCaller(const lldb::SBTarget &target, const lldb::SBFrame &frame) {
@@ -223,11 +265,6 @@ bool Session::supplyCaller(const lldb::SBTarget &target, const lldb::SBFrame &fr
                                           {place.inFile(), address.isReturnAddress}))
                                     : std::nullopt;
     return found && found->rule.givesCaller() ? std::optional(found->rule) : std::nullopt;
-  };
-  const auto restate = [&](FrameAddress address, std::uint64_t granules) {
-    const lldb::SBAddress inside = lldb::SBTarget(target).ResolveLoadAddress(address.inside());
-    TrackedModule &tracked = track(lldb::SBAddress(inside).GetModule());
-    return tracked.restate(inside.GetFileAddress(), granules) && attach(target, tracked);
   };
   const FrameSite site = siteOf(frame, *memory);
   // A frame with no FDE has a companion, or is about to get one.
@@ -249,17 +286,15 @@ bool Session::supplyCaller(const lldb::SBTarget &target, const lldb::SBFrame &fr
   const std::optional<Rule> theirs = ruleOf(caller);
   if (!theirs)
     return false;
-  if (theirs->isScalable(abi)) {
-    const std::optional<std::uint64_t> granules =
-        readRegister(frame.GetThread().GetFrameAtIndex(0), abi.registers[abi.vectorGranules].name);
-    return granules && restate(caller, *granules);
-  }
-  const RegisterSet kept = abi.calleeSaved | RegisterSet{abi.stackPointer, noRegister};
-  const bool needsScratch = (theirs->isPlain() && !kept.contains(theirs->cfa.base)) ||
-                            (theirs->returnAddress.kind == Location::Kind::InRegister &&
-                             !kept.contains(theirs->returnAddress.base));
-  const ModuleAddress place = locate(target, site);
-  return needsScratch && place.module->fdeAt(site.inside() - place.bias) && restate(site, 0);
+  if (const std::optional<Patch> fixed =
+          patchForCaller(frame, *own, locate(target, caller), *theirs))
+    return patch(target, lldb::SBTarget(target).ResolveLoadAddress(caller.inside()).GetModule(),
+                 fixed);
+  if (theirs->returnAddress.kind != Location::Kind::InRegister ||
+      abi.calleeSaved.contains(theirs->returnAddress.base))
+    return false;
+  TrackedModule &tracked = track(ruleAddress(frame).GetModule());
+  return tracked.restate(ruleAddress(frame).GetFileAddress()) && attach(target, tracked);
 }
 
 bool Session::providePlan(lldb::SBTarget target, const lldb::SBFrame &frame) {
@@ -300,6 +335,7 @@ bool Session::attach(const lldb::SBTarget &target, TrackedModule &tracked) {
                                  "hides its thread-local variables until then");
     return false;
   }
+  plainFrames.clear();
   // A reload puts the target's modules back in their order, and must not find these among them.
   memoryModules.removeAll(target);
   const ProgressWatch watch = showProgress(debugger, nameOf(tracked.module));
@@ -343,8 +379,7 @@ bool Session::patch(const lldb::SBTarget &target, const lldb::SBModule &module,
   if (!patch)
     return false;
   TrackedModule &tracked = track(module);
-  const bool needsCompanion = patch->rule.unknown != Reason::FalseReturn;
-  if ((needsCompanion && !tracked.companion) || !tracked.failure.empty() ||
+  if ((patch->needsCompanion && !tracked.companion) || !tracked.failure.empty() ||
       llvm::any_of(tracked.patches, [&](const Patch &old) { return old.inFile == patch->inFile; }))
     return false;
   tracked.patches.push_back(*patch);
@@ -384,6 +419,7 @@ void Session::reloadRebuiltModules(const lldb::SBTarget &target) {
   if (!target.IsValid())
     return;
   const Lock lock(*this, target);
+  lastModules.clear();
   forgetUnusedModules();
   memoryModules.removeAll(target);
   processFiles.undo(target);

@@ -11,6 +11,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <set>
 
 namespace clew {
 
@@ -60,6 +61,9 @@ private:
   /// For a frame whose caller needs a register that LLDB has only in the innermost frame: the
   /// length of a vector, or a scratch register that this frame leaves alone.
   bool supplyCaller(const lldb::SBTarget &target, const lldb::SBFrame &frame);
+  /// Whether it is under the compiler's CFI, in a module that has no companion.
+  bool isPlain(const lldb::SBFrame &frame);
+  bool isOutermost(const lldb::SBTarget &target, const lldb::SBFrame &frame);
   ModuleAddress locate(lldb::SBTarget target, FrameAddress frame);
   /// For the last frame, if its module has no rule for it. Returns whether it got one.
   bool followFramePointer(const lldb::SBTarget &target, const lldb::SBFrame &last);
@@ -81,6 +85,11 @@ private:
   ScratchFolder scratch;
   MemoryModules memoryModules{scratch};
   ProcessFiles processFiles{scratch};
+  /// The plain frames that have passed their checks, each as its callee's pc and its own. They hold
+  /// while the process and its modules stay the same.
+  std::set<std::pair<Address, Address>> plainFrames;
+  std::uint32_t lastProcess = 0;
+  std::vector<lldb::SBModule> lastModules;
   /// By file name.
   std::multimap<std::string, TrackedModule> modules;
 };

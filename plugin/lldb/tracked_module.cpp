@@ -4,6 +4,7 @@
 #include "disasm/support/text.h"
 #include "plugin/lldb/memory/process_view.h"
 #include "plugin/lldb/symbol_files.h"
+#include "plugin/lldb/versions.h"
 #include "unwinders/writers/companions.h"
 #include "unwinders/writers/subprograms.h"
 
@@ -11,7 +12,6 @@
 #include <lldb/API/SBProcess.h>
 #include <lldb/API/SBThread.h>
 #include <lldb/API/SBValue.h>
-#include <llvm/Config/llvm-config.h>
 #include <llvm/Object/ObjectFile.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
@@ -33,10 +33,9 @@ llvm::Expected<std::string> copyUnderName(llvm::StringRef path, llvm::StringRef 
   return scratch.write(name, (*file)->getBuffer());
 }
 
-/// Before LLDB 22, a module with DWARF loses its sections, and so its breakpoints, to any symbol
-/// file. Returns where in the file the section name is that must then be hidden.
+/// Where in the file the section name is that must be hidden from an older LLDB.
 std::optional<std::size_t> nameToHide(const ImageFile &image) {
-  if (LLVM_VERSION_MAJOR >= 22 || !image.object->isELF())
+  if (keepsSectionsUnderSymbolFile() || !image.object->isELF())
     return std::nullopt;
   for (const llvm::object::SectionRef &section : image.object->sections())
     if (const llvm::StringRef name = llvm::expectedToOptional(section.getName()).value_or("");
@@ -75,7 +74,10 @@ llvm::Expected<std::string> writePrimer(llvm::StringRef companion, ScratchFolder
 
 TrackedModule::TrackedModule(const lldb::SBModule &module)
     : module(module), path(pathOf(module.GetFileSpec())), firstSeen(fileStatusOf(path)),
-      sizes(sectionSizes(module)) {}
+      sizes(sectionSizes(module)),
+      isEmulated(
+          lldbPrefersEmulation(llvm::Triple(llvm::StringRef(lldb::SBModule(module).GetTriple())))) {
+}
 
 bool TrackedModule::isWorthAttachingEarly(lldb::SBTarget target) const {
   if (sizes.isWorthAnalysingEarly(/*isProgram=*/module == target.GetModuleAtIndex(0)))
@@ -83,18 +85,15 @@ bool TrackedModule::isWorthAttachingEarly(lldb::SBTarget target) const {
   // Without symbols LLDB names the code of a DLL after whichever export precedes it.
   if (sizes.isPe && sizes.isSmall() && !sizes.hasDebugInfo)
     return true;
-  if (lldbPrefersEmulation(llvm::Triple(llvm::StringRef(lldb::SBModule(module).GetTriple()))))
+  if (isEmulated)
     return true;
   // A reload is free before the run. After that it costs the module's thread-local variables.
   return sizes.debugFrame != 0 && !hasLiveProcess(target);
 }
 
 llvm::ArrayRef<AddressRange> TrackedModule::compilerCoverage() {
-  if (opened && *opened)
-    return (*opened)->compilerCoverage();
-  if (!coverage)
-    coverage = surveyCompilerCoverage(path, debugFile());
-  return *coverage;
+  const Module *own = files();
+  return own ? llvm::ArrayRef(own->compilerCoverage()) : llvm::ArrayRef<AddressRange>();
 }
 
 bool TrackedModule::hasCompilerCfiAt(Address address) { return holds(compilerCoverage(), address); }
@@ -119,7 +118,10 @@ bool TrackedModule::isRebuilt() const {
 }
 
 bool TrackedModule::isOverwritten() const {
-  return isRebuilt() && fileStatusOf(path).getUniqueID() == firstSeen.getUniqueID();
+  const llvm::sys::fs::file_status now = fileStatusOf(path);
+  return now.getUniqueID() == firstSeen.getUniqueID() &&
+         (now.getLastModificationTime() != firstSeen.getLastModificationTime() ||
+          now.getSize() != firstSeen.getSize());
 }
 
 bool TrackedModule::hasLostCompanion() const {
@@ -141,8 +143,9 @@ bool TrackedModule::wouldLoseThreadLocals(lldb::SBTarget target) const {
          target.GetProcess().GetSelectedThread().GetFrameAtIndex(0).FindRegister("tp").IsValid();
 }
 
-llvm::Expected<Module> TrackedModule::openFiles() const {
-  auto files = Module::open(path, debugFile());
+llvm::Expected<Module> TrackedModule::openFiles(Access access) const {
+  auto files =
+      access == Access::Map ? Module::map(path, debugFile()) : Module::open(path, debugFile());
   if (!files)
     return files;
   std::string uuid = llvm::StringRef(module.GetUUIDString()).str();
@@ -157,11 +160,11 @@ llvm::Expected<Module> TrackedModule::openFiles() const {
 
 const Module *TrackedModule::files() {
   if (!opened) {
-    auto module =
-        hasFile() && failure.empty() ? llvm::expectedToOptional(openFiles()) : std::nullopt;
+    auto module = hasFile() && failure.empty() ? llvm::expectedToOptional(openFiles(Access::Map))
+                                               : std::nullopt;
     opened = module ? std::make_shared<const Module>(std::move(*module)) : nullptr;
   }
-  return failure.empty() ? opened->get() : nullptr;
+  return failure.empty() && !isOverwritten() ? opened->get() : nullptr;
 }
 
 bool TrackedModule::followsWrongTableAt(Address address) {
@@ -173,20 +176,22 @@ bool TrackedModule::followsWrongTableAt(Address address) {
 }
 
 bool TrackedModule::isRestated(Address address) {
-  return llvm::any_of(
-      restated, [&](Address known) { return files()->fdeAt(known) == files()->fdeAt(address); });
+  const Module *own = files();
+  return own && llvm::any_of(restated, [&](Address known) {
+           return own->fdeAt(known) == own->fdeAt(address);
+         });
 }
 
-bool TrackedModule::restate(Address address, std::uint64_t length) {
-  const bool isNew = files()->fdeAt(address) && !isRestated(address);
+bool TrackedModule::restate(Address address) {
+  const bool isNew = files() && files()->fdeAt(address) && !isRestated(address);
   if (isNew)
     restated.push_back(address);
-  return (length != 0 && std::exchange(granules, length) != length) || isNew;
+  return isNew;
 }
 
 llvm::Expected<CacheEntry> TrackedModule::obtainCompanion(const Module &files,
                                                           ScratchFolder &scratch) const {
-  if (patches.empty() && restated.empty() && granules == 0)
+  if (patches.empty() && restated.empty())
     return clew::obtainCompanion(files, CompanionKind::Lldb);
   auto shared = files.plans();
   if (!shared)
@@ -199,9 +204,6 @@ llvm::Expected<CacheEntry> TrackedModule::obtainCompanion(const Module &files,
     if (!plans.compilerFunctionAt(patch.inFile.address))
       plans.setRule(patch.inFile.address, patch.inFile.mode, patch.rule);
   }
-  if (granules != 0)
-    for (Rule &rule : plans.rules)
-      rule = rule.withGranules(granules, files.image().architecture);
   auto bytes = writeCompanionOfKind(CompanionKind::Lldb, files, plans);
   auto written = bytes ? scratch.write("companion", llvm::toStringRef(*bytes)) : bytes.takeError();
   if (!written)
@@ -258,10 +260,12 @@ llvm::Expected<TrackedModule> TrackedModule::attach(const lldb::SBTarget &target
 }
 
 bool TrackedModule::differsFromProcess(lldb::SBTarget target) {
+  if (!companion || comparedWith == target.GetProcess().GetUniqueID())
+    return false;
   const std::optional<LldbProcess> memory = memoryOf(target);
   const std::optional<Address> bias = loadBias(target, module);
   const std::uint32_t process = target.GetProcess().GetUniqueID();
-  return companion && memory && bias && std::exchange(comparedWith, process) != process &&
+  return memory && bias && std::exchange(comparedWith, process) != process &&
          fingerprint.differsFrom(*memory, *bias);
 }
 

@@ -18,6 +18,8 @@ struct Patch {
   Rule rule;
   /// The ID of the one stop for which it holds, if it does not last.
   std::optional<std::uint32_t> stop;
+  /// Whether it only mends what a companion says.
+  bool needsCompanion = true;
 };
 
 class TrackedModule {
@@ -46,13 +48,13 @@ public:
   bool wouldLoseThreadLocals(lldb::SBTarget target) const;
 
   /// Fails if the file is no longer the one that LLDB loaded.
-  llvm::Expected<Module> openFiles() const;
-  /// The same, kept open for the checks of each stack. Null if that fails.
+  llvm::Expected<Module> openFiles(Access access = Access::Copy) const;
+  /// The same, kept mapped for the checks of each stack. Null if that fails.
   const Module *files();
   /// Whether the compiler's table is proved wrong at `address`, and LLDB still follows it.
   bool followsWrongTableAt(Address address);
-  /// Adds to `restated`, and sets `granules` unless that is zero. Returns whether either is new.
-  bool restate(Address address, std::uint64_t length);
+  /// Adds to `restated`. Returns whether it is new there.
+  bool restate(Address address);
   /// The user's separate debug file, or empty.
   std::string debugFile() const;
 
@@ -66,8 +68,6 @@ public:
   std::vector<Patch> patches;
   /// An address in each FDE that the companion takes the place of, beyond those of Module::plans.
   std::vector<Address> restated;
-  /// The length of a vector that its rules are written for, or zero.
-  std::uint64_t granules = 0;
   /// Why Clew leaves the module alone, or empty.
   std::string failure;
   /// Whether the user has been told that the companion waits for the next run.
@@ -85,11 +85,11 @@ private:
   std::string path;
   llvm::sys::fs::file_status firstSeen;
   SectionSizes sizes;
+  bool isEmulated;
   Fingerprint fingerprint;
   std::uint32_t comparedWith = 0;
   /// What debugFile() was before the companion took its place.
   std::string displacedDebugFile;
-  std::optional<std::vector<AddressRange>> coverage;
   std::optional<std::shared_ptr<const Module>> opened;
 };
 

@@ -1,6 +1,6 @@
 #include "plugin/lldb/triggers.h"
 
-#include "plugin/lldb/target_mutex.h"
+#include "plugin/lldb/versions.h"
 
 #include <lldb/API/SBEvent.h>
 #include <lldb/API/SBProcess.h>
@@ -95,7 +95,7 @@ void EventWatcher::watchStops(CommandHooks &hooks) {
     TargetMutex mutex(target);
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
     std::unique_lock lock(mutex, std::defer_lock);
-    while (TargetMutex::canBeTried && !lock.try_lock() &&
+    while (TargetMutex::canBeTried() && !lock.try_lock() &&
            std::chrono::steady_clock::now() < deadline)
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
     if (lock) {
@@ -111,7 +111,8 @@ void EventWatcher::watchStops(CommandHooks &hooks) {
 
 bool EventWatcher::isSafeInThisProgram() {
   const std::string program = llvm::sys::fs::getMainExecutable("", nullptr);
-  return TargetMutex::exists && llvm::sys::path::filename(program).rtrim("-.0123456789") != "lldb";
+  return TargetMutex::exists() &&
+         llvm::sys::path::filename(program).rtrim("-.0123456789") != "lldb";
 }
 
 EventWatcher::EventWatcher(Session &session, Stepper &stepper, const lldb::SBDebugger &debugger)

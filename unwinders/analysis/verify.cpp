@@ -7,6 +7,7 @@
 #include "unwinders/analysis/recover.h"
 
 #include <numeric>
+#include <llvm/ADT/StringExtras.h>
 
 namespace clew {
 namespace {
@@ -67,6 +68,14 @@ private:
   bool isInDelaySlot = false;
 };
 
+/// Zero unless a string of some length starts there.
+std::size_t sizeOfStringAt(const Image &image, Address address) {
+  constexpr std::size_t minLength = 12;
+  const llvm::StringRef bytes = llvm::toStringRef(image.bytesFrom(address));
+  const std::size_t length = bytes.take_while(llvm::isPrint).size();
+  return length >= minLength && bytes.substr(length).starts_with('\0') ? length + 1 : 0;
+}
+
 class Verifier {
 public:
   Verifier(const Image &image, const PlanTable &compiler, const PlanTable &wrong,
@@ -107,6 +116,10 @@ void Verifier::compare(AddressRange range) {
     const Instruction *instruction = decoder.decode({address, mode});
     const Row *row = recovered.rowAt(address);
     const bool isReached = row && recovered.rules[row->rule].unknown != Reason::Unreached;
+    if (const std::size_t text = isReached ? 0 : sizeOfStringAt(image, address)) {
+      address += text;
+      continue;
+    }
     Address end = address + (instruction ? instruction->size : 1);
     // What is not code must not swallow the start of what is.
     for (Address at = address + 1; !isReached && at < end; ++at)
@@ -122,12 +135,15 @@ void Verifier::compare(AddressRange range) {
 }
 
 void Verifier::count(AddressRange instruction, const Rule &theirs, const Row *ours, bool isStale) {
-  if (theirs.unknown == Reason::Inexpressible) {
+  const Rule unreached = Rule::unknownBecause(Reason::Unreached);
+  const Rule &rule = ours ? recovered.rules[ours->rule] : unreached;
+  // A reset handler in C has the table of any function, though nothing calls it.
+  if (theirs.unknown == Reason::Inexpressible ||
+      (rule.unknown == Reason::Outermost && theirs.isPlain() &&
+       image.architecture.microcontroller)) {
     ++result.notCompared;
     return;
   }
-  const Rule unreached = Rule::unknownBecause(Reason::Unreached);
-  const Rule &rule = ours ? recovered.rules[ours->rule] : unreached;
   const bool isJudged = ours && rule.unknown != Reason::Contradictory &&
                         !(rule.cfa.isExpression && recovered.thunkAt(instruction.start));
   Verdict verdict = isJudged ? static_cast<Verdict>(ours->note) : Verdict::Unknown;
@@ -159,7 +175,7 @@ void Verifier::count(AddressRange instruction, const Rule &theirs, const Row *ou
 std::uint64_t Verification::total() const { return std::reduce(counts.begin(), counts.end()); }
 
 llvm::Expected<Verification> verify(const Image &image, const PlanTable &compiler,
-                                    const PlanTable &wrong) {
+                                    const PlanTable &wrong, llvm::ArrayRef<AddressRange> data) {
   RecoveryOptions options;
   options.inspector = [&](Address address, const State &state, const Rule &ours) {
     const Row *row = compiler.rowAt(address);
@@ -169,6 +185,8 @@ llvm::Expected<Verification> verify(const Image &image, const PlanTable &compile
   auto recovered = recoverPlans(image, options);
   if (!recovered)
     return recovered.takeError();
+  llvm::append_range(recovered->data, data);
+  recovered->data = merged(std::move(recovered->data));
   return Verifier(image, compiler, wrong, *recovered).run();
 }
 

@@ -47,8 +47,9 @@ struct Verification {
   std::uint64_t total() const;
 };
 
-/// `compiler` is all the image's CFI, and `wrong` the part that an audit corrects.
+/// `compiler` is all the image's CFI, and `wrong` the part that an audit corrects. `data` is
+/// what the file itself says is no code, sorted.
 llvm::Expected<Verification> verify(const Image &image, const PlanTable &compiler,
-                                    const PlanTable &wrong);
+                                    const PlanTable &wrong, llvm::ArrayRef<AddressRange> data = {});
 
 } // namespace clew

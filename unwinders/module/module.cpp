@@ -1,7 +1,6 @@
 #include "unwinders/module/module.h"
 
 #include "disasm/formats/elf/elf_reader.h"
-#include "disasm/formats/excerpt.h"
 #include "disasm/formats/pe/pdb.h"
 #include "disasm/formats/pe/pe_file.h"
 #include "disasm/formats/pe/pe_reader.h"
@@ -50,25 +49,40 @@ bool isPeFile(llvm::StringRef path) {
 
 } // namespace
 
-std::vector<AddressRange> surveyCompilerCoverage(llvm::StringRef path, llvm::StringRef debugPath) {
-  const Excerpt file(path);
-  const Excerpt debugFile(debugPath);
-  if (!file.object())
-    return {};
-  return coverageOf(FdeIndex({file.object(), debugFile.object()}), FunctionTable(*file.object()));
-}
-
 Module::Module(std::unique_ptr<ImageFile> image) : program(std::move(image)) {}
 Module::Module(Module &&) noexcept = default;
 Module::~Module() = default;
 
 llvm::Expected<Module> Module::open(llvm::StringRef path, llvm::StringRef debugPath,
                                     bool findsPdb) {
-  auto image = ImageFile::open(path);
+  return open(path, debugPath, findsPdb, Access::Copy);
+}
+
+llvm::Expected<Module> Module::map(llvm::StringRef path, llvm::StringRef debugPath) {
+  return open(path, debugPath, /*findsPdb=*/true, Access::Map);
+}
+
+llvm::Expected<const Module &> Module::copy() const {
+  if (!derived->copy) {
+    auto module = open(mappedPaths->first, mappedPaths->second);
+    if (!module)
+      return module.takeError();
+    if (module->program->file->getBufferSize() != program->file->getBufferSize() ||
+        module->program->buildId != program->buildId)
+      return makeError("the file has changed since it was opened");
+    derived->copy = std::make_unique<Module>(std::move(*module));
+  }
+  return *derived->copy;
+}
+
+llvm::Expected<Module> Module::open(llvm::StringRef path, llvm::StringRef debugPath, bool findsPdb, Access access) {
+  auto image = ImageFile::open(path, access);
   if (!image)
     return image.takeError();
   Module module(std::move(*image));
-  module.isCached = true;
+  module.isCached = access == Access::Copy;
+  if (access == Access::Map)
+    module.mappedPaths.emplace(path, debugPath);
   const auto inDebugFile = [](llvm::StringRef name, llvm::Error error) {
     return makeError("debug file " + printable(name) + ": " + llvm::toString(std::move(error)));
   };
@@ -79,14 +93,14 @@ llvm::Expected<Module> Module::open(llvm::StringRef path, llvm::StringRef debugP
     return module;
   }
   if (!debugPath.empty())
-    if (llvm::Error error = module.openDebugFile(debugPath))
+    if (llvm::Error error = module.openDebugFile(debugPath, access))
       return inDebugFile(debugPath, std::move(error));
   module.gatherSymbols();
   return module;
 }
 
-llvm::Error Module::openDebugFile(llvm::StringRef path) {
-  if (llvm::Error error = readFile(path).moveInto(debugFile))
+llvm::Error Module::openDebugFile(llvm::StringRef path, Access access) {
+  if (llvm::Error error = readFile(path, access).moveInto(debugFile))
     return error;
   if (llvm::Error error = ElfFile::read(debugFile->getBuffer()).moveInto(debugElf))
     return error;
@@ -112,25 +126,27 @@ llvm::Error Module::openPdb(llvm::StringRef path, llvm::StringRef debugPath) {
   return llvm::Error::success();
 }
 
+llvm::ArrayRef<ElfSymbol> Module::symbols() const {
+  if (adoptedSymbols)
+    return *adoptedSymbols;
+  return elf().symbols.empty() ? elf().dynamicSymbols : elf().symbols;
+}
+
 void Module::gatherSymbols() {
-  if (!elf().symbols.empty() && debugElf.symbols.empty()) {
-    ownSymbols = elf().symbols;
-    return;
-  }
   if (!debugElf.symbols.empty()) {
     adoptSymbols(debugElf);
-  } else if (const ElfSection *packed = elf().findSection(".gnu_debugdata")) {
+  } else if (const ElfSection *packed = elf().findSection(".gnu_debugdata"); packed && elf().symbols.empty()) {
     // MiniDebugInfo. A debugger goes on reading the dynamic symbols, which it leaves out.
     const Bytes bytes = unpackXz(packed->contents);
+    adoptedSymbols.emplace();
     if (const auto mini = llvm::expectedToOptional(ElfFile::read(llvm::toStringRef(bytes))))
       adoptSymbols(*mini);
-  } else {
-    ownSymbols = elf().dynamicSymbols;
   }
 }
 
 /// Takes the symbols of another file for the module's, and tells the analysis of the functions.
 void Module::adoptSymbols(const ElfFile &source) {
+  adoptedSymbols.emplace();
   std::vector<std::uint16_t> indices;
   for (const ElfSection &theirs : source.sections) {
     const ElfSection *ours = theirs.isLoaded() ? elf().findSection(theirs.name) : nullptr;
@@ -147,7 +163,7 @@ void Module::adoptSymbols(const ElfFile &source) {
     }
     if (const std::optional<Symbol> function = functionOf(symbol, *program))
       functions.emplace(function->start.address, *function);
-    ownSymbols.push_back(std::move(symbol));
+    adoptedSymbols->push_back(std::move(symbol));
   }
   program->symbols.clear();
   llvm::append_range(program->symbols, llvm::make_second_range(functions));

@@ -16,10 +16,6 @@ class Pdb;
 class Summaries;
 class Workspace;
 
-/// The code that the compiler's CFI covers, in a module or its debug file. Sorted. This is much
-/// quicker than opening a Module. A file that cannot be read covers nothing.
-std::vector<AddressRange> surveyCompilerCoverage(llvm::StringRef path, llvm::StringRef debugPath);
-
 struct FoundRule {
   enum class Source : std::uint8_t { EhFrame, DebugFrame, ExceptionIndex, Pdata, Recovered };
 
@@ -34,6 +30,9 @@ public:
   /// A PE file's own PDB is looked for if none is named, and `findsPdb`.
   static llvm::Expected<Module> open(llvm::StringRef path, llvm::StringRef debugPath = {},
                                      bool findsPdb = true);
+  /// Much quicker, for a look at a few functions. The files are mapped, and are read whole only if
+  /// plans are asked for.
+  static llvm::Expected<Module> map(llvm::StringRef path, llvm::StringRef debugPath = {});
   /// For an image that was read from memory. Its plans are not cached.
   explicit Module(std::unique_ptr<ImageFile> image);
   Module(Module &&) noexcept;
@@ -45,7 +44,7 @@ public:
   /// The file with the DWARF: the debug file if it has any, else the module.
   const ElfFile &dwarf() const;
   /// The fullest symbol table there is. Section indices are the module's.
-  llvm::ArrayRef<ElfSymbol> symbols() const { return ownSymbols; }
+  llvm::ArrayRef<ElfSymbol> symbols() const;
   /// Null, and empty, if there is none.
   const Pdb *pdb() const { return programPdb.get(); }
   const std::string &pdbPath() const { return foundPdbPath; }
@@ -95,6 +94,7 @@ private:
   /// What is worked out on demand.
   struct Derived {
     std::string key;
+    std::unique_ptr<Module> copy;
     std::optional<std::vector<AddressRange>> compilerCoverage;
     std::optional<PlanTable> plans;
     PlanTable plansOfOne;
@@ -109,7 +109,10 @@ private:
     std::optional<DynamicSymbols> dynamicSymbols;
   };
 
-  llvm::Error openDebugFile(llvm::StringRef path);
+  static llvm::Expected<Module> open(llvm::StringRef path, llvm::StringRef debugPath, bool findsPdb, Access access);
+  /// Of a mapped module, a copy that a rebuild cannot take away during a long analysis.
+  llvm::Expected<const Module &> copy() const;
+  llvm::Error openDebugFile(llvm::StringRef path, Access access);
   llvm::Error openPdb(llvm::StringRef path, llvm::StringRef debugPath);
   void gatherSymbols();
   void adoptSymbols(const ElfFile &source);
@@ -122,7 +125,10 @@ private:
   std::unique_ptr<llvm::MemoryBuffer> debugFile;
   std::unique_ptr<ImageFile> program;
   ElfFile debugElf;
-  std::vector<ElfSymbol> ownSymbols;
+  /// Those of a debug file or of MiniDebugInfo.
+  std::optional<std::vector<ElfSymbol>> adoptedSymbols;
+  /// The module's and its debug file's, if they are mapped.
+  std::optional<std::pair<std::string, std::string>> mappedPaths;
   std::unique_ptr<Pdb> programPdb;
   std::string foundPdbPath;
   bool isCached = false;

@@ -25,6 +25,10 @@ llvm::Expected<PlanTable> Module::recoverPlans(RecoveryOptions options) const {
 }
 
 llvm::Expected<const PlanTable &> Module::plans() const {
+  if (mappedPaths) {
+    auto whole = copy();
+    return whole ? whole->plans() : whole.takeError();
+  }
   if (!hasPlans()) {
     auto recovered = recoverPlans();
     if (!recovered)
@@ -60,6 +64,10 @@ std::optional<AddressRange> Module::boundsAt(Address address) const {
 }
 
 llvm::Expected<const PlanTable &> Module::plansAround(Address address) const {
+  if (mappedPaths) {
+    auto whole = copy();
+    return whole ? whole->plansAround(address) : whole.takeError();
+  }
   const std::optional<AddressRange> bounds = hasPlans() ? std::nullopt : boundsAt(address);
   if (!bounds)
     return plans();
@@ -75,9 +83,12 @@ llvm::Expected<const PlanTable &> Module::plansAround(Address address) const {
 }
 
 const FdeIndex &Module::fdes() const {
-  if (!derived->fdes)
+  if (!derived->fdes) {
     derived->fdes.emplace(std::array<const llvm::object::ObjectFile *, 2>{
         program->object.get(), program->debugObject.get()});
+    if (mappedPaths)
+      program->file->dontNeedIfMmap();
+  }
   return *derived->fdes;
 }
 

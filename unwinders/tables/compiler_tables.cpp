@@ -2,7 +2,8 @@
 
 #include "unwinders/tables/fde_index.h"
 #include "unwinders/tables/function_table.h"
-#include "unwinders/tables/llvm_frames.h"
+
+#include <llvm/DebugInfo/DWARF/DWARFDebugFrame.h>
 
 namespace clew {
 namespace {
@@ -71,17 +72,17 @@ Location RowReader::readLocation(const dwarf::UnwindLocation &location, Register
   case dwarf::UnwindLocation::Same:
     return {Kind::InRegister, reg};
   case dwarf::UnwindLocation::CFAPlusOffset:
-    return {isInMemory(location) ? Kind::AtCfa : Kind::IsCfa, noRegister, location.getOffset()};
+    return {location.getDereference() ? Kind::AtCfa : Kind::IsCfa, noRegister, location.getOffset()};
   case dwarf::UnwindLocation::RegPlusOffset:
     if (const auto holder = abi.fromDwarf(location.getRegister()))
       return {Kind::InRegister, *holder};
     return {};
   default:
     if (const auto address = readExpression(location);
-        address && !address->isIndirect && isInMemory(location))
+        address && !address->isIndirect && location.getDereference())
       return {Kind::AtRegister, address->base, address->offset};
     if (const auto expression = location.getDWARFExpressionBytes())
-      return {isInMemory(location) ? Kind::AtExpression : Kind::IsExpression, noRegister,
+      return {location.getDereference() ? Kind::AtExpression : Kind::IsExpression, noRegister,
               rule.addExpression(expression->getData())};
     return {};
   }
@@ -132,7 +133,6 @@ Rule RowReader::readPlain(const dwarf::UnwindRow &row, const dwarf::CIE &cie) co
 }
 
 void addFde(const FdeIndex::Entry &entry, const Architecture &abi, PlanTable &table) {
-  const dwarf::FDE &fde = *entry.fde;
   Function &function = table.functions.emplace_back(Function{.range = entry.range});
   const auto addRow = [&](Address offset, Rule rule) {
     if (offset >= entry.range.size())
@@ -145,15 +145,15 @@ void addFde(const FdeIndex::Entry &entry, const Architecture &abi, PlanTable &ta
         {.start = start, .rule = std::uint32_t(table.rules.size()), .basis = Basis::Given});
     table.rules.push_back(std::move(rule));
   };
-  const auto rows = rowsOf(fde);
-  if (!rows || rows->size() == 0 || (*rows)[0].getAddress() != fde.getInitialLocation())
+  const auto rows = entry.rows();
+  if (!rows || rows->size() == 0 || (*rows)[0].getAddress() != 0)
     return addRow(0, Rule::unknownBecause(Reason::Inexpressible));
   for (const dwarf::UnwindRow &row : *rows) {
-    Rule rule = RowReader(abi).readPlain(row, *fde.getLinkedCIE());
+    Rule rule = RowReader(abi).readPlain(row, *entry.cie->parsed);
     if (entry.isGo && rule.givesCaller() && rule.saved.empty())
       for (const Register reg : abi.calleeSaved)
         rule.saved.push_back({reg, {}});
-    addRow(row.getAddress() - fde.getInitialLocation(), std::move(rule));
+    addRow(row.getAddress(), std::move(rule));
   }
 }
 
@@ -215,14 +215,13 @@ PlanTable readCompilerPlans(const ImageFile &image, const FdeIndex &fdes) {
 }
 
 Rule ruleOfFde(const FdeIndex::Entry &entry, Address address, const Architecture &abi) {
-  const dwarf::FDE &fde = *entry.fde;
-  const auto rows = rowsOf(fde);
+  const auto rows = entry.rows();
   const dwarf::UnwindRow *row = nullptr;
   if (rows)
     for (const dwarf::UnwindRow &each : *rows)
-      if (each.getAddress() - fde.getInitialLocation() <= address - entry.range.start)
+      if (each.getAddress() <= address - entry.range.start)
         row = &each;
-  return row ? RowReader(abi).read(*row, *fde.getLinkedCIE(),
+  return row ? RowReader(abi).read(*row, *entry.cie->parsed,
                                    RegisterSet::range(0, abi.registers.size() - 1))
              : Rule::unknownBecause(Reason::Inexpressible);
 }

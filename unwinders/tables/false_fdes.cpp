@@ -16,6 +16,13 @@ std::size_t fdeHeaderSize(const Image &image) {
   return startOffset + (std::size_t{2} * image.architecture.pointerSize);
 }
 
+void setField(const Image &image, llvm::MutableArrayRef<std::uint8_t> fde, std::size_t index,
+              Address value) {
+  ByteWriter field({image.architecture.pointerSize, image.isBigEndian});
+  field.pointer(value);
+  std::ranges::copy(field.take(), &fde[startOffset + (index * image.architecture.pointerSize)]);
+}
+
 } // namespace
 
 void forEachFde(const Image &image, Bytes &debugFrame, FdeVisitor visit) {
@@ -35,10 +42,8 @@ void forEachFde(const Image &image, Bytes &debugFrame, FdeVisitor visit) {
 
 void disarm(const Image &image, llvm::MutableArrayRef<std::uint8_t> fde) {
   const Microcontroller *chip = image.architecture.microcontroller;
-  ByteWriter range({image.architecture.pointerSize, image.isBigEndian});
-  range.pointer(chip ? chip->tokens.start : 0);
-  range.pointer(0);
-  std::ranges::copy(range.take(), &fde[startOffset]);
+  setField(image, fde, 0, chip ? chip->tokens.start : 0);
+  setField(image, fde, 1, 0);
 }
 
 void disarmFalseFdes(const Image &image, const PlanTable &plans, Bytes &debugFrame) {
@@ -48,6 +53,10 @@ void disarmFalseFdes(const Image &image, const PlanTable &plans, Bytes &debugFra
         range.start == 0 || llvm::all_of(fde.drop_front(fdeHeaderSize(image)), isNop);
     if (plans.functionAt(range.start) || (image.architecture.microcontroller && isVoid))
       disarm(image, fde);
+    else if (const Function *covered = plans.compilerFunctionAt(range.start);
+             covered && covered->range.start == range.start && covered->range.end < range.end &&
+             plans.anyFunctionAt(covered->range.end))
+      setField(image, fde, 1, covered->range.size());
   });
 }
 

@@ -17,6 +17,7 @@ void forEachFde(const Image &image, Bytes &debugFrame, FdeVisitor visit);
 void disarm(const Image &image, llvm::MutableArrayRef<std::uint8_t> fde);
 
 /// Does that to all those entries. `plans` has a function in the place of each that is wrong.
+/// One that runs on into the next function is cut short.
 void disarmFalseFdes(const Image &image, const PlanTable &plans, Bytes &debugFrame);
 
 } // namespace clew

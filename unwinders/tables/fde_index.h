@@ -1,14 +1,18 @@
-// The FDEs in a file's `.eh_frame` and `.debug_frame`, parsed by LLVM and sorted by address.
+// The FDEs in a file's `.eh_frame` and `.debug_frame`, sorted by address. A large library has a few
+// hundred thousand, of which a stack needs a dozen, so only their headers are read at first.
 #pragma once
 
 #include "disasm/support/address.h"
 
 #include <llvm/ADT/ArrayRef.h>
+#include <llvm/ADT/StringRef.h>
 
 #include <memory>
+#include <optional>
 
 namespace llvm::dwarf {
-class FDE;
+class CIE;
+class UnwindTable;
 } // namespace llvm::dwarf
 namespace llvm::object {
 class ObjectFile;
@@ -17,13 +21,31 @@ class ObjectFile;
 namespace clew {
 
 class FdeIndex {
+  struct Table;
+
 public:
+  /// What FDEs share.
+  struct Cie {
+    const Table *table = nullptr;
+    std::shared_ptr<llvm::dwarf::CIE> parsed;
+    llvm::StringRef instructions;
+  };
+
   struct Entry {
+    /// Nothing if the instructions are damaged. The addresses count from zero.
+    std::optional<llvm::dwarf::UnwindTable> rows() const;
+    llvm::StringRef instructions() const;
+    /// The address of the table that its personality routine reads, or zero.
+    Address languageData() const;
+
     AddressRange range;
-    const llvm::dwarf::FDE *fde = nullptr;
-    bool isEhFrame = false;
+    const Cie *cie = nullptr;
+    /// In its table: where what follows the range starts, and its size.
+    std::uint32_t rest = 0;
+    std::uint32_t restSize : 30 = 0;
+    bool isEhFrame : 1 = false;
     /// Go has no callee-saved registers, and its runtime makes up return addresses.
-    bool isGo = false;
+    bool isGo : 1 = false;
   };
 
   /// Points into `objects`: a module, and perhaps its debug file. Null ones are passed over. A
@@ -37,7 +59,6 @@ public:
   std::vector<Entry> entries;
 
 private:
-  struct Table;
   void add(const llvm::object::ObjectFile &object);
 
   std::vector<std::unique_ptr<Table>> tables;

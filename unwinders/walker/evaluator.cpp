@@ -1,6 +1,6 @@
 #include "unwinders/walker/evaluator.h"
 
-#include "unwinders/tables/llvm_frames.h"
+#include <llvm/DebugInfo/DWARF/DWARFDebugFrame.h>
 
 #include <llvm/Support/MathExtras.h>
 

@@ -21,9 +21,6 @@ constexpr std::size_t maxHiddenSections = SHN_LORESERVE / 2;
 constexpr llvm::StringLiteral stubSection = ".plt";
 constexpr llvm::StringLiteral debugFileSection = ".clew_debug_file";
 
-bool isMappingSymbol(const ElfSymbol &symbol) {
-  return symbol.type == STT_NOTYPE && symbol.name.starts_with('$');
-}
 
 /// In address order.
 std::vector<const ElfSection *> sectionsToCover(const Module &files, const Cover &cover) {
@@ -125,7 +122,7 @@ std::vector<ElfSection> splitByDwarf(llvm::ArrayRef<ElfSection> sections,
     for (; !symbols.empty() && symbols.front().value < section.range().end;
          symbols = symbols.drop_front()) {
       const Address start = image.architecture.codeAddress(symbols.front().value).address;
-      if (start < section.address || isMappingSymbol(symbols.front()))
+      if (start < section.address || symbols.front().isMappingSymbol())
         continue;
       const bool isCode = holds(described, start);
       if (!std::exchange(isFirst, false) && isCode != parts.back().isCode() &&
@@ -197,7 +194,7 @@ void addCover(const Module &files, const PlanTable &plans, const Cover &cover, E
   for (const ElfSymbol &symbol : files.symbols())
     ownNames.insert(symbol.name);
   const auto isOwn = [&](const ElfSymbol &symbol) {
-    return !isMappingSymbol(symbol) &&
+    return !symbol.isMappingSymbol() &&
            (ownNames.contains(symbol.name) ||
             (symbol.name.ends_with("@plt") && !module.dynamicSymbols.empty()));
   };

@@ -1,6 +1,5 @@
 #include "disasm/cpus/x86/newer_instructions.h"
 
-#include <llvm/Config/llvm-config.h>
 #include <llvm/MC/MCAsmInfo.h>
 #include <llvm/MC/MCContext.h>
 #include <llvm/MC/MCDisassembler/MCDisassembler.h>
@@ -17,13 +16,6 @@
 namespace clew::x86 {
 namespace {
 
-/// LLVM 22 wants a triple where earlier versions want its name.
-#if LLVM_VERSION_MAJOR >= 22
-llvm::Triple forRegistry(const llvm::Triple &triple) { return triple; }
-#else
-std::string forRegistry(const llvm::Triple &triple) { return triple.str(); }
-#endif
-
 const llvm::Target *findTarget(const llvm::Triple &triple) {
   static std::once_flag registered;
   std::call_once(registered, [] {
@@ -32,16 +24,16 @@ const llvm::Target *findTarget(const llvm::Triple &triple) {
     LLVMInitializeX86Disassembler();
   });
   std::string unused;
-  return llvm::TargetRegistry::lookupTarget(forRegistry(triple), unused);
+  return llvm::TargetRegistry::lookupTarget(triple, unused);
 }
 
 } // namespace
 
 struct NewerInstructions::Tables {
   Tables(const llvm::Target &target, const llvm::Triple &triple)
-      : registers(target.createMCRegInfo(forRegistry(triple))),
-        syntax(target.createMCAsmInfo(*registers, forRegistry(triple), options)),
-        subtarget(target.createMCSubtargetInfo(forRegistry(triple), "", "")),
+      : registers(target.createMCRegInfo(triple)),
+        syntax(target.createMCAsmInfo(*registers, triple, options)),
+        subtarget(target.createMCSubtargetInfo(triple, "", "")),
         instructions(target.createMCInstrInfo()),
         context(triple, syntax.get(), registers.get(), subtarget.get()),
         disassembler(target.createMCDisassembler(*subtarget, context)) {}

@@ -85,6 +85,11 @@ struct ElfSymbol {
   bool isInSection() const {
     return section != llvm::ELF::SHN_UNDEF && section < llvm::ELF::SHN_LORESERVE;
   }
+  /// Such as `$t`, `$d.1` or `$xrv32i`, which tells what kind of bytes follow.
+  bool isMappingSymbol() const {
+    return name.size() >= 2 && name[0] == '$' && llvm::StringRef("atdx").contains(name[1]) &&
+           (name.size() == 2 || name[2] == '.' || name.starts_with("$xrv"));
+  }
   bool isFunction() const {
     return isInSection() && (type == llvm::ELF::STT_FUNC || type == llvm::ELF::STT_GNU_IFUNC);
   }
@@ -92,11 +97,11 @@ struct ElfSymbol {
 
 struct ElfFile {
   /// How much is read. Each includes those before it. Segments may be cut short, but nothing else.
-  enum class Parts : std::uint8_t { Segments, Sections, Symbols, Relocations };
+  enum class Parts : std::uint8_t { Segments, Sections, Symbols, Imports, Relocations };
 
   /// The result points into `bytes`.
   static llvm::Expected<ElfFile> read(llvm::StringRef bytes, Parts parts = Parts::Symbols);
-  /// Reads the segments. The result owns the file.
+  /// Reads the segments. The result owns the file, which is mapped: a core may exceed memory.
   static llvm::Expected<ElfFile> open(llvm::StringRef path);
   /// Segments get no contents. The symbol and string tables are added after `sections`.
   Bytes write() const;
@@ -135,6 +140,8 @@ struct ElfFile {
   std::vector<ElfSymbol> dynamicSymbols;
   std::vector<ElfNote> notes;
   std::vector<ElfRelocation> relocations;
+  /// With Parts::Imports, those that only add the load bias are left out if there are many.
+  bool lacksRelativeRelocations = false;
   /// Where the program headers end in the file.
   std::uint64_t endOfHeaders = 0;
   std::shared_ptr<llvm::MemoryBuffer> file;

@@ -2,9 +2,7 @@
 #include "disasm/support/files.h"
 #include "disasm/support/text.h"
 
-#include <llvm/BinaryFormat/Magic.h>
 #include <llvm/Object/ELF.h>
-#include <llvm/Support/FileSystem.h>
 
 namespace clew {
 namespace {
@@ -39,6 +37,7 @@ llvm::Error readSymbols(const Elf &elf, const typename Elf::Elf_Shdr &table,
   auto strings = elf.getStringTableForSymtab(table);
   if (!strings)
     return strings.takeError();
+  result.reserve(symbols->size());
   for (const auto &symbol : symbols->drop_front(symbols->empty() ? 0 : 1)) {
     auto name = symbol.getName(*strings);
     if (!name)
@@ -49,11 +48,23 @@ llvm::Error readSymbols(const Elf &elf, const typename Elf::Elf_Shdr &table,
   return llvm::Error::success();
 }
 
+/// LLVM makes room for as many as Android's header claims.
+std::uint64_t countOfPacked(llvm::StringRef table) {
+  std::uint64_t afterMagic = 4;
+  return llvm::DataExtractor(table, true, 0).getSLEB128(&afterMagic);
+}
+
 template <class Elf>
-llvm::Error readRelocations(const Elf &elf, const typename Elf::Elf_Shdr &header, ElfFile &file) {
+llvm::Error readRelocations(const Elf &elf, const typename Elf::Elf_Shdr &header, Parts parts, ElfFile &file) {
+  // A large library has a few hundred thousand, which only discovery needs.
+  constexpr std::uint64_t maxQuickSize = 256 << 10;
+  const bool skipsRelative = parts == Parts::Imports && header.sh_size > maxQuickSize;
+  file.lacksRelativeRelocations |= skipsRelative && (header.sh_type == SHT_REL || header.sh_type == SHT_RELA || header.sh_type == SHT_RELR);
+  const std::uint32_t relative = elf.getRelativeRelocationType();
   const auto add = [&](const auto &relocation, std::optional<Address> addend) {
     // MIPS64 packs three types into one; the first decides.
     const std::uint32_t packed = relocation.getType(elf.isMips64EL());
+    if (!skipsRelative || packed != relative)
     file.relocations.push_back(
         {relocation.r_offset,
          file.nameOfRelocation(file.machine == EM_MIPS ? packed & 0xff : packed),
@@ -71,7 +82,15 @@ llvm::Error readRelocations(const Elf &elf, const typename Elf::Elf_Shdr &header
       return relocations.takeError();
     for (const auto &relocation : *relocations)
       add(relocation, static_cast<typename Elf::uintX_t>(relocation.r_addend));
-  } else if (header.sh_type == SHT_RELR) {
+  } else if (header.sh_type == SHT_ANDROID_REL || header.sh_type == SHT_ANDROID_RELA) {
+    if (countOfPacked(llvm::toStringRef(file.sections.back().contents)) > elf.getBufSize())
+      return makeError("its packed relocations are damaged");
+    auto relocations = elf.android_relas(header);
+    if (!relocations)
+      return relocations.takeError();
+    for (const auto &relocation : *relocations)
+      add(relocation, header.sh_type == SHT_ANDROID_REL ? std::nullopt : std::optional<Address>(static_cast<typename Elf::uintX_t>(relocation.r_addend)));
+  } else if ((header.sh_type == SHT_RELR || header.sh_type == SHT_ANDROID_RELR) && !skipsRelative) {
     auto packed = elf.relrs(header);
     if (!packed)
       return packed.takeError();
@@ -98,7 +117,7 @@ llvm::Error readSection(const Elf &elf, const typename Elf::Elf_Shdr &header, Pa
     return error;
   if (parts >= Parts::Symbols && section.type == SHT_DYNSYM)
     return readSymbols(elf, header, file.dynamicSymbols);
-  return parts >= Parts::Relocations && section.isLoaded() ? readRelocations(elf, header, file)
+  return parts >= Parts::Imports && section.isLoaded() ? readRelocations(elf, header, parts, file)
                                                            : llvm::Error::success();
 }
 
@@ -150,17 +169,7 @@ llvm::Expected<ElfFile> ElfFile::read(llvm::StringRef bytes, Parts parts) {
 }
 
 llvm::Expected<ElfFile> ElfFile::open(llvm::StringRef path) {
-  bool isRegular = false;
-  if (const std::error_code failure = llvm::sys::fs::is_regular_file(path, isRegular))
-    return llvm::errorCodeToError(failure);
-  if (!isRegular)
-    return makeError("not a regular file");
-  // A core is mapped, because it can be larger than memory.
-  llvm::file_magic kind;
-  auto file = !llvm::identify_magic(path, kind) && kind == llvm::file_magic::elf_core
-                  ? llvm::errorOrToExpected(llvm::MemoryBuffer::getFile(
-                        path, /*IsText=*/false, /*RequiresNullTerminator=*/false))
-                  : readFile(path);
+  auto file = readFile(path, Access::Map);
   if (!file)
     return file.takeError();
   auto elf = read((*file)->getBuffer(), Parts::Segments);

@@ -3,7 +3,6 @@
 #include "disasm/cpus/registry.h"
 #include "disasm/formats/elf/elf_dynamic.h"
 #include "disasm/formats/elf/elf_sections.h"
-#include "disasm/formats/excerpt.h"
 #include "disasm/formats/flat/firmware.h"
 #include "disasm/support/text.h"
 
@@ -203,12 +202,12 @@ bool isFirmware(const ObjectFile &object) {
 }
 
 std::optional<CodeFormat> codeFormatOf(llvm::StringRef path) {
-  const Excerpt file(path);
+  const MappedObject file = mapObject(path);
   const auto elf = llvm::expectedToOptional(
-      ElfFile::read(file.object() ? file.object()->getData() : "", ElfFile::Parts::Sections));
+      ElfFile::read(file.getBinary() ? file.getBinary()->getData() : "", ElfFile::Parts::Sections));
   if (!elf)
     return std::nullopt;
-  auto architecture = architectureOf(*file.object(), *elf);
+  auto architecture = architectureOf(*file.getBinary(), *elf);
   if (llvm::errorToBool(architecture.takeError()))
     return std::nullopt;
   return CodeFormat{*architecture, elf->encoding.isBigEndian, elf->flags};
@@ -221,6 +220,20 @@ void dropLabelsInsideFunctions(ElfFile &elf) {
                             symbol.binding == STB_LOCAL && symbol.size == 0;
     return isIarLabel || symbol.name.starts_with("__jend_") || symbol.name.starts_with("__pend_");
   });
+}
+
+std::vector<AddressRange> dataAmongCode(const ElfFile &elf) {
+  std::map<Address, const ElfSymbol *> marks;
+  for (const ElfSymbol &symbol : elf.symbols)
+    if (symbol.isMappingSymbol() && symbol.section < elf.sections.size() &&
+        elf.sections[symbol.section].isCode())
+      marks[symbol.value] = &symbol;
+  std::vector<AddressRange> data;
+  for (auto mark = marks.begin(); mark != marks.end(); ++mark)
+    if (const auto next = std::next(mark); mark->second->name[1] == 'd')
+      data.push_back({mark->first, std::min(next == marks.end() ? ~Address{0} : next->first,
+                                            elf.sections[mark->second->section].range().end)});
+  return data;
 }
 
 std::optional<Symbol> functionOf(const ElfSymbol &symbol, const Image &image) {
@@ -238,12 +251,12 @@ std::optional<Symbol> functionOf(const ElfSymbol &symbol, const Image &image) {
   return Symbol{symbol.name, start, symbol.size};
 }
 
-llvm::Expected<std::unique_ptr<ImageFile>> readElf(std::unique_ptr<llvm::MemoryBuffer> file) {
+llvm::Expected<std::unique_ptr<ImageFile>> readElf(std::unique_ptr<llvm::MemoryBuffer> file, Access access) {
   forgetMissingSections(file);
   auto object = ObjectFile::createELFObjectFile(file->getMemBufferRef());
   if (!object)
     return makeError("truncated or damaged ELF file: " + llvm::toString(object.takeError()));
-  auto elf = ElfFile::read(file->getBuffer(), ElfFile::Parts::Relocations);
+  auto elf = ElfFile::read(file->getBuffer(), access == Access::Map ? ElfFile::Parts::Imports : ElfFile::Parts::Relocations);
   auto architecture = elf ? architectureOf(**object, *elf) : elf.takeError();
   if (!architecture)
     return architecture.takeError();
@@ -270,11 +283,13 @@ llvm::Expected<std::unique_ptr<ImageFile>> readElf(std::unique_ptr<llvm::MemoryB
   image->buildId = llvm::object::getBuildID(object->get()).vec();
   dropLabelsInsideFunctions(*elf);
   readFunctions(*elf, *image);
+  image->lacksSomePointerSlots = elf->lacksRelativeRelocations;
   readPointerSlots(*elf, *image);
   readEntries(*elf, *image);
   readAsFirmware(*image);
   elf->relocations = {};
   image->elf = std::move(*elf);
+  file->dontNeedIfMmap();
   image->file = std::move(file);
   image->object = std::move(*object);
   return image;

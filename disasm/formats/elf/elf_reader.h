@@ -5,7 +5,7 @@
 
 namespace clew {
 
-llvm::Expected<std::unique_ptr<ImageFile>> readElf(std::unique_ptr<llvm::MemoryBuffer> file);
+llvm::Expected<std::unique_ptr<ImageFile>> readElf(std::unique_ptr<llvm::MemoryBuffer> file, Access access = Access::Copy);
 
 /// Whether the file is for a microcontroller.
 bool isFirmware(const llvm::object::ObjectFile &object);
@@ -15,6 +15,8 @@ std::optional<CodeFormat> codeFormatOf(llvm::StringRef path);
 
 /// Drops the function symbols that only mark where MIPS16 code resumes after a table or literals.
 void dropLabelsInsideFunctions(ElfFile &elf);
+/// What the mapping symbols mark as data in sections of code. Sorted.
+std::vector<AddressRange> dataAmongCode(const ElfFile &elf);
 /// The function of `image` that a symbol of its file or its debug file names, if it names one.
 std::optional<Symbol> functionOf(const ElfSymbol &symbol, const Image &image);
 

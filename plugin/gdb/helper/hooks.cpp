@@ -8,7 +8,11 @@ namespace clew::gdb {
 namespace {
 
 constexpr std::string_view catchUp = "_clew_catch_up";
-constexpr std::string_view lookNear = "_clew_look 16";
+constexpr std::string_view lookIfBehind = "_clew_look_if_behind";
+constexpr std::string_view lookAtThread = "_clew_look_at_thread";
+constexpr std::string_view doubt = "_clew_doubt";
+constexpr std::string_view lookAnew = "_clew_look_anew 16";
+constexpr std::string_view lookFarAnew = "_clew_look_anew 256";
 constexpr std::string_view lookFar = "_clew_look 256";
 constexpr std::string_view lookOnce = "_clew_look_once";
 constexpr std::string_view leave = "_clew_leave";
@@ -21,7 +25,7 @@ struct Hook {
 constexpr auto hooks = std::to_array<Hook>({
     {"hook-stop", "_clew_stop"},
     {"hook-step", "_clew_step"},
-    {"hook-next", catchUp},
+    {"hook-next", "_clew_next"},
     {"hook-nexti", catchUp},
     {"hook-until", catchUp},
     {"hook-advance", catchUp},
@@ -29,11 +33,22 @@ constexpr auto hooks = std::to_array<Hook>({
     // A core that is named on the command line is opened with no stop and no hook.
     {"hook-backtrace", lookFar},
     {"info hook-stack", lookFar},
-    {"hook-up", lookFar},
-    {"hook-frame", lookFar},
+    {"hook-up", lookAtThread},
+    {"hook-up-silently", lookAtThread},
+    {"hook-frame", lookAtThread},
+    {"hook-faas", lookFar},
     {"info hook-frame", lookFar},
     {"hook-finish", lookFar},
-    // So is a program, and these may be given one of Clew's names before it runs.
+    // These show values or names, after a stop that has left its work for later.
+    {"hook-print", lookIfBehind},
+    {"hook-watch", lookIfBehind},
+    {"hook-python", lookIfBehind},
+    {"info hook-locals", lookIfBehind},
+    {"info hook-args", lookIfBehind},
+    {"info hook-symbol", "_clew_look_for_names"},
+    {"info hook-functions", "_clew_look_for_names"},
+    // A program is opened with no hook too, and these may be given one of Clew's names before it
+    // runs.
     {"hook-break", lookOnce},
     {"hook-tbreak", lookOnce},
     {"hook-hbreak", lookOnce},
@@ -42,10 +57,14 @@ constexpr auto hooks = std::to_array<Hook>({
     {"hook-display", "_clew_display"},
     {"hook-start", "_clew_start"},
     // These change the modules with no stop.
-    {"hookpost-core-file", lookFar},
-    {"target hookpost-core", lookFar},
-    {"hookpost-file", lookNear},
-    {"hookpost-sharedlibrary", lookNear},
+    {"hookpost-core-file", lookFarAnew},
+    {"target hookpost-core", lookFarAnew},
+    {"hookpost-symbol-file", doubt},
+    {"hookpost-add-symbol-file", doubt},
+    {"hookpost-remove-symbol-file", doubt},
+    {"hookpost-nosharedlibrary", doubt},
+    {"hookpost-file", lookAnew},
+    {"hookpost-sharedlibrary", lookAnew},
     {"hook-run", leave},
     {"hook-starti", leave},
     {"hook-attach", leave},
@@ -70,10 +89,11 @@ std::string defineHooks(std::string_view userCommands) {
   for (const auto &[name, line] : hooks)
     if (const std::string_view body = bodyOf(name, userCommands);
         body.find(line) == std::string_view::npos)
-      for (const std::string_view part : std::initializer_list<std::string_view>{
-               "server define ", name, "\n", line, "\n", body, "\nend\n"})
+      for (const std::string_view part :
+           std::initializer_list<std::string_view>{"_clew_set $_clew_is_defining 1\nserver define ",
+                                                   name, "\n", line, "\n", body, "\nend\n"})
         script += part;
-  return script;
+  return script + "_clew_set $_clew_is_defining 0\n";
 }
 
 } // namespace clew::gdb

@@ -11,11 +11,16 @@
 #include "plugin/gdb/stop_summary.h"
 
 #include <algorithm>
+#include <array>
+#include <csignal>
+#include <fcntl.h>
 #include <filesystem>
 #include <fstream>
 #include <iostream>
 #include <sstream>
+#include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <thread>
 #include <unistd.h>
 
@@ -50,20 +55,57 @@ std::string quotedForShell(const fs::path &path) {
   return "'" + replaced(path.native(), "'", "'\\''") + "'";
 }
 
+/// A path to the folder that needs no quoting, whatever `$TMPDIR` holds.
+std::string aliasOf(const std::string &watcher) { return "/proc/" + watcher + "/cwd"; }
+
+pid_t startResident(const fs::path &programs) {
+  const std::string folder = aliasOf(std::to_string(getpid()));
+  const pid_t resident = fork();
+  if (resident != 0)
+    return resident;
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  execl((programs / "clew-gdb-worker").c_str(), "clew-gdb-worker", folder.c_str(), nullptr);
+  _exit(failed);
+}
+
+/// Lets GDB go on if it waits for a resident that has died, and keeps it from waiting again.
+void standInForResident() {
+  for (const char *fifo : {stackFifo, askFifo, waitFifo})
+    open(fifo, O_RDWR);
+  replaceFile("new", answerOf(/*needsWork=*/true, "$_clew_asked"));
+  std::rename("new", answerFile);
+  for (const char *fifo : {stackFifo, askFifo, waitFifo})
+    if (replaceFile("new", ""))
+      std::rename("new", fifo);
+}
+
 /// GDB runs no hook when it ends in batch mode or is killed, so a process waits for that.
 pid_t removeAfter(pid_t gdb, const fs::path &folder) {
   fs::current_path(folder);
+  const bool hasFifos =
+      std::ranges::all_of(std::array{stackFifo, askFifo, waitFifo},
+                          [](const char *fifo) { return mkfifo(fifo, S_IRUSR | S_IWUSR) == 0; });
+  if (!hasFifos)
+    standInForResident();
   if (const pid_t watcher = fork(); watcher != 0)
     return watcher;
   setsid();
   closefrom(0);
+  for (int stream = 0; stream <= STDERR_FILENO; ++stream)
+    open("/dev/null", O_RDWR);
+  pid_t resident = hasFifos ? startResident(fs::read_symlink("/proc/self/exe").parent_path()) : 0;
   const auto isRunning = [&] {
     std::error_code gone;
     std::ignore = fs::read_symlink("/proc/" + std::to_string(gdb) + "/cwd", gone);
     return gone != std::errc::no_such_file_or_directory;
   };
-  while (isRunning())
+  while (isRunning()) {
     std::this_thread::sleep_for(std::chrono::milliseconds(500));
+    if (resident != 0 && waitpid(resident, nullptr, WNOHANG) != 0) {
+      resident = 0;
+      standInForResident();
+    }
+  }
   fs::remove_all(folder);
   _exit(0);
 }
@@ -72,9 +114,6 @@ fs::path folderOf(const std::string &gdb, int number) {
   return fs::absolute(fs::temp_directory_path()) /
          ("clew-gdb-" + gdb + "-" + std::to_string(number));
 }
-
-/// A path to the folder that needs no quoting, whatever `$TMPDIR` holds.
-std::string aliasOf(const std::string &watcher) { return "/proc/" + watcher + "/cwd"; }
 
 bool fill(const fs::path &folder, pid_t watcher) {
   const fs::path programs = fs::read_symlink("/proc/self/exe").parent_path();

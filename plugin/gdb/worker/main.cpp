@@ -4,12 +4,15 @@
 #include "disasm/support/text.h"
 #include "plugin/gdb/mi_records.h"
 #include "plugin/gdb/worker/commands.h"
+#include "plugin/gdb/worker/resident.h"
 
 namespace clew::gdb {
 namespace {
 
 /// Returns whether there is a script.
 llvm::Expected<bool> run(llvm::ArrayRef<const char *> arguments) {
+  if (arguments.size() == 1)
+    return serveAsResident(arguments[0]);
   Request request;
   if (arguments.size() != 4 || !llvm::to_integer(arguments[2], request.frames) ||
       !llvm::to_integer(arguments[3], request.number))

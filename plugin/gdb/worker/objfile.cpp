@@ -1,7 +1,6 @@
 #include "plugin/gdb/worker/objfile.h"
 
 #include "disasm/formats/elf/elf_reader.h"
-#include "disasm/formats/excerpt.h"
 #include "disasm/support/text.h"
 #include "unwinders/process/mapped_files.h"
 
@@ -22,10 +21,18 @@ std::string onThisMachine(llvm::StringRef path, std::uint64_t nativePid) {
                                                             : path.str();
 }
 
+std::string keyOf(const ListedModule &listed) {
+  std::vector<Address> places{llvm::xxh3_64bits(listed.path), llvm::xxh3_64bits(listed.debugPath),
+                              listed.entry.value_or(0), listed.base.value_or(0)};
+  for (const ListedSection &section : listed.sections)
+    places.insert(places.end(), {section.range.start, section.range.end});
+  return llvm::utohexstr(llvm::xxh3_64bits(bytesOf(places)), /*LowerCase=*/true);
+}
+
 } // namespace
 
 Objfile::Objfile(const ListedModule &listed, llvm::StringRef folder, std::uint64_t nativePid)
-    : listed(listed), path(onThisMachine(listed.path, nativePid)),
+    : listed(listed), ownKey(keyOf(listed)), path(onThisMachine(listed.path, nativePid)),
       debugPath(onThisMachine(listed.debugPath, nativePid)),
       isRemote(path.starts_with(remotePrefix)) {
   if (!fs::is_regular_file(debugPath))
@@ -42,14 +49,6 @@ void Objfile::useMappedFile(const std::string &file, Address start) {
 
 std::string Objfile::name() const { return printable(llvm::sys::path::filename(listed.path)); }
 
-std::string Objfile::key() const {
-  std::string text = listed.path + '\0' + listed.debugPath + '\0' + hex(listed.entry.value_or(0)) +
-                     hex(listed.base.value_or(0));
-  for (const ListedSection &section : listed.sections)
-    text += hex(section.range.start) + hex(section.range.end);
-  return llvm::utohexstr(llvm::xxh3_64bits(text), /*LowerCase=*/true);
-}
-
 std::string Objfile::stamp() const {
   fs::file_status status;
   if (fs::status(path, status))
@@ -65,10 +64,25 @@ std::optional<std::string> Objfile::remotePath() const {
 
 bool Objfile::hasFile() const { return fs::is_regular_file(path); }
 
+bool Objfile::isGone() const {
+  return !listed.path.starts_with(remotePrefix) && !fs::exists(listed.path);
+}
+
 llvm::Expected<Module> Objfile::open() const {
   if (!hasFile())
     return makeError("it has no file");
   return Module::open(path, debugPath);
+}
+
+const Module *Objfile::mapped() const {
+  // The resident's sessions come and go, and the files stay the same.
+  static std::map<std::string, std::pair<std::string, std::unique_ptr<Module>>> known;
+  auto &[seen, module] = known[path + '\0' + debugPath];
+  if (const std::string now = stamp(); std::exchange(seen, now) != now) {
+    auto files = llvm::expectedToOptional(Module::map(path, debugPath));
+    module = files ? std::make_unique<Module>(std::move(*files)) : nullptr;
+  }
+  return module.get();
 }
 
 llvm::Expected<Address> Objfile::biasOf(const ElfFile &elf) const {
@@ -105,10 +119,10 @@ llvm::Expected<Address> Objfile::biasOf(const ElfFile &elf) const {
 SectionSizes Objfile::sizes() const {
   SectionSizes sizes;
   for (const std::string *file : {&path, &debugPath}) {
-    const Excerpt excerpt(*file);
-    if (!excerpt.object())
+    const MappedObject object = mapObject(*file);
+    if (!object.getBinary())
       continue;
-    for (const llvm::object::SectionRef section : excerpt.object()->sections()) {
+    for (const llvm::object::SectionRef section : object.getBinary()->sections()) {
       const llvm::StringRef name = llvm::expectedToOptional(section.getName()).value_or("");
       const std::uint64_t size = section.isBSS() ? 0 : section.getSize();
       sizes.code += section.isText() ? size : 0;
@@ -127,13 +141,11 @@ bool Objfile::isFirmware() const {
 }
 
 std::vector<AddressRange> Objfile::compilerCoverage() const {
-  const Excerpt excerpt(path);
-  const auto elf = llvm::expectedToOptional(
-      ElfFile::read(excerpt.object() ? excerpt.object()->getData() : "", ElfFile::Parts::Sections));
-  const auto bias = elf ? llvm::expectedToOptional(biasOf(*elf)) : std::nullopt;
+  const Module *module = mapped();
+  const auto bias = module ? llvm::expectedToOptional(biasOf(module->elf())) : std::nullopt;
   std::vector<AddressRange> covered;
   if (bias)
-    for (const AddressRange range : merged(surveyCompilerCoverage(path, debugPath)))
+    for (const AddressRange range : merged(module->compilerCoverage()))
       covered.push_back({range.start + *bias, range.end + *bias});
   return covered;
 }

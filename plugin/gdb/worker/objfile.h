@@ -14,7 +14,7 @@ public:
   /// For people.
   std::string name() const;
   /// Stays the same while GDB has the same files at the same addresses.
-  std::string key() const;
+  const std::string &key() const { return ownKey; }
   /// Changes when the file is written.
   std::string stamp() const;
 
@@ -28,7 +28,11 @@ public:
   void useMappedFile(const std::string &file, Address start);
 
   bool hasFile() const;
+  /// Whether the file that GDB has read was deleted since.
+  bool isGone() const;
   llvm::Expected<Module> open() const;
+  /// For checks. Null if it cannot be read. It lasts until the file is written.
+  const Module *mapped() const;
   /// Fails if `elf` is not laid out like the file that GDB loaded.
   llvm::Expected<Address> biasOf(const ElfFile &elf) const;
 
@@ -41,6 +45,7 @@ public:
   const ListedModule &listed;
 
 private:
+  std::string ownKey;
   std::string path;
   std::string debugPath;
   bool isRemote = false;

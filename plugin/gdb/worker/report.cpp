@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/ADT/StringMap.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
 
@@ -72,14 +73,15 @@ std::vector<std::string> readObjectFiles(llvm::StringRef text) {
 
 /// GDB lists a separate debug file just before its module.
 void matchDebugFiles(llvm::ArrayRef<std::string> objectFiles, std::vector<ListedModule> &modules) {
+  llvm::StringMap<ListedModule *> byPath;
+  for (ListedModule &module : modules)
+    byPath.try_emplace(module.path, &module);
   llvm::StringRef debugPath;
-  for (const std::string &path : objectFiles) {
-    const auto module = std::ranges::find(modules, path, &ListedModule::path);
-    if (module == modules.end())
-      debugPath = path;
-    else
+  for (const std::string &path : objectFiles)
+    if (ListedModule *module = byPath.lookup(path))
       module->debugPath = std::exchange(debugPath, "");
-  }
+    else
+      debugPath = path;
 }
 
 /// `info sharedlibrary` gives a library with no section headers no addresses.
@@ -157,7 +159,7 @@ void Report::readPlaces(llvm::StringRef text) {
 }
 
 Report Report::parse(std::string_view text) {
-  Report report{.stopSummary = StopSummary::take(text)};
+  Report report{.text = std::string(text), .stopSummary = StopSummary::take(text)};
   const llvm::StringRef layout = report.stopSummary.layout;
   readInferior(layout, report);
   report.modules = readModules(layout);
@@ -172,10 +174,17 @@ Report Report::parse(std::string_view text) {
 
   const llvm::StringRef libraries = takeUntil(text, partSeparator);
   readSectionless(libraries, report.modules);
+  // GDB lists them in the order that it read them, unless it was made to read one again.
   const std::string rows = libraries.str() + "\n";
-  for (const std::string &path : report.objectFiles)
-    if (llvm::StringRef(rows).contains(" " + path + "\n"))
+  std::size_t last = 0;
+  for (const std::string &path : report.objectFiles) {
+    const std::string row = " " + path + "\n";
+    const std::size_t next = rows.find(row, last);
+    if (next != std::string::npos)
+      last = next;
+    if (next != std::string::npos || rows.find(row) != std::string::npos)
       report.libraries.push_back(path);
+  }
   report.thread = takeUntil(text, partSeparator);
   report.displays = readDisplays(takeUntil(text, partSeparator));
   readBreakpoints(text, report);

@@ -48,6 +48,7 @@ struct Report {
   /// Reads the output of `info auxv` and `info proc mappings`.
   void readPlaces(llvm::StringRef text);
 
+  std::string text;
   StopSummary stopSummary;
   /// Where the program's symbols come from, or empty.
   std::string symbolFile;

@@ -31,6 +31,19 @@ std::string asArgument(llvm::StringRef path) {
   return result;
 }
 
+constexpr const char *ordinaryFile = "ordinary";
+
+/// A binary search for `$_clew_value`, with the one comparison that all languages spell alike.
+std::string searchAmong(llvm::ArrayRef<AddressRange> ranges) {
+  if (ranges.empty())
+    return "";
+  const std::size_t middle = ranges.size() / 2;
+  return llvm::formatv("if $_clew_value < {0}\n{1}else\nif $_clew_value < {2}\n_clew_set "
+                       "$_clew_status 0\nelse\n{3}end\nend\n",
+                       hex(ranges[middle].start), searchAmong(ranges.take_front(middle)),
+                       hex(ranges[middle].end), searchAmong(ranges.drop_front(middle + 1)));
+}
+
 } // namespace
 
 void Script::addSymbolFile(llvm::StringRef name, Address bias) {
@@ -77,6 +90,13 @@ void Script::restore(llvm::ArrayRef<Display> displays) {
 
 void Script::set(llvm::StringRef variable, Address value) {
   commands += llvm::formatv("_clew_set {0} {1}\n", variable, hex(value));
+}
+
+void Script::defineOrdinaryCode(llvm::ArrayRef<AddressRange> ranges) {
+  files[folder + "/" + ordinaryFile] =
+      "_clew_set $_clew_is_defining 1\nserver define _clew_wait_if_ordinary\n" +
+      searchAmong(ranges) + "end\n";
+  commands += llvm::formatv("source {0}/{1}\n", folder, ordinaryFile);
 }
 
 void Script::fetch(llvm::StringRef remotePath, llvm::StringRef name) {

@@ -28,6 +28,8 @@ public:
   /// Makes the displays again, which GDB clears whenever a symbol file goes.
   void restore(llvm::ArrayRef<Display> displays);
   void set(llvm::StringRef variable, Address value);
+  /// The work of a stop in this code can wait for a command that needs it.
+  void defineOrdinaryCode(llvm::ArrayRef<AddressRange> ranges);
   /// Copies a file from the remote machine, if it can.
   void fetch(llvm::StringRef remotePath, llvm::StringRef name);
   /// These two write a file in the folder too, as far as there is no error.

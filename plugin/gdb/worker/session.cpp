@@ -1,6 +1,7 @@
 #include "plugin/gdb/worker/session.h"
 
 #include "disasm/support/text.h"
+#include "plugin/gdb/worker/resident.h"
 #include "unwinders/analysis/thunks/recognizer.h"
 #include "unwinders/platforms/imports.h"
 
@@ -17,6 +18,8 @@ using Kind = CompanionName::Kind;
 constexpr std::uint64_t maxRounds = 256;
 /// A stop looks at this many frames, and a command that shows them at more.
 constexpr unsigned framesAtStop = 16;
+constexpr llvm::StringLiteral residentsInferior = "$_clew_inferior";
+constexpr llvm::StringLiteral hasMarks = "$_clew_has_marks";
 constexpr llvm::StringLiteral hasStubs = "$_clew_has_stubs";
 
 } // namespace
@@ -86,7 +89,9 @@ void Session::wantModule(const Objfile &module) {
 
 llvm::Error Session::followReplaced(const Objfile &module) {
   const ModuleRecord &record = *recordOf(module);
-  if (module.listed.isProgram || (!record.isForeign && record.mappedPath.empty()))
+  // GDB could not read a file that is gone again, and what it has is most likely right.
+  if (module.listed.isProgram || module.isGone() ||
+      (!record.isForeign && record.mappedPath.empty()))
     return llvm::Error::success();
   symbolFiles.disown(module.listed);
   if (record.companion.empty())
@@ -147,9 +152,11 @@ llvm::Error Session::follow(unsigned frames, std::uint64_t round) {
   if (state.isOn && isSteady())
     if (llvm::Error error = followExceptions(settled, frames > framesAtStop))
       return error;
-  if (state.isOn && isSteady())
-    if (llvm::Error error = checkFrames())
+  if (state.isOn && isSteady()) {
+    recallChecks();
+    if (llvm::Error error = checkFrames().takeError())
       return error;
+  }
   if (state.isOn && isSteady())
     if (llvm::Error error = followFrames(settled))
       return error;
@@ -160,6 +167,9 @@ llvm::Error Session::follow(unsigned frames, std::uint64_t round) {
     return llvm::Error::success();
   }
   script.set(hasStubs, state.isOn);
+  allowShortCuts();
+  if (llvm::Error error = leaveForResident(folder, report))
+    return error;
   if (llvm::Error error = replaceFile(folder + "/" + settledFile, bytesOf(settled)))
     return error;
   if (llvm::Error error = replaceFile(folder + "/" + checkedFile, bytesOf(checked)))
@@ -167,8 +177,35 @@ llvm::Error Session::follow(unsigned frames, std::uint64_t round) {
   return replaceFile(folder + "/" + layoutFile, report.stopSummary.layout);
 }
 
+void Session::allowShortCuts() {
+  // A front end asks for frames without running any hook, so for it each stop is looked at.
+  const bool mayWait = !servesFrontEnd(folder);
+  std::vector<AddressRange> ordinary;
+  for (const Objfile &module : modules)
+    if (const ModuleRecord *record = recordOf(module);
+        mayWait && record && !report.process.empty() &&
+        (module.listed.isVdso() ||
+         (record->failure.empty() && !record->lacksCfi && !record->isFirmware)))
+      // Whole pages, so that neighbours join.
+      ordinary.push_back({llvm::alignDown(module.listed.extent().start, pageSize),
+                          llvm::alignTo(module.listed.extent().end, pageSize)});
+  if (!report.process.empty())
+    script.defineOrdinaryCode(merged(std::move(ordinary)));
+  script.set("$_clew_may_wait", mayWait);
+  script.set("$_clew_is_unseen", 0);
+  script.set(hasMarks, 0);
+  allowResident();
+}
+
+void Session::allowResident() {
+  unsigned inferior = 0;
+  if (report.nativePid != 0)
+    llvm::to_integer(report.inferior, inferior);
+  script.set(residentsInferior, inferior);
+}
+
 void Session::prepareStep() {
-  bool hasMarks = false;
+  bool isAnyMarked = false;
   for (const Objfile &module : modules) {
     ModuleRecord *record = tracker.recordOf(module);
     // A step ends only where there are lines.
@@ -185,13 +222,15 @@ void Session::prepareStep() {
     }
     if (!record->stubMarks->empty()) {
       symbolFiles.want(*record->stubMarks, record->bias);
-      hasMarks = true;
+      isAnyMarked = true;
     }
   }
   for (const CompanionName &eraser : symbolFiles.all(Kind::StubEraser))
     symbolFiles.evict(eraser.text());
   symbolFiles.writeChanges(script, /*tidies=*/false);
-  script.set(hasStubs, hasMarks);
+  script.set(hasStubs, 0);
+  script.set(hasMarks, isAnyMarked);
+  allowResident();
 }
 
 void Session::leave() {
@@ -210,6 +249,8 @@ void Session::leave() {
   }
   symbolFiles.writeChanges(script, /*tidies=*/true);
   tracker.forgetProcess();
+  script.defineOrdinaryCode({});
+  script.set(residentsInferior, 0);
   std::ignore = fs::remove(folder + "/" + layoutFile);
 }
 

@@ -24,6 +24,10 @@ public:
   /// Saves the state and writes the script.
   llvm::Error finish() const;
 
+  /// Takes over what earlier requests found right, if the modules are the same.
+  void recallChecks();
+  /// Whether GDB is right as it is about another stack. If not, the Session is of no further use.
+  bool needsNothingFor(std::vector<Address> frames, llvm::ArrayRef<AddressRange> settled);
   /// Whether a frame is under a table that is wrong there.
   bool hasWrongTableOnStack();
   /// Whether a frame has neither the compiler's CFI nor its module's companion.
@@ -51,10 +55,13 @@ private:
   llvm::Error followExceptions(std::vector<AddressRange> &settled, bool mayAdvise);
   /// Gives a library whose file was replaced the symbols of the build that runs, or none.
   llvm::Error followReplaced(const Objfile &module);
+  /// Tells GDB which stops need no look, and whether the resident can answer for its stacks.
+  void allowShortCuts();
+  void allowResident();
   // session_checks.cpp
   /// Overrules the tables that are wrong for this stack, and ends it at a false return address.
-  llvm::Error checkFrames();
   /// These return whether GDB's frames hold as they are.
+  llvm::Expected<bool> checkFrames();
   llvm::Expected<bool> checkTable(std::size_t frame);
   llvm::Expected<bool> checkReturnAddress(std::size_t frame);
   llvm::Expected<bool> overrule(CompanionName::Kind kind, const Objfile &home,
@@ -72,7 +79,6 @@ private:
 
   SymbolFiles symbolFiles;
   std::vector<CheckedFrame> checked;
-  std::map<const Objfile *, std::optional<Module>> opened;
 };
 
 } // namespace clew::gdb

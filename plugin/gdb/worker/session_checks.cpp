@@ -55,12 +55,9 @@ ModuleAddress Session::locate(FrameAddress frame) {
   const ModuleRecord *record = home ? recordOf(*home) : nullptr;
   if (!home || !home->hasFile() || (record && !record->failure.empty()))
     return {frame.pc};
-  const auto [entry, isNew] = opened.try_emplace(home);
-  if (auto files = isNew ? llvm::expectedToOptional(home->open()) : std::nullopt)
-    entry->second.emplace(std::move(*files));
-  const std::optional<Address> bias =
-      entry->second ? llvm::expectedToOptional(home->biasOf(entry->second->elf())) : std::nullopt;
-  return bias ? ModuleAddress{frame.pc, &*entry->second, *bias} : ModuleAddress{frame.pc};
+  const Module *files = home->mapped();
+  const auto bias = files ? llvm::expectedToOptional(home->biasOf(files->elf())) : std::nullopt;
+  return bias ? ModuleAddress{frame.pc, files, *bias} : ModuleAddress{frame.pc};
 }
 
 bool Session::hasWrongTableOnStack() {
@@ -73,10 +70,28 @@ bool Session::hasWrongTableOnStack() {
          });
 }
 
-llvm::Error Session::checkFrames() {
-  const StopSummary &stack = report.stopSummary;
-  if (contentsOf(folder + "/" + layoutFile) == stack.layout)
+void Session::recallChecks() {
+  if (contentsOf(folder + "/" + layoutFile) == report.stopSummary.layout)
     checked = valuesIn<CheckedFrame>(contentsOf(folder + "/" + checkedFile));
+}
+
+bool Session::needsNothingFor(std::vector<Address> frames, llvm::ArrayRef<AddressRange> settled) {
+  StopSummary &stack = report.stopSummary;
+  stack.frames = std::move(frames);
+  const auto hasRule = [&](std::size_t frame) {
+    if (holds(settled, stack.placeOf(frame)))
+      return true;
+    const ModuleAddress place = locate({stack.placeOf(frame)});
+    return place.module && place.module->fdeAt(place.inFile()) &&
+           recordOf(*moduleAt(place.address))->companion.empty();
+  };
+  return !stack.frames.empty() && llvm::all_of(llvm::seq(stack.frames.size()), hasRule) &&
+         (!state.isOn || llvm::expectedToOptional(checkFrames()).value_or(false)) &&
+         symbolFiles.isComplete() && !script.needsAnotherRound();
+}
+
+llvm::Expected<bool> Session::checkFrames() {
+  const StopSummary &stack = report.stopSummary;
   std::erase_if(checked, [](const auto &each) { return each.caller == CheckedFrame::anyCaller; });
   if (checked.size() > maxCheckedFrames)
     checked.erase(checked.begin(), checked.end() - maxCheckedFrames / 2);
@@ -90,7 +105,7 @@ llvm::Error Session::checkFrames() {
     if (!holds || !*holds) {
       // An end is for one stop only, so the next must not be passed over.
       checked.clear();
-      return holds.takeError();
+      return holds;
     }
     const Address inside = stack.placeOf(frame);
     const ModuleAddress place = locate({inside});
@@ -107,7 +122,7 @@ llvm::Error Session::checkFrames() {
   if (!stack.frames.empty())
     for (const CompanionName &name : symbolFiles.all(CompanionName::Kind::End))
       symbolFiles.evict(name.text());
-  return llvm::Error::success();
+  return true;
 }
 
 llvm::Expected<bool> Session::checkTable(std::size_t frame) {

@@ -24,6 +24,7 @@ template <class Record, class Visitor> void forEachField(Record &record, Visitor
   field("companion", record.companion);
   field("stubMarks", record.stubMarks);
   field("isUrgent", record.isUrgent);
+  field("lacksCfi", record.lacksCfi);
   field("isSmall", record.isSmall);
   field("hasDebugInfo", record.hasDebugInfo);
   field("failure", record.failure);

@@ -35,6 +35,7 @@ struct ModuleRecord {
   std::optional<std::string> stubMarks;
   /// From SectionSizes and the policy there.
   bool isUrgent = false;
+  bool lacksCfi = false;
   bool isSmall = false;
   bool hasDebugInfo = false;
   /// Why Clew leaves the module alone, or empty.

@@ -64,11 +64,17 @@ bool SymbolFiles::outranks(const std::string &name, const ListedModule &module) 
   return has(name);
 }
 
+bool SymbolFiles::canReadLibrariesAgain() const {
+  return llvm::all_of(report.libraries, [](const std::string &path) {
+    return path.starts_with("target:") || fs::exists(path);
+  });
+}
+
 void SymbolFiles::demote(const ListedModule &module, Address bias) {
   if (module.isProgram)
     demotesProgram = bias;
   // GDB looks names up in the same order, and the program's must still come first.
-  demotesLibraries = true;
+  demotesLibraries = canReadLibrariesAgain();
 }
 
 void SymbolFiles::disown(const ListedModule &library) {

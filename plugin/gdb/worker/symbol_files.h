@@ -71,6 +71,7 @@ public:
   void writeChanges(Script &script, bool tidies) const;
 
 private:
+  bool canReadLibrariesAgain() const;
   /// Returns whether it wrote anything.
   bool writeDemotions(Script &script) const;
 

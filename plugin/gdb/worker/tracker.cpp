@@ -84,6 +84,7 @@ ModuleRecord &Tracker::startRecord(const Objfile &module) {
                                       sizes.code == 0 || module.listed.sections.empty() ||
                                       sizes.isWorthAnalysingEarly(module.listed.isProgram) ||
                                       (module.listed.isProgram && module.isFirmware()),
+                                  .lacksCfi = sizes.code == 0 || sizes.mostlyLacksCfi(),
                                   .isSmall = sizes.isSmall(),
                                   .hasDebugInfo = sizes.hasDebugInfo};
 }
@@ -113,7 +114,8 @@ llvm::Expected<ModuleRecord &> Tracker::update(Objfile &module) {
   if (!isWanted && record.failure.empty())
     if (llvm::Error error = isDue(module, record).moveInto(isWanted))
       return error;
-  if (isUnchecked() && (isWanted || (report.nativePid != 0 && record.failure.empty())))
+  if (isUnchecked() &&
+      (isWanted || (report.nativePid != 0 && record.failure.empty() && !module.listed.isVdso())))
     compareWithMemory(module, record);
 
   if (isWanted && record.companion.empty() && record.failure.empty() && !isUnchecked()) {
@@ -149,10 +151,10 @@ void Tracker::findMappedFile(Objfile &module, ModuleRecord &record) {
     mappedFiles = readMappedFiles(report.nativePid);
   const Address inside =
       module.listed.base.value_or(module.listed.entry.value_or(module.listed.extent().start));
-  const auto mapped = llvm::find_if(
-      *mappedFiles, [&](const MappedFile &file) { return file.range.contains(inside); });
+  const auto mapped = std::ranges::upper_bound(
+      *mappedFiles, inside, {}, [](const MappedFile &file) { return file.range.end; });
   // The vDSO has no file to compare.
-  if (mapped == mappedFiles->end() || mapped->path.empty())
+  if (mapped == mappedFiles->end() || !mapped->range.contains(inside) || mapped->path.empty())
     return;
   if (!fs::equivalent(mapped->path, module.file()) && !holdSameBuild(mapped->path, module.file())) {
     if (module.hasFile())
@@ -167,7 +169,7 @@ void Tracker::findMappedFile(Objfile &module, ModuleRecord &record) {
 }
 
 void Tracker::compareWithMemory(const Objfile &module, ModuleRecord &record) {
-  const auto files = llvm::expectedToOptional(module.open());
+  const Module *files = module.mapped();
   const auto bias = files ? llvm::expectedToOptional(module.biasOf(files->elf())) : std::nullopt;
   // If either is missing, the analysis says why.
   const bool differs =

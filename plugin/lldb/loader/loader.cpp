@@ -1,6 +1,7 @@
-// What `plugin load` opens. It needs neither LLDB nor LLVM, so any LLDB can open it. The plugin
-// itself would bring a second copy of both into the wrong one before it could say a word.
+// What `plugin load` opens. It uses nothing of LLDB's, so any LLDB can open it, and be told that it
+// is too old for the plugin itself.
 
+#include <charconv>
 #include <cstdio>
 #include <dlfcn.h>
 #include <filesystem>
@@ -15,10 +16,20 @@ namespace clew {
 
 namespace {
 
-const char *runningLldb() {
+constexpr unsigned oldestLldb = 19;
+
+/// An editor may have opened LLDB privately. `caller` is an address in it.
+void exposeLldb(void *caller) {
+  if (Dl_info host{}; dladdr(caller, &host) != 0)
+    dlopen(host.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
+}
+
+std::string runningLldb() {
   void *getVersionString = dlsym(RTLD_DEFAULT, "_ZN4lldb10SBDebugger16GetVersionStringEv");
-  return getVersionString ? reinterpret_cast<const char *(*)()>(getVersionString)()
-                          : "another LLDB";
+  const std::string text = getVersionString
+                               ? reinterpret_cast<const char *(*)()>(getVersionString)()
+                               : "another debugger";
+  return text.substr(0, text.find('\n'));
 }
 
 /// Follows links, since people link to a plugin from LLDB's own plugin folder.
@@ -32,14 +43,17 @@ std::filesystem::path pluginPath() {
 } // namespace
 
 bool initialize(void *debugger) {
-  if (!dlopen(CLEW_LLDB_SONAME, RTLD_LAZY | RTLD_NOLOAD)) {
-    std::fprintf(stderr,
-                 "error: clew: this plugin was built for LLDB " CLEW_LLDB_VERSION
-                 " (" CLEW_LLDB_SONAME "), but this is %s\n"
-                 "Run that LLDB, or build Clew for this one with -DCLEW_LLVM_VERSION=N or "
-                 "-DLLVM_DIR=DIR.\n",
-                 runningLldb());
-    return false;
+  exposeLldb(__builtin_return_address(0));
+  constexpr std::string_view beforeNumber = "lldb version ";
+  const std::string host = runningLldb();
+  if (unsigned major = 0;
+      !host.starts_with(beforeNumber) ||
+      std::from_chars(&host[beforeNumber.size()], &host[host.size()], major).ec != std::errc() ||
+      major < oldestLldb) {
+    std::fprintf(stderr, "warning: clew: not loaded: it needs LLDB %u or later, and this is %s\n",
+                 oldestLldb, host.c_str());
+    // LLDB would add an error of its own to a refusal.
+    return true;
   }
   void *plugin = dlopen(pluginPath().c_str(), RTLD_LAZY);
   void *entryPoint = plugin ? dlsym(plugin, ENTRY_POINT) : nullptr;

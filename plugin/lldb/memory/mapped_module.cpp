@@ -1,6 +1,6 @@
 #include "plugin/lldb/memory/mapped_module.h"
 
-#include "disasm/formats/excerpt.h"
+#include "disasm/formats/image_file.h"
 #include "disasm/formats/pe/pe_outline.h"
 #include "disasm/support/text.h"
 #include "plugin/lldb/module_facts.h"
@@ -16,8 +16,9 @@ llvm::Expected<ElfFile> headerFor(const lldb::SBTarget &target) {
   if (lldb::SBTarget any = target; llvm::Triple(llvm::StringRef(any.GetTriple())).isOSWindows())
     return headerForWindows(any.GetAddressByteSize());
   for (const lldb::SBModule &module : modulesOf(target))
-    if (const Excerpt file(pathOf(module.GetFileSpec()));
-        const auto *elf = llvm::dyn_cast_if_present<llvm::object::ELFObjectFileBase>(file.object()))
+    if (const MappedObject file = mapObject(pathOf(module.GetFileSpec()));
+        const auto *elf =
+            llvm::dyn_cast_if_present<llvm::object::ELFObjectFileBase>(file.getBinary()))
       return ElfFile{{elf->getBytesInAddress(), !elf->isLittleEndian()},
                      elf->getData().bytes_begin()[llvm::ELF::EI_OSABI],
                      elf->getEType(),

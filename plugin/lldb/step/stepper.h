@@ -3,7 +3,7 @@
 
 #include "plugin/lldb/command_hooks.h"
 #include "plugin/lldb/step/thread_step.h"
-#include "plugin/lldb/target_mutex.h"
+#include "plugin/lldb/versions.h"
 
 namespace clew {
 

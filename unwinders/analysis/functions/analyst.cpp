@@ -3,6 +3,7 @@
 #include "unwinders/analysis/functions/trace.h"
 #include "unwinders/analysis/memory/forward_reader.h"
 #include "unwinders/analysis/solver/revision.h"
+#include "unwinders/analysis/machine/rule_reader.h"
 
 namespace clew {
 
@@ -94,11 +95,34 @@ Body Analyst::attemptPointer(CodeAddress pointer) {
 Body Analyst::analyse(CodeAddress start) {
   Body body = followFunction(
       start, image, [&](const Origin &origin) { return follow(origin, /*isGuess=*/false); });
+  if (body.evidence.confirmations == 0 && image.architecture.hasLinkRegister() &&
+      (body.evidence.contradictions != 0 || body.evidence.openJumps != 0))
+    if (std::optional<Body> tail = asSharedTail(start))
+      return std::move(*tail);
   // If every way out contradicts it, the code is not entered as functions are.
   if (body.evidence.contradictions != 0 && body.evidence.confirmations == 0)
     std::ranges::fill(body.rules, workspace.intern(Rule::unknownBecause(Reason::Contradictory)));
   readCallsForward(body);
   return body;
+}
+
+/// Code with a name of its own may be the end of other functions, and take down their frame:
+///
+///     __riscv_restore_2: lw s1, 4(sp); lw s0, 8(sp); lw ra, 12(sp); addi sp, sp, 16; ret
+std::optional<Body> Analyst::asSharedTail(CodeAddress start) {
+  const Architecture &abi = image.architecture;
+  ForwardReader reader(image, decoder);
+  reader.takesJumpsForTailCalls = true;
+  const auto reading = reader.read(start, /*isAfterCall=*/false);
+  if (!reading || reading->rule.returnAddress.kind != Location::Kind::AtCfa ||
+      reading->rule.cfa.base != abi.stackPointer || start == image.entryPoint)
+    return std::nullopt;
+  const std::optional<State> state = stateUnder(reading->rule, start, abi);
+  if (!state)
+    return std::nullopt;
+  Body body = follow({start, *state}, /*isGuess=*/false);
+  return body.evidence.isConsistent() && !body.evidence.losesRegisters ? std::optional(std::move(body))
+                                                               : std::nullopt;
 }
 
 /// libffi moves its return address to memory that its caller gave it, and then leaves the stack:

@@ -30,6 +30,7 @@ public:
 private:
   Body follow(const Origin &origin, bool isGuess, Problem::Until until = Problem::Until::End);
 
+  std::optional<Body> asSharedTail(CodeAddress start);
   void readCallsForward(Body &body);
 
   Summary summaryOf(CodeAddress callee) override;

@@ -92,6 +92,8 @@ std::optional<ForwardReader::Reading> ForwardReader::follow(Path path) {
     // Any piece of unrolled code will do, and the first is sure to be one.
     if (!target.is(Value::Kind::Constant) && !target.is(Value::Kind::Index)) {
       std::optional<Rule> rule = ruleAtReturn(*instruction, address, target, path);
+      if (!rule && takesJumpsForTailCalls && abi.hasLinkRegister())
+        rule = ruleAtReturn(*instruction, address, path.state[abi.returnAddress], path);
       return rule ? std::optional<Reading>({std::move(*rule), address}) : std::nullopt;
     }
     path.at = arrivalOf(abi, instruction->modeSwitch, path.at.mode,

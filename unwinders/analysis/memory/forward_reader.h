@@ -29,6 +29,9 @@ public:
   /// All the code and data that the readings so far depend on.
   std::vector<AddressRange> consulted() const;
 
+  /// Whether a jump to anywhere counts as a way out, with the return address in the link register.
+  bool takesJumpsForTailCalls = false;
+
 private:
   /// A value that exists at the start: a register's, or that of the memory at `address`. In a
   /// State it is a Fresh value, so that Machine can count from it.

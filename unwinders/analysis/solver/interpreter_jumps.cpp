@@ -182,7 +182,11 @@ void Interpreter::jumpAnywhere(NodeId id, bool isReturn, const State &state) {
       return;
     solution.popsCallersFrame |= isMeasurable ? before.offset > 0 : machine.usedCallersFrame;
     // With a stack pointer from elsewhere, this is how `longjmp` and its kin end.
-    if (!blame.blameExit(id, before, true) && (isMeasurable || machine.usedCallersFrame))
+    // And `swapcontext` keeps its return address in the context, and leaves the stack alone:
+    //     str x30, [x0, #424]; ...; mov x30, x1; ret
+    const bool keepsLinkElsewhere = abi.hasLinkRegister() && !problem.isGuess &&
+                                    top == Value::entry(abi.stackPointer) && !machine.usedCallersFrame;
+    if (!blame.blameExit(id, before, true) && (isMeasurable || machine.usedCallersFrame) && !keepsLinkElsewhere)
       contradict(isMeasurable ? std::optional(before.offset) : std::nullopt);
     return;
   }

@@ -1,0 +1,46 @@
+// All that differs between the LLDBs that one build of the plugin runs in.
+#pragma once
+
+#include <lldb/API/SBBreakpoint.h>
+#include <lldb/API/SBDebugger.h>
+#include <lldb/API/SBTarget.h>
+
+#include <functional>
+#include <memory>
+#include <string>
+
+namespace lldb {
+class SBMutex;
+} // namespace lldb
+
+namespace clew {
+
+/// Whether a module with DWARF keeps its sections, and so its breakpoints, when it gets a symbol
+/// file.
+bool keepsSectionsUnderSymbolFile();
+
+/// Does nothing where the API has no call for it.
+void makeHardware(lldb::SBBreakpoint breakpoint);
+
+/// Reports a task's progress to the debugger's clients, in percent. Empty if it cannot.
+std::function<void(unsigned)> progressReporter(const lldb::SBDebugger &debugger, const char *title,
+                                               const std::string &details);
+
+/// A target's API lock, as far as this LLDB offers it. Without the lock no thread of Clew's may
+/// touch a target; see EventWatcher.
+class TargetMutex {
+public:
+  static bool exists();
+  static bool canBeTried();
+
+  explicit TargetMutex(const lldb::SBTarget &target);
+  void lock() const;
+  void unlock() const;
+  // NOLINTNEXTLINE(readability-identifier-naming): std::unique_lock calls it.
+  bool try_lock() const;
+
+private:
+  std::shared_ptr<lldb::SBMutex> mutex;
+};
+
+} // namespace clew
