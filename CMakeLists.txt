@@ -38,7 +38,7 @@ llvm_map_components_to_libnames(llvm_libraries symbolize debuginfopdb object x86
   riscvdisassembler riscvdesc riscvinfo)
 get_target_property(links LLVMSupport INTERFACE_LINK_LIBRARIES)
 list(FILTER links EXCLUDE REGEX "z3|zstd|ZLIB")
-foreach(name z zstd lzma capstone)
+foreach(name archive z zstd lz4 lzma capstone)
   find_library(CLEW_STATIC_${name} lib${name}.a REQUIRED)
   list(APPEND links "${CLEW_STATIC_${name}}")
 endforeach()

@@ -8,14 +8,34 @@
 
 #include <llvm/BinaryFormat/ELF.h>
 #include <llvm/Support/Regex.h>
+#include "disasm/cpus/riscv/riscv.h"
 
 namespace clew {
 
 const Architecture *findArchitecture(const llvm::Triple &triple) {
-  for (const auto find : {x86::find, arm::find, aarch64::find, mips::find})
+  for (const auto find : {x86::find, arm::find, aarch64::find, mips::find, riscv::find})
     if (const Architecture *architecture = find(triple))
       return architecture;
   return nullptr;
+}
+
+const Architecture *findDumpedCpu(std::uint16_t code, bool isWindows) {
+  for (unsigned kind = 0; kind <= llvm::Triple::LastArchType; ++kind) {
+    llvm::Triple triple(isWindows ? "unknown-pc-windows" : "unknown-unknown-linux");
+    triple.setArch(static_cast<llvm::Triple::ArchType>(kind));
+    if (const Architecture *architecture = !isWindows || triple.isX86() ? findArchitecture(triple) : nullptr;
+        architecture && llvm::is_contained(architecture->dumpContext.codes, code))
+      return architecture;
+  }
+  return nullptr;
+}
+
+llvm::StringRef nameOfCpu(const CodeFormat &format) {
+  for (llvm::StringRef word : llvm::split(cpuNames, ' '))
+    if (const std::optional<NamedCpu> cpu = findCpu(word = word.rtrim(','));
+        cpu && cpu->architecture == &format.architecture && cpu->isBigEndian == format.isBigEndian)
+      return word;
+  return {};
 }
 
 std::optional<NamedCpu> findCpu(llvm::StringRef name) {
@@ -30,6 +50,8 @@ std::optional<NamedCpu> findCpu(llvm::StringRef name) {
     return NamedCpu{&arm::cortex_m::architecture(), false, EF_ARM_EABI_VER5, attributes};
   }
   llvm::Triple triple(lower == "x86-64" ? "x86_64" : lower);
+  if (lower.starts_with("rv32") || lower.starts_with("rv64"))
+    triple.setArchName("riscv" + lower.substr(2, 2));
   if (lower == "x86")
     triple.setArch(llvm::Triple::x86);
   NamedCpu cpu{findArchitecture(triple), !triple.isLittleEndian()};

@@ -8,6 +8,7 @@
 
 #include <llvm/BinaryFormat/Magic.h>
 #include <llvm/DebugInfo/DWARF/DWARFContext.h>
+#include "disasm/formats/unknown_files.h"
 
 namespace clew {
 namespace {
@@ -56,7 +57,7 @@ ImageFile::read(std::unique_ptr<llvm::MemoryBuffer> file, Access access) {
       return makeError("truncated or damaged ELF header");
     if (file->getBuffer().starts_with("MZ"))
       return makeError("truncated or damaged PE header");
-    return makeError("not an ELF file, nor a PE file");
+    return makeError("not an ELF file, nor a PE file" + guessAtKind(file->getBuffer()));
   }
 }
 

@@ -100,6 +100,8 @@ public:
   /// Functions that the loader calls: initialisers, finalisers and IFUNC resolvers. Also those
   /// that a linker's tables list without a name.
   std::vector<CodeAddress> loaderCallees;
+  /// Where the CPU goes on a trap, if it has an Architecture::trapLink. Sorted.
+  std::vector<Address> trapHandlers;
   std::optional<Address> globalPointer;
   /// Whether code pointers in data are only those of `pointerSlots`.
   bool isPositionIndependent = false;

@@ -12,10 +12,14 @@
 #include <optional>
 #include <string>
 #include <vector>
+#include <map>
+#include <llvm/ADT/STLFunctionalExtras.h>
+#include <llvm/ADT/ArrayRef.h>
 
 namespace clew {
 
 class Lifter;
+struct Architecture;
 struct CodeFormat;
 struct Microcontroller;
 
@@ -105,6 +109,32 @@ struct BreakpadNames {
   llvm::StringRef cpu;
   llvm::StringRef registerPrefix;
   llvm::StringRef linkRegister;
+  /// The return address that its walker makes a pc of zero of.
+  unsigned endOfStack = 0;
+  /// Another ABI, whose names it uses for the same numbers.
+  const Architecture *namesLike = nullptr;
+};
+
+/// A thread's record in a minidump.
+struct DumpContext {
+  /// The numbers that writers have for the CPU.
+  std::vector<std::uint16_t> codes;
+  SignalFrame slots;
+  /// Where CoreRegisters::compressedFlag is.
+  std::int32_t status = 0;
+};
+
+/// What a log may say of a CPU, beside its registers under their own names.
+struct LogNames {
+  using Reader = llvm::function_ref<std::optional<std::uint64_t>(llvm::StringRef name)>;
+
+  /// Other spellings, in lower case and without punctuation, each with the usual one.
+  std::vector<std::pair<llvm::StringRef, llvm::StringRef>> synonyms;
+  /// The registers that `describeFault` reads, in lower case, and the address of each in memory.
+  /// That is zero for one that has none of its own.
+  std::map<llvm::StringRef, Address> faultRegisters;
+  /// One clause for people for each cause that the registers show.
+  std::vector<std::string> (*describeFault)(Reader) = nullptr;
 };
 
 /// What a routine that compilers call from a prologue or an epilogue may look like.
@@ -114,6 +144,8 @@ struct FrameHelpers {
   bool mayCallAndJump = false;
   /// Whether it may be told the size of the frame on the stack.
   bool takeArguments = false;
+  /// Whether functions jump to one that takes their frame down and returns for them.
+  bool sharesEpilogues = false;
 };
 
 /// The routine that `-pg` code calls, where a call overwrites the link register. It is handed the
@@ -127,6 +159,18 @@ struct ProfilingHook {
   Register link = noRegister;
 };
 
+/// What start-up code sets up.
+struct Landmarks {
+  struct Vectors {
+    Address start = 0;
+    /// At most. Each is a handler, or a jump of four bytes to one.
+    unsigned count = 0;
+  };
+
+  std::optional<Address> globalPointer;
+  std::vector<Vectors> trapVectors;
+};
+
 struct Architecture {
   llvm::StringRef name;
   unsigned pointerSize = 0;
@@ -138,10 +182,16 @@ struct Architecture {
   /// The link register. Where calls push instead, the program counter. Either way it is DWARF's
   /// return address column.
   Register returnAddress = noRegister;
+  /// Some calls of helpers leave the return address here instead, and the link register alone.
+  Register secondLink = noRegister;
+  /// Where a trap leaves the interrupted pc, if its handler has to save all the rest itself.
+  Register trapLink = noRegister;
   /// How many bytes a call pushes. The CFA is this far above the entry stack pointer.
   unsigned pushedByCall = 0;
   /// Without the stack pointer and the return address.
   RegisterSet calleeSaved;
+  /// These are not saved, but no ordinary function changes them.
+  RegisterSet keptByCalls;
   /// The registers that compilers use as frame pointers.
   RegisterSet framePointers;
   /// What the stack pointer is a multiple of at a call, in all but hand-written code.
@@ -185,7 +235,11 @@ struct Architecture {
   SignalFrames signalFrames;
   CoreRegisters coreRegisters;
   BreakpadNames breakpad;
+  DumpContext dumpContext;
+  LogNames logNames;
 
+  /// Null unless code is the only place that tells of these.
+  Landmarks (*findLandmarks)(llvm::ArrayRef<std::uint8_t> code, Address start) = nullptr;
   std::unique_ptr<Lifter> (*makeLifter)(const CodeFormat &) = nullptr;
 
   bool hasLinkRegister() const { return pushedByCall == 0; }

@@ -48,6 +48,7 @@ struct Effect {
     And,
     Or,
     ShiftRight,
+    Multiply,
     /// `target = source + operand.offset * Architecture::vectorGranules`
     AddGranules,
     /// `target = source < operand`, unsigned.
@@ -137,6 +138,8 @@ struct Instruction {
   Carry carry = Carry::Changed;
   /// Whether its transfer also restores the mode that an exception interrupted.
   bool endsException = false;
+  /// Whether a call links through Architecture::secondLink.
+  bool usesSecondLink = false;
   /// What assemblers and linkers fill gaps with.
   bool isPadding = false;
   /// Valid, but compilers do not emit it: a sign that the bytes are data.

@@ -6,8 +6,6 @@
 
 #include <llvm/ADT/STLFunctionalExtras.h>
 
-#include <map>
-
 namespace clew {
 
 /// The registers that the CPU pushed on taking an exception. Offsets are from the lowest of them.
@@ -32,7 +30,6 @@ struct ExceptionFrame {
 
 struct Microcontroller {
   using WordReader = llvm::function_ref<std::optional<std::uint64_t>(Address)>;
-  using StatusReader = llvm::function_ref<std::optional<std::uint64_t>(llvm::StringRef name)>;
 
   /// The stack pointer of tasks, which a handler does not use.
   Register processStack = noRegister;
@@ -46,16 +43,11 @@ struct Microcontroller {
   /// exception that was being handled.
   unsigned paddingBit = 0;
   std::uint32_t exceptionNumberMask = 0;
-  /// The registers that `describeFault` reads, in lower case, and the address of each. That is zero
-  /// for one that is part of another.
-  std::map<llvm::StringRef, Address> faultRegisters;
 
   /// Absent unless the return address is a token.
   std::optional<ExceptionFrame> (*frameOf)(Address returnAddress) = nullptr;
   /// Whether the chip is set to push more registers than usual. Not if that cannot be read.
   bool (*growsFrames)(WordReader) = nullptr;
-  /// One clause for people for each cause that the registers show.
-  std::vector<std::string> (*describeFault)(StatusReader) = nullptr;
 
   /// How far a frame's end is from the stack pointer that was interrupted.
   unsigned paddingOf(std::uint64_t status) const { return (status >> paddingBit & 1) * 4; }

@@ -26,10 +26,12 @@ llvm::Error run() {
   auto address = parseAddress(place);
   if (!address)
     return address.takeError();
-  auto module = imageOptions.open(binary);
+  Address bias = 0;
+  auto module = imageOptions.open(binary, &bias);
   if (!module)
     return module.takeError();
-  auto text = explain(*module, *address, {.traces = traces, .ignoresCfi = ignoreCfi});
+  auto text =
+      explain(*module, *address - bias, {.bias = bias, .traces = traces, .ignoresCfi = ignoreCfi});
   if (!text)
     return inFile(binary, text.takeError());
   llvm::outs() << *text;

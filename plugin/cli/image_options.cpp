@@ -1,6 +1,7 @@
 #include "plugin/cli/image_options.h"
 
 #include "disasm/formats/flat/flat_image.h"
+#include "disasm/formats/flat/records.h"
 #include "disasm/isa/microcontroller.h"
 #include "disasm/support/text.h"
 #include "unwinders/module/cache.h"
@@ -18,6 +19,11 @@ bool hasHeaders(llvm::StringRef contents) {
          llvm::identify_magic(contents) == llvm::file_magic::pecoff_executable;
 }
 
+bool hasOwnHeaders(llvm::StringRef path) {
+  const auto file = llvm::expectedToOptional(readFile(path, Access::Map));
+  return file && hasHeaders((*file)->getBuffer());
+}
+
 /// Whether the file is for a microcontroller, and yet no vector table says where to start.
 bool lacksVectors(const Bytes &elf) {
   const auto image = llvm::expectedToOptional(
@@ -28,30 +34,43 @@ bool lacksVectors(const Bytes &elf) {
 } // namespace
 
 ImageOptions::ImageOptions(Command &command)
-    : base("base", cl::desc("The address of a raw image's first byte"), cl::value_desc("ADDRESS"),
+    : base("base", cl::desc("The address of an image's first byte"), cl::value_desc("ADDRESS"),
            cl::sub(command), cl::cat(category())),
       cpu("cpu", cl::desc("The CPU of an image that does not say, such as cortex-m"),
           cl::value_desc("NAME"), cl::sub(command), cl::cat(category())) {}
 
-llvm::Expected<Bytes> ImageOptions::wrap(llvm::StringRef path, llvm::StringRef contents) const {
-  const std::optional<NamedCpu> named = findCpu(cpu.empty() ? "cortex-m" : cpu.getValue());
-  if (!named)
-    return makeError("unknown CPU '" + cpu + "'; --cpu takes " + cpuNames);
-  FlatImage image;
-  if (isIntelHex(contents)) {
+namespace {
+
+llvm::Expected<NamedCpu> cpuCalled(llvm::StringRef name) {
+  if (const std::optional<NamedCpu> named = findCpu(name))
+    return *named;
+  return makeError("unknown CPU '" + name + "'; --cpu takes " + cpuNames);
+}
+
+/// `base` and `cpu` are as the user typed them, or empty.
+llvm::Expected<Bytes> wrap(llvm::StringRef path, llvm::StringRef contents, llvm::StringRef base,
+                           llvm::StringRef cpu) {
+  RecordedImage image;
+  if (const llvm::StringRef kind = kindOfRecords(contents); !kind.empty()) {
     if (!base.empty())
-      return makeError("an Intel HEX file has its own addresses, so it takes no --base");
-    if (llvm::Error error = readIntelHex(contents).moveInto(image))
+      return makeError(kind + " file has its own addresses, so it takes no --base");
+    if (llvm::Error error = readRecords(contents).moveInto(image))
       return error;
   } else if (base.empty() || cpu.empty()) {
-    return makeError(base.empty() ? "a raw image needs --base, the address of its first byte"
+    return makeError(base.empty() ? "a raw image needs --base, the address of its first byte, or "
+                                    "FILE@ADDRESS after --image"
                                   : "a raw image needs --cpu: " + cpuNames.str());
   } else if (auto start = parseAddress(base)) {
-    image[*start].assign(contents.begin(), contents.end());
+    image.bytes[*start].assign(contents.begin(), contents.end());
   } else {
     return start.takeError();
   }
-  auto elf = wrapInElf(image, *named);
+  if (cpu.empty())
+    cpu = image.cpu;
+  auto named = cpuCalled(cpu.empty() ? "cortex-m" : cpu);
+  if (!named)
+    return named.takeError();
+  auto elf = wrapInElf(image.bytes, *named);
   if (!elf || !lacksVectors(*elf))
     return elf;
   if (cpu.empty())
@@ -61,12 +80,13 @@ llvm::Expected<Bytes> ImageOptions::wrap(llvm::StringRef path, llvm::StringRef c
   return elf;
 }
 
-llvm::Expected<Bytes> ImageOptions::retarget(llvm::StringRef contents) const {
-  if (!base.empty())
-    return makeError("it has its own addresses; --base is for raw images");
-  const std::optional<NamedCpu> named = findCpu(cpu);
+/// An ELF file that says what `--cpu` does. Empty if `contents` will do as it is.
+llvm::Expected<Bytes> retarget(llvm::StringRef contents, llvm::StringRef cpu) {
+  if (cpu.empty())
+    return Bytes();
+  auto named = cpuCalled(cpu);
   if (!named)
-    return makeError("unknown CPU '" + cpu + "'; --cpu takes " + cpuNames);
+    return named.takeError();
   auto image = ImageFile::read(llvm::MemoryBuffer::getMemBufferCopy(contents));
   if (!image)
     return image.takeError();
@@ -85,15 +105,16 @@ llvm::Expected<Bytes> ImageOptions::retarget(llvm::StringRef contents) const {
   return elf.write();
 }
 
-llvm::Expected<std::string> ImageOptions::withHeaders(const std::string &path) {
+llvm::Expected<std::string> withHeaders(const std::string &path, llvm::StringRef base,
+                                        llvm::StringRef cpu) {
   // What is wrong with any other file is for its reader to say.
   if (!llvm::sys::fs::is_regular_file(path))
     return path;
   const auto file = llvm::MemoryBuffer::getFile(path);
   const llvm::StringRef contents = file ? (*file)->getBuffer() : "";
-  if (contents.empty() || (!isGiven() && !isIntelHex(contents)))
+  if (contents.empty() || (base.empty() && cpu.empty() && kindOfRecords(contents).empty()))
     return path;
-  auto elf = hasHeaders(contents) ? retarget(contents) : wrap(path, contents);
+  auto elf = hasHeaders(contents) ? retarget(contents, cpu) : wrap(path, contents, base, cpu);
   if (elf && elf->empty())
     return path;
   if (!elf)
@@ -105,13 +126,52 @@ llvm::Expected<std::string> ImageOptions::withHeaders(const std::string &path) {
   return stored->path;
 }
 
-llvm::Expected<Module> ImageOptions::open(const std::string &path) {
-  auto elf = withHeaders(path);
+/// What moves a file with headers to `base`.
+llvm::Expected<Address> biasFor(const std::string &path, const ImageFile &image,
+                                llvm::StringRef base) {
+  if (base.empty() || !hasOwnHeaders(path))
+    return 0;
+  auto start = parseAddress(base);
+  if (!start)
+    return start.takeError();
+  // A linker may let firmware's first segment reach back over the file's headers.
+  return *start - (image.isPositionIndependent || image.isPe() ? image.elf.extent().start
+                                                               : image.regions.front().start);
+}
+
+} // namespace
+
+llvm::Expected<PlacedImage> placeImage(const std::string &path, llvm::StringRef base,
+                                       llvm::StringRef cpu) {
+  auto elf = withHeaders(path, base, cpu);
+  auto image = elf ? openImage(*elf, path) : elf.takeError();
+  auto bias = image ? biasFor(path, **image, base) : image.takeError();
+  if (!bias)
+    return bias.takeError();
+  return PlacedImage{std::move(*image), path, *elf, *bias};
+}
+
+llvm::Expected<PlacedImage> ImageOptions::place(const std::string &path) const {
+  return placeImage(path, base, cpu);
+}
+
+llvm::Expected<std::string> ImageOptions::withHeaders(const std::string &path) const {
+  if (!base.empty() && hasOwnHeaders(path))
+    return inFile(path,
+                  makeError("it has its own addresses; --base moves it only for bt and explain"));
+  return cli::withHeaders(path, base, cpu);
+}
+
+llvm::Expected<Module> ImageOptions::open(const std::string &path, Address *bias) const {
+  auto elf = bias ? cli::withHeaders(path, base, cpu) : withHeaders(path);
   if (!elf)
     return elf.takeError();
   auto module = Module::open(*elf, {}, /*findsPdb=*/false);
   if (!module)
     return inFile(path, module.takeError());
+  if (bias)
+    if (llvm::Error error = biasFor(path, module->image(), base).moveInto(*bias))
+      return error;
   return module;
 }
 

@@ -1,6 +1,9 @@
 #include "plugin/cli/log_options.h"
 
+#include "disasm/cpus/registry.h"
 #include "disasm/support/text.h"
+#include "plugin/cli/image_options.h"
+#include "unwinders/process/dump_file.h"
 
 #include <llvm/Support/ConvertUTF.h>
 #include <llvm/Support/FileSystem.h>
@@ -24,15 +27,14 @@ llvm::Expected<Address> parseWord(llvm::StringRef text, const Process &process) 
   return value;
 }
 
-llvm::Expected<std::string> readFile(llvm::StringRef path) {
+llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> readInput(llvm::StringRef path, bool unpacks) {
   // A device might never end.
   if (const fs::file_type type = fs::get_file_type(path);
       type == fs::file_type::character_file || type == fs::file_type::block_file)
     return inFile(path, makeError("a device; save its output to a file first"));
-  const auto file = llvm::MemoryBuffer::getFileOrSTDIN(path);
-  if (!file)
-    return inFile(path, llvm::errorCodeToError(file.getError()));
-  return (*file)->getBuffer().str();
+  auto file = unpacks ? readDumpFile(path)
+                      : llvm::errorOrToExpected(llvm::MemoryBuffer::getFileOrSTDIN(path));
+  return file ? std::move(file) : inFile(path, file.takeError());
 }
 
 } // namespace
@@ -43,29 +45,33 @@ LogOptions::LogOptions(Command &command)
       memory("memory", cl::desc("A binary copy of the memory at an address"),
              cl::value_desc("FILE@ADDRESS"), cl::sub(command), cl::cat(category())),
       registers("register", cl::desc("A register's value, in hexadecimal"),
-                cl::value_desc("NAME=VALUE"), cl::sub(command), cl::cat(category())) {}
+                cl::value_desc("NAME=VALUE"), cl::sub(command), cl::cat(category())),
+      images("image", cl::desc("Further code, such as a boot loader or a ROM"),
+             cl::value_desc("FILE[@ADDRESS]"), cl::sub(command), cl::cat(category())) {}
 
-llvm::Error LogOptions::inLog(llvm::Error cause) const {
-  return log.empty() ? std::move(cause) : inFile(log, std::move(cause));
+llvm::Expected<std::string> asLog(llvm::StringRef bytes) {
+  if (bytes.size() > maxLogMegabytes << 20)
+    return makeError("it is larger than " + llvm::Twine(maxLogMegabytes) +
+                     " MiB; keep the part with the fault");
+  const llvm::ArrayRef<char> units(bytes.data(), bytes.size());
+  if (std::string text;
+      llvm::hasUTF16ByteOrderMark(units) && llvm::convertUTF16ToUTF8String(units, text))
+    return text;
+  bytes.consume_front("\xef\xbb\xbf");
+  return bytes.str();
 }
 
 llvm::Expected<std::string> LogOptions::readText() const {
   if (log.empty())
     return "";
-  auto bytes = readFile(log);
-  if (!bytes)
-    return bytes;
-  if (bytes->size() > maxLogMegabytes << 20)
-    return inLog(makeError("it is larger than " + llvm::Twine(maxLogMegabytes) +
-                           " MiB; keep the part with the fault"));
-  const llvm::ArrayRef<char> units(bytes->data(), bytes->size());
-  if (std::string text;
-      llvm::hasUTF16ByteOrderMark(units) && llvm::convertUTF16ToUTF8String(units, text))
-    return text;
-  return bytes;
+  auto file = readInput(log, /*unpacks=*/true);
+  if (!file)
+    return file.takeError();
+  auto text = asLog((*file)->getBuffer());
+  return text ? std::move(text) : inFile(log, text.takeError());
 }
 
-llvm::Expected<NamedValues> LogOptions::read(llvm::StringRef text, Dump &dump) const {
+llvm::Expected<NamedValues> LogOptions::read(Dump &dump) const {
   const Architecture &abi = dump.architecture;
   const RegisterNames names(abi);
   NamedValues values;
@@ -84,17 +90,19 @@ llvm::Expected<NamedValues> LogOptions::read(llvm::StringRef text, Dump &dump) c
     auto start = digits.empty() ? makeError("write FILE@ADDRESS") : parseWord(digits, dump);
     if (!start)
       return inOption(memory, argument, llvm::toString(start.takeError()));
-    auto bytes = readFile(path);
+    auto bytes = readInput(path, /*unpacks=*/false);
     if (!bytes)
       return bytes.takeError();
-    dump.addFile(*start, std::move(*bytes));
+    dump.addFile(*start, (*bytes)->getBuffer().str());
   }
-
-  std::vector<Line> lines = splitIntoWords(text);
-  if (llvm::Error error = readRegisters(lines, names, values, dump.warnings))
-    return inLog(std::move(error));
-  for (const DumpRow &row : readDumps(lines, abi.pointerSize, dump.isBigEndian))
-    dump.addRow(row);
+  for (const llvm::StringRef argument : images) {
+    const auto [path, base] =
+        fs::exists(argument) ? std::pair(argument, llvm::StringRef()) : argument.rsplit('@');
+    auto placed = placeImage(path.str(), base, nameOfCpu(dump));
+    if (!placed)
+      return inOption(images, argument, llvm::toString(placed.takeError()));
+    dump.addImage(*placed);
+  }
   return values;
 }
 

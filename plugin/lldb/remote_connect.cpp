@@ -1,5 +1,6 @@
 #include "plugin/lldb/remote_connect.h"
 
+#include "disasm/support/files.h"
 #include "disasm/support/text.h"
 #include "plugin/lldb/module_facts.h"
 #include "plugin/remote/core_stub.h"
@@ -107,7 +108,10 @@ bool RemoteConnector::openCore(llvm::ArrayRef<llvm::StringRef> arguments,
 
 llvm::Error RemoteConnector::connectToCore(const std::string &path, llvm::StringRef triple) {
   // LLDB finds the libraries itself, by its own settings.
-  auto core = CoreFile::open(path, pathOf(debugger.GetSelectedTarget().GetExecutable()), {});
+  auto file = readFile(path, Access::Map);
+  auto core = file ? CoreFile::open(std::move(*file), path,
+                                    pathOf(debugger.GetSelectedTarget().GetExecutable()), {})
+                   : file.takeError();
   if (!core)
     return core.takeError();
   auto stub = remote::PrivateServer::start(remote::serveCore(std::move(*core), triple));

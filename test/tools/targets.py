@@ -27,6 +27,8 @@ ARM = Family("arm32", (40,), re.compile(r"blx?(eq|ne|hs|lo|mi|pl|vs|vc|hi|ls|ge|
 A64 = Family("arm64", (183,), re.compile(r"bl |blr"), re.compile(r"ret|br |\.byte 0xff, 0x0[bf], 0x5f, 0xd6"))
 MIPS = Family("anymips", (8,), re.compile(r"(jalr?|bal|bgezal|bltzal) "), re.compile(r"jr "),
               delay_slot=4, has_mode_bit=True)
+# QEMU lists `jal ra, X` and `jalr ra, R, N`, or the same with t0.
+RISCV = Family("riscv", (243,), re.compile(r"jalr? (ra|t0),"), re.compile(r"ret|jr |jalr zero,"))
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,7 @@ TARGETS = {target.name: target for target in (
     Target("mipsel", MIPS, "mipsel-linux-gnu", "qemu-mipsel", "mipsel"),
     Target("mips", MIPS, "mips-linux-gnu", "qemu-mips", None),
     Target("mips64el", MIPS, "mips64el-linux-gnuabi64", "qemu-mips64el", "mips64el"),
+    Target("riscv64", RISCV, "riscv64-linux-gnu", "qemu-riscv64", None),
 )}
 
 

@@ -12,6 +12,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <map>
+#include <mutex>
 
 namespace clew {
 namespace {
@@ -103,12 +105,24 @@ llvm::Expected<std::vector<CacheFile>> CacheFolder::list() const {
 }
 
 void CacheFolder::pruneAround(llvm::StringRef key, CacheLimits limits) const {
+  // A process that stores hundreds of entries lists the folder only when it may be full.
+  static std::mutex mutex;
+  static std::map<std::string, CacheLimits> lastUsed;
+  const std::scoped_lock lock(mutex);
+  const auto [last, isFirst] = lastUsed.try_emplace(directory);
+  CacheLimits &used = last->second;
+  std::uint64_t size = 0;
+  std::ignore = fs::file_size(pathOf(key), size);
+  used = {used.bytes + size, used.entries + 1};
+  if (!isFirst && used.bytes <= limits.bytes && used.entries <= limits.entries)
+    return;
+
   auto files = llvm::expectedToOptional(list()).value_or(std::vector<CacheFile>());
   const std::string spared = llvm::sys::path::filename(pathOf(key)).str();
   const auto isSpared = [&](const CacheFile &file) { return file.path.ends_with(spared); };
   std::ranges::stable_partition(files, isSpared);
   const auto abandoned = std::chrono::system_clock::now() - longestWrite;
-  CacheLimits used{0, 0};
+  used = {0, 0};
   for (const CacheFile &file : files) {
     if (!file.isPartial)
       used = {used.bytes + file.size, used.entries + 1};

@@ -15,32 +15,12 @@
 #include <llvm/Support/CRC.h>
 #include <llvm/Support/DataExtractor.h>
 #include <llvm/Support/FileSystem.h>
-
-#include <lzma.h>
+#include "disasm/support/unpack.h"
 
 namespace clew {
 namespace {
 
 constexpr std::uint64_t maxMiniDebugInfoSize = 256 << 20;
-
-/// Empty if the stream is damaged or too large.
-Bytes unpackXz(llvm::ArrayRef<std::uint8_t> packed) {
-  for (std::uint64_t room = packed.size() * 16; room != 0 && room <= maxMiniDebugInfoSize;
-       room *= 4) {
-    Bytes bytes(room);
-    std::uint64_t memoryLimit = maxMiniDebugInfoSize;
-    std::size_t read = 0;
-    std::size_t written = 0;
-    const lzma_ret result =
-        lzma_stream_buffer_decode(&memoryLimit, 0, nullptr, packed.data(), &read, packed.size(),
-                                  bytes.data(), &written, bytes.size());
-    if (result != LZMA_BUF_ERROR) {
-      bytes.resize(result == LZMA_OK ? written : 0);
-      return bytes;
-    }
-  }
-  return {};
-}
 
 bool isPeFile(llvm::StringRef path) {
   llvm::file_magic kind;
@@ -137,9 +117,9 @@ void Module::gatherSymbols() {
     adoptSymbols(debugElf);
   } else if (const ElfSection *packed = elf().findSection(".gnu_debugdata"); packed && elf().symbols.empty()) {
     // MiniDebugInfo. A debugger goes on reading the dynamic symbols, which it leaves out.
-    const Bytes bytes = unpackXz(packed->contents);
+    const auto bytes = llvm::expectedToOptional(unpack(llvm::toStringRef(packed->contents), [](llvm::StringRef) { return maxMiniDebugInfoSize; })).value_or(nullptr);
     adoptedSymbols.emplace();
-    if (const auto mini = llvm::expectedToOptional(ElfFile::read(llvm::toStringRef(bytes))))
+    if (const auto mini = llvm::expectedToOptional(ElfFile::read(bytes ? bytes->getBuffer() : "")))
       adoptSymbols(*mini);
   }
 }

@@ -108,6 +108,14 @@ std::int32_t Rule::addExpression(llvm::StringRef operations) {
   return static_cast<std::int32_t>(expressions.size() - 1);
 }
 
+bool Rule::listsLink(const Architecture &architecture) const {
+  return std::ranges::find(saved, architecture.returnAddress, &SavedRegister::reg) != saved.end();
+}
+
+bool Rule::isTrapFrame(const Architecture &architecture) const {
+  return isSignalFrame && std::ranges::find(saved, architecture.trapLink, &SavedRegister::reg) != saved.end();
+}
+
 bool Rule::isScalable(const Architecture &architecture) const {
   return givesCaller() && cfa.isExpression && architecture.vectorGranules != noRegister &&
          llvm::StringRef(expressions[cfa.offset]).contains(readingOfGranules(architecture));

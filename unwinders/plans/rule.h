@@ -104,6 +104,10 @@ struct Rule {
   /// Returns its index.
   std::int32_t addExpression(llvm::StringRef operations);
   Location locationOf(Register reg) const;
+  /// Whether the caller's link register has a value of its own, apart from the return address.
+  bool listsLink(const Architecture &architecture) const;
+  /// Whether it is for a handler that saves the interrupted registers itself.
+  bool isTrapFrame(const Architecture &architecture) const;
   /// Whether the CFA is counted in vector lengths, and the same rule for a length that is known.
   bool isScalable(const Architecture &architecture) const;
   Rule withGranules(std::uint64_t granules, const Architecture &architecture) const;

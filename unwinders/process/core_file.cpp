@@ -1,11 +1,10 @@
 #include "unwinders/process/core_file.h"
 
-#include "disasm/formats/pe/pe_reader.h"
+#include "disasm/formats/elf/elf_reader.h"
 #include "disasm/support/text.h"
 #include "unwinders/process/module_search.h"
 
 #include <llvm/BinaryFormat/ELF.h>
-#include <llvm/Support/FileSystem.h>
 
 namespace clew {
 namespace {
@@ -33,24 +32,27 @@ llvm::Error blame(llvm::StringRef path, llvm::Error cause) {
 } // namespace
 
 llvm::Expected<std::unique_ptr<CoreFile>>
-CoreFile::open(llvm::StringRef corePath, llvm::StringRef programPath, const SearchPaths &paths) {
-  auto image = ImageFile::open(programPath);
+CoreFile::open(std::unique_ptr<llvm::MemoryBuffer> file, llvm::StringRef corePath, std::string programPath, const SearchPaths &paths) {
+  auto contents = ElfFile::read(file->getBuffer(), ElfFile::Parts::Segments);
+  if (!contents)
+    return blame(corePath, contents.takeError());
+  contents->file = std::move(file);
+  if (contents->type != ET_CORE)
+    return makeError(corePath + ": not a core file");
+  if (programPath.empty()) {
+    auto cpu = architectureOf(*contents);
+    if (!cpu)
+      return blame(corePath, cpu.takeError());
+    CoreFile bare({*cpu, contents->encoding.isBigEndian}, *contents);
+    if (llvm::Error error = findProgram(bare, corePath, paths).moveInto(programPath))
+      return blame(corePath, std::move(error));
+  }
+  auto image = ImageFile::open(programPath, Access::Map);
   if (!image)
     return blame(programPath, image.takeError());
-  if ((*image)->isPe()) {
-    const std::error_code failure =
-        llvm::sys::fs::access(corePath, llvm::sys::fs::AccessMode::Exist);
-    return blame(corePath, failure ? llvm::errorCodeToError(failure)
-                                   : makeError("not a minidump, or a damaged one"));
-  }
   auto program = ElfFile::open(programPath);
   if (!program)
     return blame(programPath, program.takeError());
-  auto contents = ElfFile::open(corePath);
-  if (!contents)
-    return blame(corePath, contents.takeError());
-  if (contents->type != ET_CORE)
-    return makeError(corePath + ": not a core file");
   if (!contents->isForSameCpu(*program))
     return makeError(corePath + ": it is for another CPU than " + programPath);
 
@@ -59,10 +61,11 @@ CoreFile::open(llvm::StringRef corePath, llvm::StringRef programPath, const Sear
   if (core->threads.empty())
     return makeError(corePath + (isCutShort ? ": it is truncated before the threads' registers"
                                             : ": it holds no thread's registers"));
+  core->paths = paths;
   if (isCutShort)
     core->warnings.push_back((corePath + " is truncated").str());
   if (llvm::Error failure = findModules(*core, programPath, *program, paths))
-    return makeError(programPath + " does not match " + corePath + ": " +
+    return makeError(llvm::Twine(programPath) + " does not match " + corePath + ": " +
                      llvm::toString(std::move(failure)));
   return core;
 }
@@ -77,6 +80,25 @@ CoreFile::CoreFile(const CodeFormat &format, ElfFile contents)
       readThread(each.contents);
     else if (each.owner == "LINUX" && !threads.empty())
       readExtension(each);
+  readSignal();
+  readCommandLine();
+}
+
+/// `siginfo_t` is three ints and then, aligned, the address. MIPS has the code before the errno.
+void CoreFile::readSignal() {
+  const llvm::DataExtractor info = core.extractor(note(NT_SIGINFO));
+  std::uint64_t at = 0;
+  if (threads.empty() || threads[0].signal == 0 || info.getU32(&at) != threads[0].signal)
+    return;
+  at = core.machine == EM_MIPS ? 4 : 8;
+  threads[0].signalCode = static_cast<std::int32_t>(info.getU32(&at));
+  at = llvm::alignTo(12, architecture.pointerSize);
+  threads[0].faultAddress = info.getAddress(&at);
+}
+
+/// `elf_prpsinfo` ends with the first 80 bytes of it.
+void CoreFile::readCommandLine() {
+  commandLine = note(NT_PRPSINFO).take_back(80).split('\0').first.rtrim();
 }
 
 void CoreFile::readThread(llvm::StringRef status) {
@@ -85,26 +107,12 @@ void CoreFile::readThread(llvm::StringRef status) {
   std::uint64_t signalAt = 12;
   std::uint64_t idAt = 16 + (2 * word);
   const llvm::StringRef words = status.substr(idAt + 16 + (8 * word));
-  const auto wordAt = [&](unsigned index) -> std::optional<std::uint64_t> {
-    std::uint64_t offset = index * word;
-    if (offset + word > words.size())
-      return std::nullopt;
-    return core.extractor(words).getAddress(&offset);
-  };
-  const CoreRegisters &layout = architecture.coreRegisters;
-  const std::optional<Address> pc = wordAt(layout.programCounter);
-  if (!pc)
+  const std::optional<RegisterValues> registers = registersInStatus(words, *this);
+  if (!registers)
     return;
-
   // The thread that took the signal is first. The kernel repeats its number for the others.
   const unsigned signal = threads.empty() ? core.extractor(status).getU16(&signalAt) : 0;
-  StoppedThread thread{.id = core.extractor(status).getU32(&idAt), .signal = signal};
-  for (const auto &[reg, index] : llvm::enumerate(layout.general))
-    thread.registers.set(reg, wordAt(index));
-  thread.registers.pc = architecture.codeAddress(*pc);
-  if ((wordAt(layout.status).value_or(0) & layout.compressedFlag) != 0)
-    thread.registers.pc.mode = Mode::Compressed;
-  threads.push_back(thread);
+  threads.push_back({core.extractor(status).getU32(&idAt), signal, *registers});
   registerWords.push_back(words);
 }
 

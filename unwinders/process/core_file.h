@@ -9,18 +9,12 @@
 
 namespace clew {
 
-struct SearchPaths {
-  /// A copy of the target's file system. If empty, this machine is the target.
-  std::string sysroot;
-  /// Each holds a `.build-id` tree.
-  std::vector<std::string> debugDirectories;
-};
-
 class CoreFile : public Process {
 public:
-  /// Errors name the file at fault. A program that is not the core's is one.
+  /// Errors name the file at fault. A program that is not the core's is one. With no
+  /// `programPath`, the core's own is looked for.
   static llvm::Expected<std::unique_ptr<CoreFile>>
-  open(llvm::StringRef corePath, llvm::StringRef programPath, const SearchPaths &paths);
+  open(std::unique_ptr<llvm::MemoryBuffer> file, llvm::StringRef corePath, std::string programPath, const SearchPaths &paths);
 
   CoreFile(const CodeFormat &format, ElfFile contents);
 
@@ -45,6 +39,8 @@ private:
   using Segments = std::map<Address, ElfSegment>;
 
   void readExtension(const ElfNote &extension);
+  void readSignal();
+  void readCommandLine();
   void readThread(llvm::StringRef status);
 
   ElfFile core;

@@ -33,24 +33,32 @@ std::string inRootOf(std::uint64_t pid, llvm::StringRef name) {
   return "/proc/" + std::to_string(pid) + "/root" + name.str();
 }
 
+std::vector<Mapping> parseMappings(llvm::StringRef text) {
+  std::vector<Mapping> mappings;
+  // START-END PERMISSIONS OFFSET DEVICE INODE PATH
+  for (const llvm::StringRef row : llvm::split(text, '\n')) {
+    llvm::SmallVector<llvm::StringRef, 6> fields;
+    row.split(fields, ' ', /*MaxSplit=*/5);
+    fields.resize(6);
+    if (Mapping mapping{.isCode = fields[1].contains('x'), .name = fields[5].ltrim()};
+        llvm::to_integer(fields[0].split('-').first, mapping.range.start, 16) &&
+        llvm::to_integer(fields[0].split('-').second, mapping.range.end, 16) && llvm::to_integer(fields[2], mapping.offset, 16))
+      mappings.push_back(mapping);
+  }
+  return mappings;
+}
+
 std::vector<MappedFile> readMappedFiles(std::uint64_t pid) {
   const std::string folder = "/proc/" + std::to_string(pid);
   const auto maps = llvm::MemoryBuffer::getFileAsStream(folder + "/maps");
   std::vector<MappedFile> files;
   llvm::StringRef last;
-  // START-END PERMISSIONS OFFSET DEVICE INODE PATH
-  for (const llvm::StringRef row : llvm::split(maps ? (*maps)->getBuffer() : "", '\n')) {
-    llvm::SmallVector<llvm::StringRef, 6> fields;
-    row.split(fields, ' ', /*MaxSplit=*/5);
-    AddressRange range;
-    if (fields.size() != 6 || !fields[5].ltrim().starts_with('/') ||
-        fields[0].split('-').first.getAsInteger(16, range.start) ||
-        fields[0].split('-').second.getAsInteger(16, range.end))
+  for (auto [range, isCode, offset, name] : parseMappings(maps ? (*maps)->getBuffer() : "")) {
+    if (!name.starts_with('/'))
       continue;
-    llvm::StringRef name = fields[5].ltrim();
     // lld starts each segment of a small file in the file's first page.
     const bool goesOn =
-        name == last && (files.back().range.end == range.start || !fields[2].ltrim('0').empty());
+        name == last && (files.back().range.end == range.start || offset != 0);
     last = name;
     if (!goesOn) {
       const std::string path =
@@ -61,7 +69,7 @@ std::vector<MappedFile> readMappedFiles(std::uint64_t pid) {
       files.push_back({.name = name.str(), .range = range, .path = path});
     }
     files.back().range.end = range.end;
-    files.back().hasCode |= fields[1].contains('x');
+    files.back().hasCode |= isCode;
   }
   return files;
 }

@@ -10,6 +10,16 @@
 
 namespace clew {
 
+/// A row of `/proc/PID/maps`.
+struct Mapping {
+  AddressRange range;
+  bool isCode = false;
+  std::uint64_t offset = 0;
+  llvm::StringRef name;
+};
+
+std::vector<Mapping> parseMappings(llvm::StringRef text);
+
 struct MappedFile {
   /// As the process sees it.
   std::string name;

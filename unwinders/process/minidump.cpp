@@ -1,107 +1,32 @@
 #include "unwinders/process/minidump.h"
 
 #include "disasm/cpus/registry.h"
-#include "disasm/cpus/x86/windows_context.h"
-#include "disasm/formats/image_file.h"
-#include "disasm/formats/pe/file_search.h"
-#include "disasm/formats/pe/pdb.h"
 #include "disasm/formats/pe/pe_file.h"
-#include "disasm/support/files.h"
 #include "disasm/support/text.h"
 
-#include <llvm/BinaryFormat/Magic.h>
-#include <llvm/Object/Minidump.h>
-#include <llvm/Object/ObjectFile.h>
 #include <llvm/Support/DataExtractor.h>
-#include <llvm/Support/FileSystem.h>
-#include <llvm/Support/Path.h>
+#include "unwinders/process/mapped_files.h"
 
 namespace clew {
-namespace {
 
 namespace format = llvm::minidump;
-namespace path = llvm::sys::path;
-using ByteRange = llvm::ArrayRef<std::uint8_t>;
-using llvm::object::MinidumpFile;
-using State = LoadedModule::State;
-
-/// What a dump says of a module's file.
-struct Identity {
-  std::uint32_t timestamp = 0;
-  std::uint32_t size = 0;
-  std::vector<std::uint8_t> codeView;
-
-  /// How a file differs from it. Empty if it does not.
-  std::string differenceFrom(const ImageFile &image, const Architecture &cpu) const {
-    const std::optional<PeFile> file = PeFile::of(image.object.get());
-    if (!file)
-      return "it is not a Windows program";
-    if (&image.architecture != &cpu)
-      return ("it is for " + image.architecture.name + ", and the dump is of " + cpu.name).str();
-    // The signature outlasts tools that strip or sign a file, and no two links share one.
-    if (!codeView.empty() && !image.buildId.empty())
-      return codeView == image.buildId
-                 ? ""
-                 : "its PDB signature is " + llvm::toHex(image.buildId, true) + ", not " +
-                       llvm::toHex(codeView, true);
-    if (file->size != size)
-      return "its size in memory is " + hex(file->size) + ", not " + hex(size);
-    if (file->timestamp != timestamp)
-      return "its time stamp is " + hex(file->timestamp) + ", not " + hex(timestamp);
-    return "";
-  }
-};
-
-class Minidump final : public Process {
-public:
-  Minidump(const Architecture &cpu, std::unique_ptr<llvm::MemoryBuffer> contents,
-           std::unique_ptr<MinidumpFile> parsed)
-      : Process({cpu}), contents(std::move(contents)), dump(std::move(parsed)) {
-    isWindows = true;
-  }
-
-  llvm::Error readStreams();
-  /// The error says how the program differs from the dump's.
-  llvm::Error findFiles(std::unique_ptr<ImageFile> program, llvm::StringRef programPath,
-                        const SearchPaths &paths);
-
-  std::size_t read(Address address, llvm::MutableArrayRef<std::uint8_t> bytes) const override;
-  bool mayBeCode(Address address) const override;
-  std::string whyUnreadable(Address /*address*/) const override { return "is not in the dump"; }
-
-private:
-  llvm::Error readThreads();
-  llvm::Error readException();
-  llvm::Error addAllMemory(ByteRange list);
-  llvm::Error readMemory();
-  llvm::Error readModules();
-  llvm::Expected<RegisterValues> readContext(format::LocationDescriptor location) const;
-  llvm::Error addMemory(const format::MemoryDescriptor &range);
-  void addMemory(Address start, ByteRange bytes);
-  ByteRange dumpedFrom(Address address) const;
-  const ImageFile *fileOf(const LoadedModule *module) const {
-    return module ? files[module - modules.data()].get() : nullptr;
-  }
-  void adopt(std::size_t index, std::unique_ptr<ImageFile> file, llvm::StringRef where);
-  void findLibrary(std::size_t index, llvm::ArrayRef<std::string> folders, llvm::StringRef root);
-
-  std::unique_ptr<llvm::MemoryBuffer> contents;
-  std::unique_ptr<MinidumpFile> dump;
-  /// By start address. None lies within another.
-  std::map<Address, ByteRange> memory;
-  std::vector<AddressRange> executable;
-  /// One of each for each of `modules`.
-  std::vector<Identity> identities;
-  std::vector<std::unique_ptr<ImageFile>> files;
-};
 
 llvm::Expected<RegisterValues> Minidump::readContext(format::LocationDescriptor location) const {
   auto record = dump->getRawData(location);
   if (!record)
     return record.takeError();
-  if (const auto registers = x86::readWindowsContext(*record, architecture))
-    return *registers;
-  return makeError("a thread's registers are cut short");
+  const DumpContext &layout = architecture.dumpContext;
+  const llvm::DataExtractor data(*record, /*IsLittleEndian=*/true, 0);
+  const auto valueAt = [&](std::uint64_t offset) { return wrapped(data.getUnsigned(&offset, layout.slots.slotSize)); };
+  if (!data.isValidOffsetForDataOfSize(layout.slots.programCounter, layout.slots.slotSize))
+    return makeError("a thread's registers are cut short");
+  RegisterValues registers;
+  for (const auto &[reg, offset] : layout.slots.registers)
+    registers.set(reg, valueAt(offset));
+  registers.pc = architecture.codeAddress(valueAt(layout.slots.programCounter));
+  if ((valueAt(layout.status) & architecture.coreRegisters.compressedFlag) != 0)
+    registers.pc.mode = Mode::Compressed;
+  return registers;
 }
 
 llvm::Error Minidump::readThreads() {
@@ -141,9 +66,20 @@ llvm::Error Minidump::readException() {
   if (!registers)
     return registers.takeError();
   std::erase_if(threads, [&](const StoppedThread &each) { return each.id == exception->ThreadId; });
-  threads.insert(threads.begin(), {.id = exception->ThreadId,
-                                   .registers = *registers,
-                                   .exceptionCode = exception->ExceptionRecord.ExceptionCode});
+  const format::Exception &record = exception->ExceptionRecord;
+  StoppedThread &thread = *threads.insert(threads.begin(), {.id = exception->ThreadId, .registers = *registers});
+  constexpr std::uint32_t accessViolation = 0xc0000005;
+  constexpr std::uint32_t maxSignal = 128;
+  if (isWindows) {
+    thread.exceptionCode = record.ExceptionCode;
+    if (record.ExceptionCode == accessViolation && record.NumberParameters >= 2)
+      thread.faultAddress = wrapped(record.ExceptionInformation[1]);
+  } else if (record.ExceptionCode <= maxSignal) {
+    // Any other number says that the program asked for the dump.
+    thread.signal = record.ExceptionCode;
+    thread.signalCode = static_cast<std::int32_t>(record.ExceptionFlags);
+    thread.faultAddress = wrapped(record.ExceptionAddress);
+  }
   return llvm::Error::success();
 }
 
@@ -183,27 +119,31 @@ llvm::Error Minidump::readMemory() {
         executable.push_back(
             {wrapped(info.BaseAddress), wrapped(info.BaseAddress) + info.RegionSize});
   }
-  const auto all = dump->getRawStream(format::StreamType::Memory64List);
-  return all ? addAllMemory(*all) : llvm::Error::success();
+  if (const auto maps = dump->getRawStream(format::StreamType::LinuxMaps))
+    for (const Mapping &mapping : parseMappings(llvm::toStringRef(*maps)))
+      if (mapping.isCode)
+        executable.push_back(mapping.range);
+  if (!dump->getRawStream(format::StreamType::Memory64List))
+    return llvm::Error::success();
+  llvm::Error failure = llvm::Error::success();
+  for (const auto &[range, bytes] : dump->getMemory64List(failure))
+    addMemory(wrapped(range.StartOfMemoryRange), bytes);
+  return failure;
 }
 
-/// LLVM 19 has no reader for this list. Its ranges lie one after another in the file.
-llvm::Error Minidump::addAllMemory(ByteRange list) {
-  const llvm::DataExtractor fields(list, /*IsLittleEndian=*/true, 8);
-  const ByteRange file = llvm::arrayRefFromStringRef(dump->getMemoryBufferRef().getBuffer());
-  llvm::DataExtractor::Cursor cursor(0);
-  std::uint64_t count = fields.getU64(cursor);
-  for (ByteRange rest =
-           file.drop_front(std::min<std::uint64_t>(fields.getU64(cursor), file.size()));
-       count != 0 && cursor; --count) {
-    const Address start = wrapped(fields.getU64(cursor));
-    const std::uint64_t size = fields.getU64(cursor);
-    if (size > rest.size())
-      return llvm::joinErrors(cursor.takeError(), makeError("its memory runs past its end"));
-    addMemory(start, rest.take_front(size));
-    rest = rest.drop_front(size);
+/// These are for people, so damage to them is passed over.
+void Minidump::readNames() {
+  constexpr format::StreamType threadNames{24};
+  constexpr std::size_t entrySize = 12;
+  const llvm::DataExtractor list(dump->getRawStream(threadNames).value_or(ByteRange()), true, 8);
+  for (std::uint64_t at = 4; list.isValidOffsetForDataOfSize(at, entrySize);) {
+    const auto thread = std::ranges::find(threads, list.getU32(&at), &StoppedThread::id);
+    const auto name = llvm::expectedToOptional(dump->getString(list.getU64(&at)));
+    if (thread != threads.end())
+      thread->name = name.value_or("");
   }
-  return cursor.takeError();
+  const llvm::StringRef words = llvm::toStringRef(dump->getRawStream(format::StreamType::LinuxCMDLine).value_or(ByteRange()));
+  commandLine = llvm::join(llvm::split(words.rtrim('\0'), '\0'), " ");
 }
 
 llvm::Error Minidump::readModules() {
@@ -217,8 +157,9 @@ llvm::Error Minidump::readModules() {
     auto record = dump->getRawData(module.CvRecord);
     if (!record)
       return record.takeError();
-    identities.push_back(
-        {module.TimeDateStamp, module.SizeOfImage, CodeViewRecord::read(*record).id});
+    llvm::StringRef elfId = llvm::toStringRef(*record);
+    identities.push_back({module.TimeDateStamp, module.SizeOfImage,
+         elfId.consume_front("LEpB") ? llvm::arrayRefFromStringRef(elfId).vec() : CodeViewRecord::read(*record).id});
     const Address base = wrapped(module.BaseOfImage);
     modules.push_back({.name = *name,
                        .buildId = identities.back().codeView,
@@ -239,76 +180,11 @@ llvm::Error Minidump::readStreams() {
                        llvm::toString(std::move(failure)));
   if (threads.empty() || modules.empty())
     return makeError(threads.empty() ? "it holds no thread's registers" : "it lists no modules");
+  readNames();
   return llvm::Error::success();
 }
 
-void Minidump::adopt(std::size_t index, std::unique_ptr<ImageFile> file, llvm::StringRef where) {
-  LoadedModule &module = modules[index];
-  module.state = State::Found;
-  module.path = where;
-  module.bias = wrapped(module.range.start - PeFile::of(file->object.get())->base);
-  files[index] = std::move(file);
-}
-
-void Minidump::findLibrary(std::size_t index, llvm::ArrayRef<std::string> folders,
-                           llvm::StringRef root) {
-  LoadedModule &module = modules[index];
-  const Identity &identity = identities[index];
-  const std::string key = storeKeyOf(identity.timestamp, identity.size);
-  std::string complaint;
-  for (const std::string &candidate : findWindowsFiles(module.name, key, folders, root)) {
-    auto file = ImageFile::open(candidate);
-    const std::string how =
-        file ? identity.differenceFrom(**file, architecture) : llvm::toString(file.takeError());
-    if (how.empty())
-      return adopt(index, std::move(*file), candidate);
-    if (module.state == State::Missing) {
-      module.state = State::Mismatched;
-      module.path = candidate;
-      complaint = (llvm::Twine(candidate) + " does not match the dump: " + how).str();
-    }
-  }
-  // Nearly every dump lists dozens of system DLLs that are not here, so those get no warning.
-  if (!complaint.empty())
-    warnings.push_back(complaint);
-  if (readBytes(module.range.start, 2) == "MZ" && !dumpedFrom(module.range.end - 1).empty()) {
-    module.state = State::InMemory;
-    module.bias = 0;
-  }
-}
-
-llvm::Error Minidump::findFiles(std::unique_ptr<ImageFile> program, llvm::StringRef programPath,
-                                const SearchPaths &paths) {
-  const auto found = std::ranges::find_if(identities, [&](const Identity &identity) {
-    return identity.differenceFrom(*program, architecture).empty();
-  });
-  if (found == identities.end()) {
-    const auto namesake = std::ranges::find_if(modules, [&](const LoadedModule &module) {
-      return path::filename(module.name, path::Style::windows)
-          .equals_insensitive(path::filename(programPath));
-    });
-    const Identity &meant = identities[namesake == modules.end() ? 0 : namesake - modules.begin()];
-    return makeError(meant.differenceFrom(*program, architecture));
-  }
-  const std::size_t programIndex = found - identities.begin();
-  adopt(programIndex, std::move(program), programPath);
-  modules[programIndex].isProgram = true;
-
-  std::vector<std::string> folders{folderOf(programPath)};
-  llvm::append_range(folders, paths.debugDirectories);
-  if (!paths.sysroot.empty())
-    folders.push_back(paths.sysroot);
-  for (std::size_t index = 0; index < modules.size(); ++index) {
-    if (index != programIndex)
-      findLibrary(index, folders, paths.sysroot);
-    if (files[index])
-      if (llvm::Error failure = findPdb(*files[index], folders).moveInto(modules[index].debugPath))
-        warnings.push_back(llvm::toString(std::move(failure)));
-  }
-  return llvm::Error::success();
-}
-
-ByteRange Minidump::dumpedFrom(Address address) const {
+Minidump::ByteRange Minidump::dumpedFrom(Address address) const {
   const auto after = memory.upper_bound(address);
   if (after == memory.begin())
     return {};
@@ -343,62 +219,26 @@ bool Minidump::mayBeCode(Address address) const {
   return llvm::any_of(executable, [&](AddressRange range) { return range.contains(address); });
 }
 
-llvm::Expected<const Architecture *> cpuOf(const format::SystemInfo &system) {
-  using format::ProcessorArchitecture;
-  if (system.PlatformId > format::OSPlatform::Win32CE)
-    return makeError("it is not from Windows");
-  if (system.ProcessorArch != ProcessorArchitecture::X86 &&
-      system.ProcessorArch != ProcessorArchitecture::AMD64)
-    return makeError("it is from a CPU other than x86");
-  return findArchitecture(llvm::Triple(system.ProcessorArch == ProcessorArchitecture::X86
-                                           ? "i386-pc-windows"
-                                           : "x86_64-pc-windows"));
-}
-
-llvm::Expected<std::unique_ptr<Minidump>> readDump(llvm::StringRef dumpPath) {
+llvm::Expected<std::unique_ptr<Minidump>> Minidump::open(std::unique_ptr<llvm::MemoryBuffer> contents) {
   const auto damaged = [](llvm::Error cause) {
     return makeError("truncated or damaged minidump: " + llvm::toString(std::move(cause)));
   };
-  auto contents =
-      llvm::MemoryBuffer::getFile(dumpPath, /*IsText=*/false, /*RequiresNullTerminator=*/false);
-  if (!contents)
-    return llvm::errorCodeToError(contents.getError());
-  auto parsed = MinidumpFile::create(**contents);
-  if (!parsed)
-    return damaged(parsed.takeError());
-  auto system = (*parsed)->getSystemInfo();
+  auto parsed = llvm::object::MinidumpFile::create(*contents);
+  auto system = parsed ? (*parsed)->getSystemInfo() : parsed.takeError();
   if (!system)
     return damaged(system.takeError());
-  auto cpu = cpuOf(*system);
+  const format::OSPlatform platform = system->PlatformId;
+  const bool isWindows = platform <= format::OSPlatform::Win32CE;
+  if (!isWindows && platform != format::OSPlatform::Linux && platform != format::OSPlatform::Android)
+    return makeError("it is not from Windows, Linux or Android");
+  const Architecture *cpu = findDumpedCpu(static_cast<std::uint16_t>(format::ProcessorArchitecture{system->ProcessorArch}), isWindows);
   if (!cpu)
-    return cpu.takeError();
-  auto dump = std::make_unique<Minidump>(**cpu, std::move(*contents), std::move(*parsed));
+    return makeError(isWindows ? "it is from a CPU other than x86" : "it is from a CPU that Clew does not know");
+  auto dump = std::make_unique<Minidump>(*cpu, std::move(contents), std::move(*parsed));
+  dump->isWindows = isWindows;
   if (llvm::Error failure = dump->readStreams())
     return damaged(std::move(failure));
   return dump;
-}
-
-} // namespace
-
-bool isMinidump(llvm::StringRef path) {
-  if (!llvm::sys::fs::is_regular_file(path))
-    return false;
-  const auto start = llvm::MemoryBuffer::getFileSlice(path, 4, 0, /*IsVolatile=*/true);
-  return start && llvm::identify_magic((*start)->getBuffer()) == llvm::file_magic::minidump;
-}
-
-llvm::Expected<std::unique_ptr<Process>>
-openMinidump(llvm::StringRef dumpPath, llvm::StringRef programPath, const SearchPaths &paths) {
-  auto program = ImageFile::open(programPath);
-  if (!program)
-    return makeError(programPath + ": " + llvm::toString(program.takeError()));
-  auto dump = readDump(dumpPath);
-  if (!dump)
-    return makeError(dumpPath + ": " + llvm::toString(dump.takeError()));
-  if (llvm::Error failure = (*dump)->findFiles(std::move(*program), programPath, paths))
-    return makeError(programPath + " does not match " + dumpPath + ": " +
-                     llvm::toString(std::move(failure)));
-  return std::move(*dump);
 }
 
 } // namespace clew

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "unwinders/process/core_file.h"
+#include "disasm/formats/image_file.h"
 
 namespace clew {
 
@@ -14,7 +15,11 @@ llvm::Error findModules(CoreFile &core, llvm::StringRef programPath, const ElfFi
 std::vector<std::string> candidatePaths(llvm::StringRef name, llvm::ArrayRef<std::uint8_t> id,
                                         const SearchPaths &paths, llvm::StringRef programPath);
 
-/// Empty if there is none for this build ID.
-std::string findDebugFile(llvm::ArrayRef<std::uint8_t> id, const SearchPaths &paths);
+/// The file of the program that the core is of.
+llvm::Expected<std::string> findProgram(CoreFile &core, llvm::StringRef corePath, const SearchPaths &paths);
+
+/// For a module of which a dump gives only the name, the start and perhaps the build ID. It fills in
+/// the rest, and returns null if it finds no file. `neighbour` is a file that it may lie beside, or be.
+std::unique_ptr<ImageFile> findListedModule(LoadedModule &module, Process &process, llvm::StringRef neighbour);
 
 } // namespace clew

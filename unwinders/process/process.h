@@ -14,6 +14,24 @@ struct StoppedThread {
   RegisterValues registers;
   /// The Windows exception that stopped it.
   std::optional<std::uint32_t> exceptionCode;
+  std::string name;
+  /// The signal's `si_code`, and the address that a fault was at.
+  std::optional<std::int32_t> signalCode;
+  std::optional<Address> faultAddress;
+};
+
+/// The registers in Linux's `pr_reg`. Nothing if it is too short to hold the pc.
+std::optional<RegisterValues> registersInStatus(llvm::StringRef words, const CodeFormat &format);
+
+/// Where files that a process names may be on this machine.
+struct SearchPaths {
+  /// A copy of the target's file system. If empty, this machine is the target.
+  std::string sysroot;
+  /// Each holds a `.build-id` tree.
+  std::vector<std::string> debugDirectories;
+  std::vector<std::string> debugFiles;
+  /// Whether the servers in `$DEBUGINFOD_URLS` may be asked.
+  bool mayDownload = false;
 };
 
 struct LoadedModule {
@@ -35,6 +53,8 @@ struct LoadedModule {
   std::string debugPath;
   std::vector<std::uint8_t> buildId;
   AddressRange range;
+  /// Where other images may lie within `range`, the parts of it that are this one's.
+  std::vector<AddressRange> pieces;
   /// What was added to the file's addresses.
   Address bias = 0;
   bool isProgram = false;
@@ -52,10 +72,19 @@ public:
   std::uint32_t processorFlagsAt(Address address) const override;
   /// Completes "the memory at 0x1234 ...".
   virtual std::string whyUnreadable(Address /*address*/) const { return "cannot be read"; }
+  /// For a return address that cannot be one: a keyword and a clause, if something other than a
+  /// smashed stack is the likely cause. `isFirst` if no other has been found right.
+  virtual std::optional<std::pair<llvm::StringRef, std::string>> excuseFor(Address /*returnAddress*/, bool /*isFirst*/) const {
+    return std::nullopt;
+  }
   const LoadedModule *moduleAt(Address address) const;
 
   /// There a zero return address ends every stack, and system libraries keep a frame pointer.
   bool isWindows = false;
+  std::string commandLine;
+  /// Why it stopped, in words.
+  std::vector<std::string> causes;
+  SearchPaths paths;
   std::vector<StoppedThread> threads;
   std::vector<LoadedModule> modules;
   /// What a reader of the backtraces should know about their source.

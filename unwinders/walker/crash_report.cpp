@@ -4,6 +4,7 @@
 #include "unwinders/process/module_search.h"
 #include "unwinders/walker/report.h"
 #include "unwinders/writers/trace/table_writer.h"
+#include "unwinders/process/debug_files.h"
 
 namespace clew {
 namespace {
@@ -72,9 +73,10 @@ public:
     process.threads = {record.thread};
     for (const CrashRecord::Module &module : record.modules)
       process.modules.push_back(locate(module, process.warnings));
-    ReportOptions options{.asJson = asJson, .recorded = &record.stack};
+    process.paths = paths;
+    const ReportOptions options{.asJson = asJson, .recorded = &record.stack};
     if (record.faultAddress)
-      options.causes.push_back("a fault at address " + hex(*record.faultAddress));
+      process.causes.push_back("a fault at address " + hex(*record.faultAddress));
     printBacktraces(process, options, llvm::outs());
   }
 
@@ -95,7 +97,7 @@ private:
       if (how.empty()) {
         result.state = State::Found;
         result.path = candidate;
-        result.debugPath = findDebugFile(result.buildId, paths);
+        result.debugPath = findDebugFile(result, paths);
         return result;
       }
       if (std::exchange(result.state, State::Mismatched) == State::Missing) {

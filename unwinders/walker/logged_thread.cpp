@@ -109,7 +109,10 @@ Known StateFinder::readProgramCounter() const {
     if (!pc || !pushedStatus || *pc % 2 != 0)
       continue;
     const bool isInHandler = (*pushedStatus & chip.exceptionNumberMask) != 0;
-    if (stackedLink(frame) == registers.get(abi.returnAddress) ||
+    const Address link = stackedLink(frame).value_or(0);
+    const bool isPlausible = !pointers.empty() && !registers.get(abi.returnAddress) && !announced &&
+                             dump.mayBeCode(*pc) && *pushedStatus != 0 && link % 2 != 0 && (dump.mayBeCode(link - 1) || link >= chip.tokens.start);
+    if (stackedLink(frame) == registers.get(abi.returnAddress) || isPlausible ||
         (announced && announced->interruptsHandler == isInHandler && dump.mayBeCode(*pc) &&
          *pushedStatus != 0))
       return pc;
@@ -249,7 +252,7 @@ void StateFinder::settleStackPointer() {
 
 } // namespace
 
-llvm::Error addLoggedThread(Dump &dump, const NamedValues &values) {
+llvm::Error addLoggedThread(Dump &dump, const NamedValues &values, StoppedThread facts) {
   const Architecture &abi = dump.architecture;
   RegisterValues registers;
   for (const auto &[reg, info] : llvm::enumerate(abi.registers))
@@ -272,7 +275,8 @@ llvm::Error addLoggedThread(Dump &dump, const NamedValues &values) {
     finder->settleStackPointer();
   if (!registers.get(abi.stackPointer))
     dump.warnings.push_back(Ending::missing(dump, abi.stackPointer).message);
-  dump.threads.push_back({.id = 1, .registers = registers});
+  facts.registers = registers;
+  dump.threads.push_back(std::move(facts));
   return llvm::Error::success();
 }
 

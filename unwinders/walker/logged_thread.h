@@ -8,6 +8,6 @@
 namespace clew {
 
 /// Adds the thread to `dump`, and a warning for what had to be assumed. Fails if there is no pc.
-llvm::Error addLoggedThread(Dump &dump, const NamedValues &values);
+llvm::Error addLoggedThread(Dump &dump, const NamedValues &values, StoppedThread facts = {.id = 1});
 
 } // namespace clew

@@ -1,6 +1,6 @@
 #include "unwinders/walker/report.h"
 
-#include "disasm/isa/microcontroller.h"
+#include "unwinders/walker/crash_summary.h"
 #include "disasm/support/text.h"
 #include "unwinders/walker/process_code.h"
 #include "unwinders/walker/walker.h"
@@ -27,18 +27,9 @@ llvm::StringRef keyword(LoadedModule::State state) {
   return words.at(static_cast<std::size_t>(state));
 }
 
-/// Only those whose numbers are the same on every CPU.
-llvm::StringRef signalName(unsigned number) {
-  static const std::map<unsigned, llvm::StringRef> names{
-      {2, "SIGINT"},  {3, "SIGQUIT"}, {4, "SIGILL"},   {5, "SIGTRAP"},
-      {6, "SIGABRT"}, {8, "SIGFPE"},  {11, "SIGSEGV"}, {15, "SIGTERM"}};
-  const auto found = names.find(number);
-  return found == names.end() ? "" : found->second;
-}
-
 Backtrace stackOf(const StoppedThread &thread, const Process &process, ProcessCode &code,
                   const ReportOptions &options) {
-  return options.recorded ? *options.recorded : walk(process, code, thread.registers, options.scan);
+  return options.recorded ? *options.recorded : walk(process, code, thread.registers, options.scan, options.showsRegisters);
 }
 
 std::string nameOfSkipped(const StackFrame &frame, ProcessCode &code) {
@@ -52,21 +43,33 @@ public:
       : process(process), code(code), out(out) {}
 
   void write(const ReportOptions &options) {
-    for (const std::string &cause : options.causes)
-      out << "Cause: " << cause << ".\n";
+    if (!process.commandLine.empty())
+      out << "Command: " << printable(process.commandLine) << "\n";
+    for (const std::string &cause : process.causes)
+      out << "Cause: " << printable(cause) << ".\n";
     for (const StoppedThread &stopped : process.threads)
       thread(stopped, stackOf(stopped, process, code, options));
   }
 
 private:
   void thread(const StoppedThread &stopped, const Backtrace &stack) {
-    out << (&stopped == process.threads.data() ? "" : "\n") << "Thread " << stopped.id;
-    if (const llvm::StringRef name = signalName(stopped.signal); !name.empty())
+    const Architecture &abi = process.architecture;
+    const bool isFirst = &stopped == process.threads.data();
+    if (isFirst && (stopped.signal != 0 || stopped.exceptionCode))
+      out << "Signature: " << signatureOf(stopped, stack, process, code) << "\n";
+    out << (isFirst ? "" : "\n") << "Thread " << stopped.id;
+    if (!stopped.name.empty())
+      out << " \"" << printable(stopped.name) << "\"";
+    if (const llvm::StringRef name = nameOfSignal(stopped, abi); !name.empty())
       out << ", " << name;
     else if (stopped.signal != 0)
       out << ", signal " << stopped.signal;
+    if (const llvm::StringRef name = nameOfSignalCode(stopped, abi); !name.empty())
+      out << " (" << name << ")";
     if (stopped.exceptionCode)
       out << ", exception " << hex(*stopped.exceptionCode);
+    if (const std::optional<Address> address = faultAddressOf(stopped, abi))
+      out << " at address " << hex(*address);
     out << "\n";
     std::size_t index = 0;
     for (; index < stack.frames.size() && !stack.frames[index].isGuess; ++index)
@@ -103,6 +106,11 @@ private:
       position(call);
       out << "\n";
     }
+    constexpr std::size_t perLine = 4;
+    for (const auto [column, each] : llvm::enumerate(frame.registers))
+      out << (column % perLine == 0 ? "     " : "") << " " << llvm::right_justify(process.architecture.registers[each.first].name, 4) << "="
+          << llvm::format_hex(each.second, 2 + (2 * process.architecture.pointerSize))
+          << ((column + 1) % perLine == 0 || column + 1 == frame.registers.size() ? "\n" : "");
   }
 
   void position(const SourceLine &source) {
@@ -124,15 +132,22 @@ public:
     json.object([&] {
       json.attribute("version", schemaVersion);
       text("cpu", process.architecture.name);
+      std::string signature;
       list("threads", process.threads, [&](const StoppedThread &stopped) {
-        thread(stopped, stackOf(stopped, process, code, options));
+        const Backtrace stack = stackOf(stopped, process, code, options);
+        if (signature.empty())
+          signature = signatureOf(stopped, stack, process, code);
+        thread(stopped, stack);
       });
       list("modules", process.modules, [&](const LoadedModule &each) { module(each); });
       std::vector<std::string> warnings = process.warnings;
       llvm::append_range(warnings, code.warnings());
       list("warnings", warnings, [&](const std::string &warning) { text("message", warning); });
-      if (!options.causes.empty())
-        list("causes", options.causes, [&](const std::string &cause) { text("message", cause); });
+      if (!process.causes.empty())
+        list("causes", process.causes, [&](const std::string &cause) { text("message", cause); });
+      text("command_line", process.commandLine);
+      text("signature", signature);
+      text("source", options.source);
     });
   }
 
@@ -148,6 +163,13 @@ private:
       text("reason", stack.ending.keyword);
       text("message", stack.ending.message);
     });
+    text("name", stopped.name);
+    text("signal_name", nameOfSignal(stopped, process.architecture));
+    if (stopped.signalCode)
+      json.attribute("signal_code", *stopped.signalCode);
+    text("signal_code_name", nameOfSignalCode(stopped, process.architecture));
+    if (const std::optional<Address> address = faultAddressOf(stopped, process.architecture))
+      text("fault_address", hex(*address));
   }
 
   void frame(const StackFrame &frame) {
@@ -173,6 +195,11 @@ private:
       text("skipped", nameOfSkipped(frame, code));
     if (!place.inlined.empty())
       list("inlined", place.inlined, [&](const SourceLine &call) { source(call); });
+    if (!frame.registers.empty())
+      json.attributeObject("registers", [&] {
+        for (const auto &[reg, value] : frame.registers)
+          text(process.architecture.registers[reg].name, hex(value));
+      });
   }
 
   void source(const SourceLine &line) {

@@ -13,8 +13,9 @@ struct Backtrace;
 struct ReportOptions {
   bool asJson = false;
   bool scan = false;
-  /// Why the program stopped, in words.
-  std::vector<std::string> causes;
+  bool showsRegisters = false;
+  /// For the JSON: the dump that it is from, where there are several.
+  std::string source;
   /// The stack of the only thread, if it has been walked already.
   const Backtrace *recorded = nullptr;
   /// Is given the process's warnings before the stacks, and those about debug files after them.

@@ -3,26 +3,12 @@
 #include "disasm/formats/pe/pdb.h"
 #include "disasm/support/crash_guard.h"
 
-#include <llvm/DebugInfo/DWARF/DWARFContext.h>
-#include <llvm/Demangle/Demangle.h>
-#include <llvm/Object/ObjectFile.h>
+#include "unwinders/walker/demangle.h"
 
 namespace clew {
-namespace {
 
-SourceLine lineOf(const llvm::DILineInfo &info) {
-  const auto known = [](const std::string &text) {
-    return text == llvm::DILineInfo::BadString ? "" : text;
-  };
-  return {llvm::demangle(known(info.FunctionName)), known(info.FileName), info.Line};
-}
-
-} // namespace
-
-Symbolizer::Symbolizer(const Module &module, bool isProgram)
-    : module(module), isProgram(isProgram) {}
-
-Symbolizer::~Symbolizer() = default;
+Symbolizer::Symbolizer(const Module &module, bool isProgram, llvm::StringRef sharedPath)
+    : module(module), isProgram(isProgram), shared(mapObject(sharedPath)) {}
 
 void Symbolizer::noteFailure(const std::string &cause) {
   if (firstFailure.empty())
@@ -47,15 +33,9 @@ void Symbolizer::addDwarfLines(Address address, CodePlace &place) {
     const auto note = [this](llvm::Error error) {
       noteFailure("in its DWARF, " + llvm::toString(std::move(error)));
     };
-    dwarf = llvm::DWARFContext::create(
-        isSeparate ? *module.image().debugObject : *module.image().object,
-        llvm::DWARFContext::ProcessDebugRelocations::Ignore, nullptr, "", note, note);
+    dwarf = std::make_unique<DwarfLines>(isSeparate ? *module.image().debugObject : *module.image().object, shared.getBinary(), note);
   }
-  using Specifier = llvm::DILineInfoSpecifier;
-  const llvm::DIInliningInfo chain = dwarf->getInliningInfoForAddress(
-      {address}, {Specifier::FileLineInfoKind::AbsoluteFilePath, llvm::DINameKind::LinkageName});
-  for (unsigned i = 0; i < chain.getNumberOfFrames(); ++i)
-    place.inlined.push_back(lineOf(chain.getFrame(i)));
+  place.inlined = dwarf->at(address, place.functionStart == 0);
   if (place.inlined.empty())
     return;
   place.source.file = place.inlined.back().file;
@@ -66,7 +46,7 @@ void Symbolizer::addDwarfLines(Address address, CodePlace &place) {
 CodePlace Symbolizer::placeOf(Address address) {
   CodePlace place;
   const auto name = [&](const std::string &function, Address start) {
-    place.source.function = llvm::demangle(function);
+    place.source.function = readableName(function);
     place.functionStart = start;
   };
   const auto nameByStart = [&](Address start) {

@@ -2,19 +2,9 @@
 #pragma once
 
 #include "unwinders/module/module.h"
-
-namespace llvm {
-class DWARFContext;
-} // namespace llvm
+#include "unwinders/walker/dwarf_lines.h"
 
 namespace clew {
-
-struct SourceLine {
-  /// Demangled. Each field is empty or zero where it is not known.
-  std::string function;
-  std::string file;
-  unsigned line = 0;
-};
 
 struct CodePlace {
   SourceLine source;
@@ -25,8 +15,8 @@ struct CodePlace {
 
 class Symbolizer {
 public:
-  Symbolizer(const Module &module, bool isProgram);
-  ~Symbolizer();
+  /// `sharedPath` is dwz's file, or empty.
+  Symbolizer(const Module &module, bool isProgram, llvm::StringRef sharedPath);
 
   CodePlace placeOf(Address address);
   /// The first reason why debug information could not be read. Empty if there has been none.
@@ -39,7 +29,8 @@ private:
 
   const Module &module;
   const bool isProgram;
-  std::unique_ptr<llvm::DWARFContext> dwarf;
+  const MappedObject shared;
+  std::unique_ptr<DwarfLines> dwarf;
   bool hasDwarfCrashed = false;
   std::string firstFailure;
 };

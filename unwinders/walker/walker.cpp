@@ -18,8 +18,8 @@ constexpr Address maxScanBytes = 1 << 20;
 
 class Walker {
 public:
-  Walker(const Process &process, StepFinder &finder, const RegisterValues &innermost)
-      : process(process), abi(process.architecture), finder(finder), innermost(innermost) {
+  Walker(const Process &process, StepFinder &finder, const RegisterValues &innermost, bool keepsRegisters = false)
+      : process(process), abi(process.architecture), finder(finder), innermost(innermost), keepsRegisters(keepsRegisters) {
     enter(innermost, finder.fromInterrupted(innermost, true), {Method::Registers}, true);
   }
 
@@ -57,6 +57,7 @@ private:
   const Architecture &abi;
   StepFinder &finder;
   const RegisterValues &innermost;
+  const bool keepsRegisters;
   std::deque<Step> exceptionSteps;
   /// Of the last frame.
   RegisterValues registers;
@@ -71,12 +72,21 @@ private:
 void Walker::enter(const RegisterValues &values, const Step &next, Way way, bool isInterrupted) {
   registers = values;
   step = &next;
-  frames.push_back({{values.pc.address, !isInterrupted && !next.rule.isSignalFrame},
+  // A trap's handler is ordinary code, which has made a call.
+  const bool isTrampoline = next.rule.isSignalFrame && !next.rule.isTrapFrame(abi);
+  frames.push_back({{values.pc.address, !isInterrupted && !isTrampoline},
                     values.get(abi.stackPointer),
                     way.method,
                     way.basis,
-                    next.rule.isSignalFrame,
+                    isTrampoline,
                     isGuessing});
+  if (!keepsRegisters)
+    return;
+  // A call leaves only the callee-saved registers as they were.
+  const RegisterSet kept = isInterrupted ? RegisterSet::range(0, abi.registers.size() - 1) : abi.calleeSaved | RegisterSet{abi.stackPointer};
+  for (const Register reg : kept)
+    if (const std::optional<std::uint64_t> value = values.get(reg))
+      frames.back().registers.emplace_back(reg, *value);
 }
 
 const Step *Walker::stepFromReturn(const RegisterValues &caller) {
@@ -113,7 +123,8 @@ std::optional<Ending> Walker::advance() {
   Evaluator evaluator(process, site, rule);
   if (!evaluator.cfa && rule.isScalable(abi) && !registers.get(abi.vectorGranules))
     return Ending::missing(process, abi.vectorGranules);
-  if (!evaluator.cfa)
+  // In a leaf, the link register alone gives the caller.
+  if (!evaluator.cfa && (rule.returnAddress.kind != Location::Kind::InRegister || registers.get(abi.stackPointer) || !evaluator.valueAt(rule.returnAddress)))
     return failure(evaluator, rule.cfa.base, Reason::StackPointerLost);
   const std::optional<Address> returnAddress = evaluator.valueAt(rule.returnAddress);
   if (!returnAddress)
@@ -133,6 +144,8 @@ std::optional<Ending> Walker::advance() {
   if (!next && *returnAddress == 0)
     return process.isWindows ? Ending::because(Reason::Outermost)
                              : Ending{"null-return-address", "the return address is zero"};
+  if (auto excuse = next ? std::nullopt : process.excuseFor(*returnAddress, frames.size() == 1))
+    return Ending{excuse->first, std::move(excuse->second)};
   if (!next)
     return Ending{
         "bad-return-address",
@@ -148,9 +161,11 @@ std::optional<Ending> Walker::advance() {
   const Address sp = caller.get(abi.stackPointer).value_or(0);
   if (sp <= frames.back().sp && !turningPoints.emplace(caller.pc.address, sp).second)
     return Ending{"cycle", "the next frame is one that came before; the stack may be smashed"};
-  const bool isSignal = rule.isSignalFrame && step->method != Method::ExceptionFrame;
+  const bool isSignal = rule.isSignalFrame && step->method != Method::ExceptionFrame && !rule.isTrapFrame(abi);
   enter(caller, *next, isSignal ? Way{Method::SignalFrame} : Way{step->method, basis},
         rule.isSignalFrame);
+  if (rule.isTrapFrame(abi))
+    frames.back().foundBy = Method::ExceptionFrame;
   if (isCall)
     frames.back().skipped = finder.skippedBy(caller.pc, callee);
   return std::nullopt;
@@ -227,8 +242,8 @@ bool Walker::guessCaller() {
 } // namespace
 
 Backtrace walk(const Process &process, StepFinder &finder, const RegisterValues &registers,
-               bool scan) {
-  Walker walker(process, finder, registers);
+               bool scan, bool keepsRegisters) {
+  Walker walker(process, finder, registers, keepsRegisters);
   const Ending ending = walker.walkToEnd();
   Ending last = ending;
   while (scan && last.keyword != keyword(Reason::Outermost) && walker.guessCaller())

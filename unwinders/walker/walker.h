@@ -17,6 +17,8 @@ struct StackFrame : FrameAddress {
   bool isGuess = false;
   /// The function that its call entered, if that went on to the frame below by a tail call.
   std::optional<Address> skipped;
+  /// Those that are known, if they were asked for.
+  std::vector<std::pair<Register, std::uint64_t>> registers;
 };
 
 struct Backtrace {
@@ -28,6 +30,6 @@ struct Backtrace {
 
 /// With `scan`, goes on past a failure by searching the stack for return addresses.
 Backtrace walk(const Process &process, StepFinder &finder, const RegisterValues &registers,
-               bool scan);
+               bool scan, bool keepsRegisters = false);
 
 } // namespace clew

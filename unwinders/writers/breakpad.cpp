@@ -37,7 +37,7 @@ void writeHeader(const Module &files, llvm::StringRef name, llvm::raw_ostream &o
     return;
   }
   out << "MODULE Linux " << image.architecture.breakpad.cpu << " " << moduleIdentifier(files) << " "
-      << printable(name) << "\n";
+      << printable(image.elf.soname().empty() ? name : image.elf.soname()) << "\n";
   if (!image.buildId.empty())
     out << "INFO CODE_ID " << llvm::toHex(image.buildId) << "\n";
 }
@@ -98,12 +98,12 @@ private:
         cfa = plus(cfa + " ^", rule.cfa.addend);
       all = {{".cfa", cfa}, {".ra", expressionOf(rule.returnAddress, "0")}};
     } else {
-      all = {{".cfa", plus(nameOf(abi.stackPointer), abi.stackAlignment)}, {".ra", "0"}};
+      all = {{".cfa", plus(nameOf(abi.stackPointer), abi.stackAlignment)}, {".ra", std::to_string(abi.breakpad.endOfStack)}};
     }
-    // Breakpad has only the general registers, and no way to say that one is lost.
+    // Breakpad has only the general registers. Its own reader passes over `.undef`.
     for (const Register reg : RegisterSet::range(0, abi.coreRegisters.general.size() - 1))
       if (reg != abi.stackPointer)
-        all.emplace_back(nameOf(reg), expressionOf(rule.locationOf(reg), nameOf(reg)));
+        all.emplace_back(nameOf(reg), expressionOf(rule.locationOf(reg), ".undef"));
     return all;
   }
 
@@ -123,9 +123,8 @@ private:
 
   std::string nameOf(Register reg) const {
     const bool isLink = abi.hasLinkRegister() && reg == abi.returnAddress;
-    return (abi.breakpad.registerPrefix +
-            (isLink ? abi.breakpad.linkRegister : llvm::StringRef(abi.registers[reg].name)))
-        .str();
+    const std::vector<RegisterInfo> &names = (abi.breakpad.namesLike ? *abi.breakpad.namesLike : abi).registers;
+    return (abi.breakpad.registerPrefix + (isLink ? abi.breakpad.linkRegister : llvm::StringRef(names[reg].name))).str();
   }
 
   std::string span(AddressRange range) const {

@@ -28,7 +28,8 @@ public:
   void writeFde(const FrameDescription &frame) {
     const Rule &first = *frame.steps.front().rule;
     const bool isSignalFrame = first.isPlain() && first.isSignalFrame;
-    returnColumn = isSignalFrame ? architecture.signalFrames.programCounterColumn
+    hasOwnColumn = isSignalFrame || llvm::any_of(frame.steps, [&](const FrameDescription::Step &step) { return step.rule->listsLink(architecture); });
+    returnColumn = hasOwnColumn ? architecture.signalFrames.programCounterColumn
                                  : dwarfNumber(architecture.returnAddress);
     const std::size_t cie = cieFor(isSignalFrame);
     const std::size_t record = out.beginRecord();
@@ -59,7 +60,7 @@ public:
 
 private:
   std::size_t cieFor(bool isSignalFrame) {
-    std::optional<std::size_t> &cie = isSignalFrame ? signalCie : ordinaryCie;
+    std::optional<std::size_t> &cie = cies[{isSignalFrame, returnColumn}];
     if (cie)
       return *cie;
     const std::size_t record = out.beginRecord();
@@ -75,7 +76,7 @@ private:
     if (!architecture.hasLinkRegister())
       writeLocation(architecture.returnAddress, entry.returnAddress);
     // LLDB's idea of the ABI leaves some of these out, and would call their values lost.
-    for (const Register reg : architecture.calleeSaved)
+    for (const Register reg : architecture.calleeSaved | RegisterSet{architecture.trapLink})
       writeLocation(reg, entry.locationOf(reg));
     endEntry(record);
     cie = record;
@@ -110,7 +111,7 @@ private:
       if (rule.isSigned)
         writeWithoutSignature(rule.returnAddress, start);
       else
-        writeColumn(returnColumn, architecture.returnAddress, rule.returnAddress);
+        writeColumn(returnColumn, hasOwnColumn ? noRegister : architecture.returnAddress, rule.returnAddress);
     }
 
     // A few changes of rule make up all the prologues and epilogues.
@@ -286,13 +287,14 @@ private:
   /// Stands in for every unknown rule: the return address is lost.
   Rule last;
   ByteWriter out;
-  std::optional<std::size_t> ordinaryCie;
-  std::optional<std::size_t> signalCie;
+  std::map<std::pair<bool, unsigned>, std::optional<std::size_t>> cies;
   llvm::DenseMap<std::pair<const Rule *, const Rule *>, llvm::SmallVector<std::uint8_t, 8>>
       savesByChange;
 
   // What a reader knows after the instructions of this FDE so far.
   unsigned returnColumn = 0;
+  /// Whether that is not the link register's.
+  bool hasOwnColumn = false;
   Address location = 0;
   const Rule *current = nullptr;
   bool isCfaExpression = false;

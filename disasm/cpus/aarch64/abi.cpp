@@ -33,6 +33,9 @@ Architecture describe() {
   abi.signalFrames = signalFrames();
   abi.coreRegisters = {CoreRegisters::consecutive(0, 32), 32};
   abi.breakpad = {"arm64", "", "x30"};
+  abi.dumpContext = {{12, 0x8003}, {.programCounter = 8 + (32 * 8), .slotSize = 8}};
+  abi.dumpContext.slots.place(8, RegisterSet::range(x0, sp));
+  abi.logNames.synonyms = {{"fp", "x29"}, {"x30", "lr"}, {"elr", "pc"}};
   abi.makeLifter = makeLifter;
   return abi;
 }

@@ -29,7 +29,10 @@ Architecture describe(llvm::StringRef name, unsigned word, llvm::StringRef argum
   // An o32 core has six unused words before r0. After r31 come lo, hi and the pc.
   const unsigned first = word == 4 ? 6 : 0;
   abi.coreRegisters = {CoreRegisters::consecutive(first, 32), first + 34};
-  abi.breakpad = {word == 4 ? "mips" : "mips64", "$", "ra"};
+  abi.breakpad = {word == 4 ? "mips" : "mips64", "$", "ra", 2 * word};
+  abi.dumpContext = {{static_cast<std::uint16_t>(word == 4 ? 1 : 0x8004)}, {.programCounter = 312, .slotSize = 8}};
+  abi.dumpContext.slots.place(8, RegisterSet::range(zero, ra));
+  abi.logNames.synonyms = {{"s8", "fp"}};
   abi.makeLifter = makeLifter;
   return abi;
 }
@@ -46,8 +49,9 @@ Architecture describeO32() {
   return abi;
 }
 
-Architecture describeN64() {
+Architecture describeN64(const Architecture &o32) {
   Architecture abi = describe("MIPS64", 8, "a0 a1 a2 a3 a4 a5 a6 a7 t0 t1 t2 t3", 24);
+  abi.breakpad.namesLike = &o32;
   abi.calleeSaved.insert(gp);
   abi.profilingHook = {"_mcount", 0, assemblerTemporary};
   abi.systemCalls = {.number = v0,
@@ -63,7 +67,7 @@ Architecture describeN64() {
 
 const Architecture *find(const llvm::Triple &triple) {
   static const Architecture o32 = describeO32();
-  static const Architecture n64 = describeN64();
+  static const Architecture n64 = describeN64(o32);
   if (!triple.isMIPS() || triple.getSubArch() == llvm::Triple::MipsSubArch_r6 ||
       triple.getEnvironmentName().ends_with("abin32"))
     return nullptr;

@@ -27,6 +27,9 @@ Architecture describe64() {
   abi.calleeSaved = {bx, bp, r12, r13, r14, r15};
   abi.firstArgument = di;
   abi.coreRegisters = {{10, 11, 12, 5, 19, 4, 13, 14, 9, 8, 7, 6, 3, 2, 1, 0}, 16};
+  abi.dumpContext = {{9}, {.programCounter = 0xf8, .slotSize = 8}};
+  abi.dumpContext.slots.place(0x78, {ax, cx, dx, bx, sp, bp, si, di, r8, r9, r10, r11, r12, r13, r14, r15});
+  abi.logNames.synonyms = {{"ip", "pc"}};
   abi.systemCalls = {.number = ax,
                      .result = ax,
                      .exits = {15, 60, 231},
@@ -45,6 +48,10 @@ Architecture describe32() {
   abi.maxCalleePop = 4;
   abi.globalPointer = bx;
   abi.coreRegisters = {{6, 1, 2, 0, 15, 5, 3, 4}, 12};
+  abi.dumpContext = {{0}, {.programCounter = 0xb8, .slotSize = 4}};
+  abi.dumpContext.slots.place(0x9c, {di, si, bx, dx, cx, ax, bp});
+  abi.dumpContext.slots.place(0xc4, {sp});
+  abi.logNames.synonyms = {{"ip", "pc"}};
   abi.systemCalls = {.number = ax,
                      .result = ax,
                      .exits = {1, 119, 173, 252},

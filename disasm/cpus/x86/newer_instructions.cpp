@@ -1,57 +1,13 @@
 #include "disasm/cpus/x86/newer_instructions.h"
 
-#include <llvm/MC/MCAsmInfo.h>
-#include <llvm/MC/MCContext.h>
-#include <llvm/MC/MCDisassembler/MCDisassembler.h>
-#include <llvm/MC/MCInst.h>
-#include <llvm/MC/MCInstrInfo.h>
-#include <llvm/MC/MCRegisterInfo.h>
-#include <llvm/MC/MCSubtargetInfo.h>
-#include <llvm/MC/MCTargetOptions.h>
-#include <llvm/MC/TargetRegistry.h>
-#include <llvm/Support/TargetSelect.h>
+#include "disasm/isa/llvm_target.h"
 
-#include <mutex>
+#include <llvm/MC/MCInst.h>
 
 namespace clew::x86 {
-namespace {
-
-const llvm::Target *findTarget(const llvm::Triple &triple) {
-  static std::once_flag registered;
-  std::call_once(registered, [] {
-    LLVMInitializeX86TargetInfo();
-    LLVMInitializeX86TargetMC();
-    LLVMInitializeX86Disassembler();
-  });
-  std::string unused;
-  return llvm::TargetRegistry::lookupTarget(triple, unused);
-}
-
-} // namespace
-
-struct NewerInstructions::Tables {
-  Tables(const llvm::Target &target, const llvm::Triple &triple)
-      : registers(target.createMCRegInfo(triple)),
-        syntax(target.createMCAsmInfo(*registers, triple, options)),
-        subtarget(target.createMCSubtargetInfo(triple, "", "")),
-        instructions(target.createMCInstrInfo()),
-        context(triple, syntax.get(), registers.get(), subtarget.get()),
-        disassembler(target.createMCDisassembler(*subtarget, context)) {}
-
-  llvm::MCTargetOptions options;
-  std::unique_ptr<llvm::MCRegisterInfo> registers;
-  std::unique_ptr<llvm::MCAsmInfo> syntax;
-  std::unique_ptr<llvm::MCSubtargetInfo> subtarget;
-  std::unique_ptr<llvm::MCInstrInfo> instructions;
-  llvm::MCContext context;
-  std::unique_ptr<llvm::MCDisassembler> disassembler;
-};
 
 NewerInstructions::NewerInstructions(const Architecture &architecture)
-    : architecture(architecture) {
-  const llvm::Triple triple(architecture.pointerSize == 8 ? "x86_64-linux" : "i686-linux");
-  tables = std::make_unique<Tables>(*findTarget(triple), triple);
-}
+    : architecture(architecture), tables(std::make_unique<LlvmTarget>(architecture.pointerSize == 8 ? "x86_64" : "i686")) {}
 
 NewerInstructions::~NewerInstructions() = default;
 

@@ -3,6 +3,10 @@
 
 #include "disasm/isa/lifter.h"
 
+namespace clew {
+struct LlvmTarget;
+} // namespace clew
+
 namespace clew::x86 {
 
 /// None of these instructions moves the stack or transfers control, so their length and the
@@ -15,10 +19,9 @@ public:
   bool lift(llvm::ArrayRef<std::uint8_t> bytes, Lifting &out);
 
 private:
-  struct Tables;
 
   const Architecture &architecture;
-  std::unique_ptr<Tables> tables;
+  std::unique_ptr<LlvmTarget> tables;
 };
 
 } // namespace clew::x86

@@ -46,6 +46,14 @@ std::map<std::uint64_t, std::uint64_t> ElfFile::dynamicTags() const {
   return tags;
 }
 
+llvm::StringRef ElfFile::soname() const {
+  const std::map<std::uint64_t, std::uint64_t> tags = dynamicTags();
+  const ElfSection *strings = findSection(".dynstr");
+  if (!strings || !tags.contains(DT_SONAME))
+    return {};
+  return llvm::toStringRef(strings->contents).substr(tags.at(DT_SONAME)).split('\0').first;
+}
+
 const ElfSection *ElfFile::findSection(llvm::StringRef name) const {
   const auto found = std::ranges::find(sections, name, &ElfSection::name);
   return found == sections.end() ? nullptr : &*found;

@@ -118,6 +118,8 @@ struct ElfFile {
   }
   /// The value of each tag in a dynamic segment.
   std::map<std::uint64_t, std::uint64_t> dynamicTags() const;
+  /// Empty if it has none. Needs the sections.
+  llvm::StringRef soname() const;
   llvm::StringRef nameOfRelocation(std::uint32_t relocationType) const;
 
   const ElfSection *findSection(llvm::StringRef name) const;

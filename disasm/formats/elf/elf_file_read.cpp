@@ -109,16 +109,37 @@ llvm::Error readSection(const Elf &elf, const typename Elf::Elf_Shdr &header, Pa
   ElfSection &section =
       file.sections.emplace_back(ElfSection{name->str(), header.sh_type, header.sh_flags,
                                             header.sh_addr, header.sh_size, header.sh_addralign});
+  // Old GNU ld takes any name that starts with ".rel" for relocations, as Atmel's `.relocate`.
+  if (llvm::is_contained({SHT_REL, SHT_RELA}, section.type) && section.isLoaded() && !file.findSegment(PT_DYNAMIC) &&
+      !name->starts_with(".rel.") && !name->starts_with(".rela."))
+    section.type = SHT_PROGBITS;
   if (section.type == SHT_NOBITS || section.type == SHT_NULL)
     return llvm::Error::success();
   if (parts >= Parts::Symbols && section.type == SHT_SYMTAB)
     return readSymbols(elf, header, file.symbols);
-  if (llvm::Error error = elf.getSectionContents(header).moveInto(section.contents))
-    return error;
+  if (llvm::Error error = elf.getSectionContents(header).moveInto(section.contents)) {
+    if (section.isLoaded())
+      return error;
+    llvm::consumeError(std::move(error));
+    section.size = 0;
+  }
   if (parts >= Parts::Symbols && section.type == SHT_DYNSYM)
     return readSymbols(elf, header, file.dynamicSymbols);
-  return parts >= Parts::Imports && section.isLoaded() ? readRelocations(elf, header, parts, file)
+  return parts >= Parts::Imports && section.isLoaded() && section.type != SHT_PROGBITS ? readRelocations(elf, header, parts, file)
                                                            : llvm::Error::success();
+}
+
+/// A core with 65,535 segments or more has their number at its very end, which may be cut off. But
+/// the first one's contents start where the headers end.
+template <class Elf>
+llvm::Expected<typename Elf::Elf_Phdr_Range> programHeadersOf(const Elf &elf, llvm::StringRef bytes) {
+  using Header = typename Elf::Elf_Phdr;
+  const auto &header = elf.getHeader();
+  const llvm::StringRef table = bytes.substr(header.e_phoff);
+  if (header.e_type != ET_CORE || header.e_phnum != PN_XNUM || table.size() < sizeof(Header) || header.e_phoff % alignof(Header) != 0)
+    return elf.program_headers();
+  const auto *first = reinterpret_cast<const Header *>(table.data());
+  return llvm::ArrayRef(first, table.take_front(first->p_offset - header.e_phoff).size() / sizeof(Header));
 }
 
 template <class Type> llvm::Expected<ElfFile> readAs(llvm::StringRef bytes, Parts parts) {
@@ -133,7 +154,7 @@ template <class Type> llvm::Expected<ElfFile> readAs(llvm::StringRef bytes, Part
                .flags = header.e_flags,
                .entry = header.e_entry};
 
-  auto segments = elf->program_headers();
+  auto segments = programHeadersOf(*elf, bytes);
   if (!segments)
     return makeError("truncated or damaged ELF file: " + llvm::toString(segments.takeError()));
   file.endOfHeaders = header.e_phoff + (segments->size() * sizeof(typename Type::Phdr));

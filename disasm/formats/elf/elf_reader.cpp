@@ -56,31 +56,6 @@ bool isProfileM(const ElfFile &elf) {
                       [&](const ElfSegment &segment) { return startsWithVectors(segment, elf); });
 }
 
-/// LLVM's own triple for a file leaves out byte order on ARM and the ABI on MIPS.
-llvm::Expected<const Architecture &> architectureOf(const ObjectFile &object, const ElfFile &elf) {
-  llvm::Triple triple;
-  triple.setArch(object.getArch());
-  if (elf.machine == EM_ARM && elf.encoding.isBigEndian)
-    triple.setArch(llvm::Triple::armeb);
-  if (isProfileM(elf))
-    triple.setArchName("thumbv7m");
-  if (elf.machine == EM_X86_64 && elf.encoding.pointerSize == 4)
-    triple.setEnvironment(llvm::Triple::GNUX32);
-  if (elf.machine == EM_MIPS && (elf.flags & EF_MIPS_ARCH) >= EF_MIPS_ARCH_32R6)
-    triple.setArch(triple.getArch(), llvm::Triple::MipsSubArch_r6);
-  if (elf.machine == EM_MIPS && (elf.flags & EF_MIPS_ABI2) != 0)
-    triple.setEnvironment(llvm::Triple::GNUABIN32);
-  const Architecture *architecture = findArchitecture(triple);
-  if (architecture && architecture->pointerSize == elf.encoding.pointerSize)
-    return *architecture;
-  std::string name = triple.getArchName().str() + " " + triple.getEnvironmentName().str();
-  if (triple.getArch() == llvm::Triple::UnknownArch)
-    name = convertEMachineToArchName(elf.machine);
-  if (name == "None")
-    name = "ELF machine " + hex(elf.machine);
-  return makeError("unsupported CPU or ABI: " + llvm::StringRef(name).rtrim());
-}
-
 Region::Role roleOf(const ElfSection &section) {
   const llvm::StringRef name = section.name;
   if (!section.isCode())
@@ -195,6 +170,33 @@ void forgetMissingSections(std::unique_ptr<llvm::MemoryBuffer> &file) {
 
 } // namespace
 
+llvm::Expected<const Architecture &> architectureOf(const ElfFile &elf) {
+  llvm::Triple triple;
+  // LLVM's own triple for a file leaves out byte order on ARM and the ABI on MIPS.
+  const Bytes header = ElfFile{elf.encoding, elf.osAbi, elf.type, elf.machine, elf.flags}.write();
+  if (const auto object = llvm::expectedToOptional(ObjectFile::createELFObjectFile({llvm::toStringRef(header), ""}, /*InitContent=*/false)))
+    triple.setArch((*object)->getArch());
+  if (elf.machine == EM_ARM && elf.encoding.isBigEndian)
+    triple.setArch(llvm::Triple::armeb);
+  if (isProfileM(elf))
+    triple.setArchName("thumbv7m");
+  if (elf.machine == EM_X86_64 && elf.encoding.pointerSize == 4)
+    triple.setEnvironment(llvm::Triple::GNUX32);
+  if (elf.machine == EM_MIPS && (elf.flags & EF_MIPS_ARCH) >= EF_MIPS_ARCH_32R6)
+    triple.setArch(triple.getArch(), llvm::Triple::MipsSubArch_r6);
+  if (elf.machine == EM_MIPS && (elf.flags & EF_MIPS_ABI2) != 0)
+    triple.setEnvironment(llvm::Triple::GNUABIN32);
+  const Architecture *architecture = findArchitecture(triple);
+  if (architecture && architecture->pointerSize == elf.encoding.pointerSize)
+    return *architecture;
+  std::string name = triple.getArchName().str() + " " + triple.getEnvironmentName().str();
+  if (triple.getArch() == llvm::Triple::UnknownArch)
+    name = convertEMachineToArchName(elf.machine);
+  if (name == "None")
+    name = "ELF machine " + hex(elf.machine);
+  return makeError("unsupported CPU or ABI: " + llvm::StringRef(name).rtrim());
+}
+
 bool isFirmware(const ObjectFile &object) {
   const auto elf =
       llvm::expectedToOptional(ElfFile::read(object.getData(), ElfFile::Parts::Sections));
@@ -207,7 +209,7 @@ std::optional<CodeFormat> codeFormatOf(llvm::StringRef path) {
       ElfFile::read(file.getBinary() ? file.getBinary()->getData() : "", ElfFile::Parts::Sections));
   if (!elf)
     return std::nullopt;
-  auto architecture = architectureOf(*file.getBinary(), *elf);
+  auto architecture = architectureOf(*elf);
   if (llvm::errorToBool(architecture.takeError()))
     return std::nullopt;
   return CodeFormat{*architecture, elf->encoding.isBigEndian, elf->flags};
@@ -257,7 +259,7 @@ llvm::Expected<std::unique_ptr<ImageFile>> readElf(std::unique_ptr<llvm::MemoryB
   if (!object)
     return makeError("truncated or damaged ELF file: " + llvm::toString(object.takeError()));
   auto elf = ElfFile::read(file->getBuffer(), access == Access::Map ? ElfFile::Parts::Imports : ElfFile::Parts::Relocations);
-  auto architecture = elf ? architectureOf(**object, *elf) : elf.takeError();
+  auto architecture = elf ? architectureOf(*elf) : elf.takeError();
   if (!architecture)
     return architecture.takeError();
   if (elf->sections.empty()) {

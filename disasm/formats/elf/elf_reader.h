@@ -7,6 +7,8 @@ namespace clew {
 
 llvm::Expected<std::unique_ptr<ImageFile>> readElf(std::unique_ptr<llvm::MemoryBuffer> file, Access access = Access::Copy);
 
+/// The error names the CPU.
+llvm::Expected<const Architecture &> architectureOf(const ElfFile &elf);
 /// Whether the file is for a microcontroller.
 bool isFirmware(const llvm::object::ObjectFile &object);
 /// Quick, and tells what a debugger's triple does not. Nothing unless Clew can read the file's

@@ -1,6 +1,8 @@
 #include "disasm/formats/flat/firmware.h"
 
 #include <llvm/ADT/STLExtras.h>
+#include "disasm/image/decoder.h"
+#include <llvm/ADT/StringExtras.h>
 
 namespace clew {
 namespace {
@@ -23,9 +25,54 @@ void setApart(AddressRange range, std::vector<Region> &regions) {
   }
 }
 
+void addTrapHandlers(Image &image, Landmarks::Vectors vectors, Decoder &decoder) {
+  constexpr Address vectorSize = 4;
+  const auto wrap = [&](Address address) { return address & llvm::maxUIntN(Address{8} * image.architecture.pointerSize); };
+  for (unsigned number = 0; number < vectors.count; ++number) {
+    const Address at = wrap(vectors.start + (number * vectorSize));
+    const Instruction *first = decoder.decode({at});
+    const bool isJump = first && first->control == Control::Jump && first->condition == Condition::Always && first->target.base == programCounter;
+    if (first && (isJump || number == 0))
+      image.trapHandlers.push_back(at);
+    if (isJump && image.isCode(wrap(at + first->target.offset)))
+      image.trapHandlers.push_back(wrap(at + first->target.offset));
+    if (!isJump && !(first && first->isPadding))
+      return;
+  }
+}
+
+void readLandmarks(Image &image) {
+  const auto find = image.architecture.findLandmarks;
+  if (!find)
+    return;
+  image.globalPointer.reset();
+  if (image.isPositionIndependent)
+    return;
+  Decoder decoder(image);
+  for (const Region &region : image.regions) {
+    const Landmarks found = region.isCode ? find(region.bytes, region.start) : Landmarks();
+    image.globalPointer = image.globalPointer ? image.globalPointer : found.globalPointer;
+    for (const Landmarks::Vectors vectors : found.trapVectors)
+      addTrapHandlers(image, vectors, decoder);
+  }
+  std::ranges::sort(image.trapHandlers);
+  for (const Address handler : image.trapHandlers) {
+    image.loaderCallees.push_back({handler});
+    image.suggestedNames.emplace(handler, "trap_" + llvm::utohexstr(handler, /*LowerCase=*/true));
+  }
+  // A raw image has only its first byte to start at.
+  if (!image.entryPoint && image.symbols.empty() && !image.trapHandlers.empty() && !llvm::is_contained(image.trapHandlers, image.regions.front().start))
+    image.entryPoint = {image.regions.front().start};
+  if (!image.trapHandlers.empty())
+    for (Region &region : image.regions)
+      if (region.isCode)
+        region.isConstant = region.isData = true;
+}
+
 } // namespace
 
 void readAsFirmware(Image &image) {
+  readLandmarks(image);
   if (!image.architecture.microcontroller)
     return;
   // Linker scripts put constants among the code, and code that is copied to RAM among the data.

@@ -2,10 +2,6 @@
 
 #include "disasm/support/text.h"
 
-#include <llvm/Support/Endian.h>
-
-#include <numeric>
-
 namespace clew {
 namespace {
 
@@ -14,84 +10,7 @@ using namespace llvm::ELF;
 /// Keeps the sections well below the indices that ELF reserves.
 constexpr std::size_t maxPieces = 4096;
 
-enum RecordType : std::uint8_t { Data, End, Segment, StartSegment, Linear, StartLinear };
-
-struct Record {
-  Address start = 0;
-  std::string bytes;
-  unsigned line = 0;
-};
-
-llvm::StringRef withoutLeadIn(llvm::StringRef file) {
-  file.consume_front("\xef\xbb\xbf");
-  return file;
-}
-
-llvm::Error inLine(unsigned line, const llvm::Twine &cause) {
-  return makeError("Intel HEX line " + llvm::Twine(line) + ": " + cause);
-}
-
-llvm::Expected<FlatImage> join(std::vector<Record> records) {
-  std::ranges::stable_sort(records, {}, &Record::start);
-  FlatImage image;
-  for (const Record &record : records) {
-    const bool isApart =
-        image.empty() || image.rbegin()->first + image.rbegin()->second.size() < record.start;
-    auto &[start, bytes] = isApart ? *image.try_emplace(record.start).first : *image.rbegin();
-    const llvm::StringRef known =
-        llvm::toStringRef(bytes).substr(record.start - start, record.bytes.size());
-    if (!record.bytes.starts_with(std::string_view(known)))
-      return inLine(record.line, "another record has other data for " + hex(record.start));
-    llvm::append_range(bytes, llvm::StringRef(record.bytes).drop_front(known.size()));
-  }
-  return image;
-}
-
 } // namespace
-
-bool isIntelHex(llvm::StringRef file) {
-  constexpr unsigned shortestRecord = 10;
-  file = withoutLeadIn(file).ltrim();
-  return file.consume_front(":") && file.take_while(llvm::isHexDigit).size() >= shortestRecord;
-}
-
-llvm::Expected<FlatImage> readIntelHex(llvm::StringRef file) {
-  // A record is its length, a 16-bit offset, its type, the data and a checksum.
-  constexpr unsigned overhead = 5;
-  std::vector<Record> records;
-  Address base = 0;
-  bool hasEnded = false;
-  unsigned number = 0;
-  for (llvm::StringRef line : llvm::split(withoutLeadIn(file), file.contains('\n') ? '\n' : '\r')) {
-    ++number;
-    line = line.trim(" \t\r\x1a");
-    if (line.empty())
-      continue;
-    std::string text;
-    if (!line.consume_front(":") || line.size() % 2 != 0 || !llvm::tryGetFromHex(line, text))
-      return inLine(number, "it is not a record");
-    const llvm::ArrayRef<std::uint8_t> bytes = llvm::arrayRefFromStringRef(text);
-    if (bytes.size() < overhead || bytes.size() != bytes[0] + overhead)
-      return inLine(number, "the record is not as long as it says");
-    if (std::accumulate(bytes.begin(), bytes.end(), 0U) % 256 != 0)
-      return inLine(number, "the checksum is wrong");
-    const std::uint8_t type = bytes[3];
-    // Merged files may have an end record in the middle.
-    hasEnded = type == End;
-    if (type == Data && bytes[0] != 0)
-      records.push_back(
-          {base + llvm::support::endian::read16be(&bytes[1]), text.substr(4, bytes[0]), number});
-    else if ((type == Segment || type == Linear) && bytes[0] == 2)
-      base = Address{llvm::support::endian::read16be(&bytes[4])} << (type == Linear ? 16 : 4);
-    else if (type == End)
-      base = 0;
-    else if (type != Data && type != StartSegment && type != StartLinear)
-      return inLine(number, "the record is of an unknown type");
-  }
-  if (!hasEnded)
-    return makeError("the Intel HEX file is truncated: it has no end record");
-  return join(std::move(records));
-}
 
 llvm::Expected<Bytes> wrapInElf(const FlatImage &image, const NamedCpu &cpu) {
   if (image.size() > maxPieces)

@@ -1,4 +1,4 @@
-// Images with no headers, as flash holds them: Intel HEX and raw binaries. Each is wrapped in an
+// Images with no headers, as flash holds them. Each is wrapped in an
 // ordinary ELF file, so nothing else in Clew, or in a debugger, need know.
 #pragma once
 
@@ -11,10 +11,6 @@ namespace clew {
 
 /// Bytes by their first address. The pieces neither overlap nor touch.
 using FlatImage = std::map<Address, Bytes>;
-
-bool isIntelHex(llvm::StringRef file);
-/// The error names the line.
-llvm::Expected<FlatImage> readIntelHex(llvm::StringRef file);
 
 /// Any of it may be code.
 llvm::Expected<Bytes> wrapInElf(const FlatImage &image, const NamedCpu &cpu);

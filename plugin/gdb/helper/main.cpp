@@ -117,7 +117,12 @@ fs::path folderOf(const std::string &gdb, int number) {
 
 bool fill(const fs::path &folder, pid_t watcher) {
   const fs::path programs = fs::read_symlink("/proc/self/exe").parent_path();
-  std::string commands = readAll(std::ifstream(programs / "commands.gdb"));
+  // GDB reads a script with two system calls for each byte, so comments and indentation go.
+  std::string commands;
+  std::ifstream source(programs / "commands.gdb");
+  for (std::string line; std::getline(source >> std::ws, line);)
+    if (!line.starts_with('#'))
+      commands += line + "\n";
   commands = replaced(commands, "%FOLDER%", aliasOf(std::to_string(watcher)));
   commands = replaced(commands, "%HELPER%", quotedForShell(programs / "clew-gdb-helper"));
   commands = replaced(commands, "%WORKER%", quotedForShell(programs / "clew-gdb-worker"));

@@ -1,15 +1,15 @@
 // Everything of Clew's that reads input, behind libFuzzer's entry point. CLEW_FUZZ_TARGET picks one.
 #include "disasm/cpus/registry.h"
-#include "disasm/formats/flat/flat_image.h"
+#include "disasm/formats/flat/records.h"
 #include "disasm/formats/pe/pdb.h"
 #include "disasm/formats/pe/pe_reader.h"
 #include "plugin/remote/relay.h"
 #include "unwinders/analysis/recover.h"
 #include "unwinders/analysis/verify.h"
 #include "unwinders/process/core_file.h"
-#include "unwinders/process/minidump.h"
+#include "unwinders/process/dump_file.h"
 #include "unwinders/walker/crash_record.h"
-#include "unwinders/walker/logged_thread.h"
+#include "unwinders/walker/logged_faults.h"
 #include "unwinders/walker/report.h"
 #include "unwinders/writers/breakpad.h"
 #include "unwinders/writers/companion.h"
@@ -106,9 +106,10 @@ void readDump(StringRef input) {
   const MemoryFile dump(input);
   // A dump names files. None of this machine's is to be read.
   const SearchPaths paths{.sysroot = "/nonexistent"};
+  auto contents = orNothing(readDumpFile(dump.path()));
   if (const auto process =
-          orNothing(isMinidump(dump.path()) ? openMinidump(dump.path(), program.path(), paths)
-                                            : CoreFile::open(dump.path(), program.path(), paths)))
+          contents ? orNothing(openDump(std::move(*contents), dump.path(), program.path(), paths))
+                   : std::nullopt)
     printToNowhere(**process, {.asJson = input.size() % 2 == 0, .scan = true});
 }
 
@@ -124,7 +125,7 @@ void readPdb(StringRef input) {
 
 void readLog(StringRef input) {
   orNothing(readCrashRecords(input));
-  orNothing(readIntelHex(input));
+  orNothing(readRecords(input));
   // A vector table, then `push {r4, lr}; bl .; pop {r4, pc}`.
   static const MemoryFile firmware([] {
     const Bytes flash{0,  0x10, 0, 0x20, 17,   0,    0,    0,    17,   0,    0,    0,
@@ -133,16 +134,17 @@ void readLog(StringRef input) {
                llvm::cantFail(wrapInElf({{0, flash}}, findCpu("cortex-m").value_or(NamedCpu{}))))
         .str();
   }());
-  Dump dump(llvm::cantFail(ImageFile::open(firmware.path())), "firmware", firmware.path());
-  std::vector<Line> lines = splitIntoWords(input);
-  NamedValues values;
-  if (llvm::errorToBool(
-          readRegisters(lines, RegisterNames(dump.architecture), values, dump.warnings)))
-    return;
-  for (const DumpRow &row : readDumps(lines, dump.architecture.pointerSize, dump.isBigEndian))
-    dump.addRow(row);
-  if (!llvm::errorToBool(addLoggedThread(dump, values)))
-    printToNowhere(dump, {});
+  static const MemoryFile riscV(llvm::toStringRef(llvm::cantFail(
+      wrapInElf({{0x1000, {0x82, 0x80}}}, findCpu("riscv32").value_or(NamedCpu{})))));
+  for (const std::string &path : {firmware.path(), riscV.path()}) {
+    const Dump blank({llvm::cantFail(ImageFile::open(path)), "firmware", path},
+                     {.sysroot = "/nonexistent"});
+    readFaults(input, blank, {}, [](llvm::Expected<const Dump &> fault) {
+      if (fault)
+        printToNowhere(*fault, {});
+      llvm::consumeError(fault.takeError());
+    });
+  }
 }
 
 void readPackets(StringRef input) {

@@ -9,6 +9,7 @@
 #include "unwinders/tables/compiler_tables.h"
 
 #include <map>
+#include "unwinders/analysis/solver/helpers.h"
 
 namespace clew {
 namespace {
@@ -113,7 +114,7 @@ bool FdeAudit::read(CodeAddress at, std::optional<State> state, Need need) {
   // Under a frame pointer, a table does not say where the stack pointer is.
   const bool knowsTop = origin.state[abi.stackPointer].isEntryOf(abi.stackPointer);
   const auto inspect = [&](Address address, const State &now, const Rule &proved) {
-    return range.contains(address) && (knowsTop || givenAt(address).cfa.base != abi.stackPointer) &&
+    return range.contains(address) && origin.state.link == noRegister && (knowsTop || givenAt(address).cfa.base != abi.stackPointer) &&
            (refutes(now, givenAt(address), proved, abi) || losesUnlisted(now, address, proved));
   };
   Problem problem{image, workspace, *this, origin, /*isGuess=*/need != Need::NoContradiction};
@@ -127,6 +128,8 @@ bool FdeAudit::read(CodeAddress at, std::optional<State> state, Need need) {
     if (span.range.contains(std::max(triedUpTo, at.address)))
       triedUpTo = span.range.end;
   const Evidence &evidence = body.evidence;
+  if (evidence.endsTrap && !evidence.returns && at.address == range.start && origin.state.link == noRegister)
+    return read(at, State::linkedThrough(abi.trapLink, abi, at), Need::WayOut);
   if (body.spans.empty() || evidence.contradictions != 0 || evidence.popsTooMuch ||
       (need != Need::NoContradiction &&
        (!evidence.isConsistent() || evidence.confirmations == 0)) ||
@@ -136,7 +139,8 @@ bool FdeAudit::read(CodeAddress at, std::optional<State> state, Need need) {
     return false;
   for (Span span : body.spans) {
     span.range = {std::max(span.range.start, range.start), std::min(span.range.end, range.end)};
-    span.note |= evidence.isHandler && givenAt(range.start).givesCaller();
+    span.note |= (evidence.isHandler && givenAt(range.start).givesCaller()) ||
+                 (origin.state.link != noRegister && body.rules[span.rule]->givesCaller() && (origin.state.link == abi.trapLink || givenAt(range.start).returnAddress.base != origin.state.link));
     const auto next = proofs.upper_bound(span.range.start);
     if (span.range.start < span.range.end &&
         (next == proofs.end() || !next->second.span.range.overlaps(span.range)))
@@ -171,6 +175,11 @@ void FdeAudit::readStart() {
                         llvm::all_of(first.saved, [](const SavedRegister &saved) {
                           return saved.location == Location{};
                         });
+  // A compiler describes a handler, and a helper with a link of its own, as if it were called.
+  if (const Register link = unusualLinkOf({range.start}, image, workspace.decoder); link != noRegister) {
+    read({range.start}, State::linkedThrough(link, abi, {range.start}), Need::NoContradiction);
+    return;
+  }
   const bool knowsMode = symbol || abi.microcontroller || !abi.hasModeBit;
   if (const CodeAddress start{range.start, mode};
       (isCalled && knowsMode && read(start, State::atEntry(abi, start), Need::NoContradiction)) ||

@@ -4,6 +4,7 @@
 #include "unwinders/analysis/memory/forward_reader.h"
 #include "unwinders/analysis/solver/revision.h"
 #include "unwinders/analysis/machine/rule_reader.h"
+#include "unwinders/analysis/solver/helpers.h"
 
 namespace clew {
 
@@ -51,10 +52,18 @@ std::optional<Origin> asResolver(Origin origin, const Body &body, const Architec
   return origin;
 }
 
-Body followFunction(CodeAddress start, const Image &image, Follow follow) {
+Body followFunction(CodeAddress start, const Image &image, Decoder &decoder, Follow follow) {
+  const Architecture &abi = image.architecture;
+  if (const Register link = unusualLinkOf(start, image, decoder); link != noRegister)
+    return follow({start, State::linkedThrough(link, abi, start)});
   Origin origin{start, State::atEntry(image.architecture, start)};
   origin.state.isOutermost = start == image.entryPoint;
   Body body = follow(origin);
+  // Not every handler is in a table. Code that only ends with `mret`, as to start a task, is none.
+  if (body.evidence.endsTrap && !origin.state.isOutermost && !body.evidence.returns)
+    if (Body handler = follow({start, State::linkedThrough(abi.trapLink, abi, start)});
+        handler.evidence.isConsistent() && handler.evidence.oddities == 0 && !handler.evidence.popsTooMuch)
+      return handler;
   const std::optional<Origin> other = asResolver(origin, body, image.architecture, follow);
   if (!other)
     return body;
@@ -84,7 +93,7 @@ Body Analyst::follow(const Origin &origin, bool isGuess, Problem::Until until) {
 }
 
 Body Analyst::attemptFunction(CodeAddress start) {
-  return followFunction(start, image, [&](const Origin &origin) { return attempt(origin); });
+  return followFunction(start, image, decoder, [&](const Origin &origin) { return attempt(origin); });
 }
 
 Body Analyst::attemptPointer(CodeAddress pointer) {
@@ -94,7 +103,7 @@ Body Analyst::attemptPointer(CodeAddress pointer) {
 
 Body Analyst::analyse(CodeAddress start) {
   Body body = followFunction(
-      start, image, [&](const Origin &origin) { return follow(origin, /*isGuess=*/false); });
+      start, image, decoder, [&](const Origin &origin) { return follow(origin, /*isGuess=*/false); });
   if (body.evidence.confirmations == 0 && image.architecture.hasLinkRegister() &&
       (body.evidence.contradictions != 0 || body.evidence.openJumps != 0))
     if (std::optional<Body> tail = asSharedTail(start))

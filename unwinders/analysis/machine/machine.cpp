@@ -14,7 +14,7 @@ constexpr unsigned startupBytes = 64;
 
 RegisterSet scratchOf(const Architecture &abi) {
   // Code that needs the global pointer after a call restores it, so keeping it is never wrong.
-  return RegisterSet::range(0, abi.registers.size() - 1) - abi.calleeSaved -
+  return RegisterSet::range(0, abi.registers.size() - 1) - abi.calleeSaved - abi.keptByCalls -
          RegisterSet{abi.stackPointer, abi.globalPointer, abi.signingState};
 }
 
@@ -41,6 +41,8 @@ Value Machine::evaluateIndexed(const Operand &operand, const State &state) const
     value = arithmetic.add(value, *image.globalPointer);
   else if (operand.shift == 0 && (index.isAllocationOf(value) || value.isAllocationOf(index)))
     value = arithmetic.add(Value::entry(stackPointer, value.offset), index.offset);
+  else if (index.is(Kind::Granules) && isOnStack(value))
+    value = addGranules(value, arithmetic.shiftLeft(index, operand.shift).offset);
   else
     value = arithmetic.add(value, arithmetic.shiftLeft(index, operand.shift));
   return arithmetic.add(value, operand.offset);
@@ -59,19 +61,26 @@ Value Machine::evaluateAddress(const Operand &operand, const State &state) const
   return address;
 }
 
+Value Machine::addGranules(const Value &base, std::int64_t more) const {
+  if ((!base.isScaled() && !base.isEntryOf(stackPointer)) || !llvm::isInt<16>(more))
+    return {};
+  const std::int64_t granules = (base.isScaled() ? base.tag() : 0) + more;
+  return granules == 0 ? Value::entry(stackPointer, base.offset) : Value::scaled(static_cast<std::int32_t>(granules), base.offset);
+}
+
 Value Machine::compute(const Effect &effect, const State &state) const {
   const Value source = read(effect.source, state);
   const Value operand = evaluate(effect.operand, state);
   switch (effect.kind) {
   case Effect::Kind::Subtract:
+    // csrr t0, vlenb; slli t0, t0, 1; sub sp, sp, t0
+    if (operand.is(Kind::Granules) && isOnStack(source))
+      return addGranules(source, arithmetic.wrap(-std::uint64_t(operand.offset)));
     return arithmetic.subtract(source, operand);
-  case Effect::Kind::AddGranules: {
-    if (!source.isScaled() && !source.isEntryOf(stackPointer))
-      return {};
-    const std::int64_t granules = (source.isScaled() ? source.tag() : 0) + operand.offset;
-    return granules == 0 ? Value::entry(stackPointer, source.offset)
-                         : Value::scaled(static_cast<std::int32_t>(granules), source.offset);
-  }
+  case Effect::Kind::AddGranules:
+    return effect.source == noRegister ? Value::of(Kind::Granules, operand.offset) : addGranules(source, operand.offset);
+  case Effect::Kind::Multiply:
+    return arithmetic.multiply(source, operand);
   case Effect::Kind::And:
     return arithmetic.bitAnd(source, operand);
   case Effect::Kind::Or:
@@ -358,6 +367,11 @@ void Machine::compare(const Effect &effect, State &state) const {
   if (other.is(Kind::Constant) && llvm::isUInt<16>(other.offset)) {
     comparison.hasBound = true;
     comparison.bound = other.offset;
+  } else if (const Value own = read(effect.source, state); own.is(Kind::Constant) && llvm::isUInt<16>(own.offset) && comparison.right != noRegister) {
+    // li a5, 7; bltu a5, a0, default
+    std::swap(comparison.left, comparison.right);
+    comparison.hasBound = comparison.isMirrored = true;
+    comparison.bound = own.offset;
   }
 }
 
@@ -375,6 +389,9 @@ void Machine::assume(Condition condition, State &state) {
   const Comparison comparison = state.comparison;
   if (comparison.isOfResult && condition <= Condition::NotEqual)
     condition = condition == Condition::Equal ? Condition::AboveOrEqual : Condition::Below;
+
+  if (comparison.isMirrored && condition > Condition::NotEqual)
+    condition = condition == Condition::AboveOrEqual ? Condition::BelowOrEqual : Condition::Overflow;
 
   if (condition == Condition::Equal && comparison.left != noRegister) {
     if (state[comparison.left].is(Kind::CloneResult) && comparison.hasBound &&
@@ -429,7 +446,7 @@ bool Machine::isFrameless(const State &state) const {
   if (state[abi.stackPointer] != top || state.isOutermost)
     return false;
   const Slot *slot = abi.hasLinkRegister() ? nullptr : state.slotAt(top);
-  return (slot ? slot->value : state[abi.returnAddress]) == Value::entry(abi.returnAddress);
+  return (slot ? slot->value : state[state.link == noRegister ? abi.returnAddress : state.link]) == Value::entry(abi.returnAddress);
 }
 
 } // namespace clew

@@ -108,6 +108,7 @@ private:
   }
   Value readProgramCounter(Register form) const;
   Value evaluateIndexed(const Operand &operand, const State &state) const;
+  Value addGranules(const Value &base, std::int64_t more) const;
   Value compute(const Effect &effect, const State &state) const;
   void noteResult(const Effect &effect, Value result);
   void noteAllocation(const Effect &effect, State &state) const;

@@ -20,6 +20,7 @@ private:
   std::optional<CfaRule> findCfa() const;
   Rule readFromAllocation() const;
   Location find(Register reg) const;
+  void addInterrupted(Rule &rule) const;
   std::optional<Location> locate(const Slot &slot) const;
   /// The steadiest register whose value `accept` takes.
   template <class Predicate> Register findRegister(Predicate accept) const {
@@ -126,7 +127,23 @@ Rule RuleReader::read() const {
     if (const Location location = find(reg); location != Location{Location::Kind::InRegister, reg})
       rule.saved.push_back({reg, location});
   }
+  if (state.link != noRegister)
+    addInterrupted(rule);
   return rule;
+}
+
+/// The caller of such code still needs its link register, and after a trap all the others too.
+void RuleReader::addInterrupted(Rule &rule) const {
+  rule.saved.push_back({abi.returnAddress, find(state.link)});
+  rule.isSignalFrame = state.link == abi.trapLink;
+  if (rule.isSignalFrame) {
+    for (const Register reg : RegisterSet::range(0, abi.coreRegisters.general.size() - 1) - abi.calleeSaved - RegisterSet{abi.stackPointer, abi.returnAddress})
+      if (state[reg] != Value::entry(reg))
+        rule.saved.push_back({reg, find(reg)});
+    // The trap has overwritten it.
+    rule.saved.push_back({abi.trapLink, {}});
+  }
+  std::ranges::sort(rule.saved);
 }
 
 Value contentsOf(const State &state, Value base, std::int64_t offset, const Architecture &abi) {
@@ -159,6 +176,8 @@ Rule readComputedRule(State state, const VariableDepth &depth, const Architectur
 
 std::optional<State> stateUnder(const Rule &rule, CodeAddress start, const Architecture &abi) {
   if (!rule.isPlain() || rule.cfa.isIndirect)
+    return std::nullopt;
+  if (rule.listsLink(abi))
     return std::nullopt;
   State state = State::atEntry(abi, start);
   if (abi.entryAddress != noRegister)

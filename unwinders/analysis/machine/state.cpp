@@ -68,6 +68,18 @@ State State::atEntry(const Architecture &architecture, CodeAddress start) {
   return state;
 }
 
+State State::linkedThrough(Register link, const Architecture &architecture, CodeAddress start) {
+  State state = atEntry(architecture, start);
+  state.link = link;
+  // What a trap interrupts may have anything in any register.
+  if (link == architecture.trapLink)
+    for (const Register reg : RegisterSet::range(0, architecture.coreRegisters.general.size() - 1))
+      state.registers[reg] = Value::entry(reg);
+  state.registers[link] = Value::entry(architecture.returnAddress);
+  state.registers[architecture.returnAddress] = Value::entry(link);
+  return state;
+}
+
 const Slot *State::slotAt(const Value &address) const {
   const auto *found = std::ranges::find(slots, address, &Slot::address);
   return found == slots.end() ? nullptr : found;

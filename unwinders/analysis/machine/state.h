@@ -32,6 +32,8 @@ struct Comparison {
   /// Whether the flags now test `result` against zero.
   bool isOfResult = false;
   bool hasBound = false;
+  /// Whether the bound was on the left, and `left` is in truth the right.
+  bool isMirrored = false;
   std::uint16_t bound = 0;
 
   void forget(Register reg) {
@@ -53,6 +55,9 @@ inline Conditions only(Condition condition) { return 1U << static_cast<unsigned>
 struct State {
   /// As at the first instruction of the function at `start`.
   static State atEntry(const Architecture &architecture, CodeAddress start);
+  /// The same for code that finds its return address in `link`: Architecture::secondLink, or
+  /// Architecture::trapLink.
+  static State linkedThrough(Register link, const Architecture &architecture, CodeAddress start);
 
   const Value &operator[](Register reg) const { return registers[reg]; }
   const Slot *slotAt(const Value &address) const;
@@ -69,7 +74,7 @@ struct State {
   /// Keeps what `other` agrees with, at the instruction `where`. Returns whether anything was lost.
   bool join(const State &other, Register stackPointer, Address where);
 
-  llvm::SmallVector<Value, 44> registers;
+  llvm::SmallVector<Value, 48> registers;
   /// In the order that they were written.
   llvm::SmallVector<Slot, 10> slots;
   Comparison comparison;
@@ -79,6 +84,9 @@ struct State {
   /// What the flags are known to say. Only an Unroller works that out.
   Conditions holding = 0;
   bool isOutermost = false;
+  /// As for linkedThrough. That register and the link register have then changed names: the entry
+  /// value of the link register is still the return address.
+  Register link = noRegister;
 };
 
 } // namespace clew

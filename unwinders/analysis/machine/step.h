@@ -78,7 +78,9 @@ Transfer finishStep(Machine &machine, const Located &code, Condition condition, 
     //     mov lr, pc; bx r3
     transfer.isCall |= isJump && (condition == Condition::Always || transfer.taken) &&
                        taken[abi.returnAddress] == link;
-    if (transfer.isCall)
+    if (instruction.usesSecondLink)
+      machine.set(abi.secondLink, link, taken);
+    else if (transfer.isCall)
       machine.link(link, taken);
   }
   if (code.delaySlot)

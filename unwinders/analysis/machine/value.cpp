@@ -18,13 +18,23 @@ Value Arithmetic::addToEntry(Value entry, std::uint64_t amount) const {
 Value Arithmetic::add(const Value &left, const Value &right) const {
   if (right.is(Kind::Constant))
     return add(left, right.offset);
+  if (left.is(Kind::Granules) && right.is(Kind::Granules))
+    return Value::of(Kind::Granules, wrap(std::uint64_t(left.offset) + right.offset));
   return left.is(Kind::Constant) ? add(right, left.offset) : Value{};
 }
 
 Value Arithmetic::subtract(const Value &left, const Value &right) const {
   if (right.is(Kind::Constant))
     return add(left, -std::uint64_t(right.offset));
+  if (left.is(Kind::Granules) && right.is(Kind::Granules))
+    return Value::of(Kind::Granules, wrap(std::uint64_t(left.offset) - right.offset));
   return left.hasBaseOf(right) ? constant(std::uint64_t(left.offset) - right.offset) : Value{};
+}
+
+Value Arithmetic::multiply(const Value &left, const Value &right) const {
+  if (!right.is(Kind::Constant))
+    return left.is(Kind::Constant) ? multiply(right, left) : Value{};
+  return left.is(Kind::Constant) || left.is(Kind::Granules) ? Value::of(left.kind(), wrap(std::uint64_t(left.offset) * right.offset)) : Value{};
 }
 
 Value Arithmetic::bitAnd(const Value &left, const Value &right) const {
@@ -56,8 +66,8 @@ Value Arithmetic::bitOr(const Value &left, const Value &right) const {
 Value Arithmetic::shiftLeft(const Value &value, unsigned amount) const {
   if (amount == 0)
     return value;
-  if (value.is(Kind::Constant))
-    return constant(amount < 64 ? std::uint64_t(value.offset) << amount : 0);
+  if (value.is(Kind::Constant) || value.is(Kind::Granules))
+    return Value::of(value.kind(), wrap(amount < 64 ? std::uint64_t(value.offset) << amount : 0));
   if (amount > 3)
     return {{.kind = Kind::Index, .shift = 3, .isLoose = true}, 0};
   const bool isScalable = value.is(Kind::Index) || (value.is(Kind::TableEntry) && !value.addend());
@@ -70,6 +80,10 @@ Value Arithmetic::shiftLeft(const Value &value, unsigned amount) const {
 }
 
 Value Arithmetic::shiftRight(const Value &value, const Value &amount) const {
+  // An index is widened and scaled at once:
+  //     slli a0, a0, 32; srli a0, a0, 30
+  if (value.is(Kind::Index) && value.count() == 0 && value.form().isLoose && value.offset == 0)
+    return Value::of(Kind::Index);
   if (!value.is(Kind::Constant) || !amount.is(Kind::Constant) || !llvm::isUInt<6>(amount.offset))
     return {};
   return constant(toAddress(value.offset) >> amount.offset);

@@ -29,6 +29,8 @@ public:
     Import,
     /// What `clone` returned: zero in a new thread, which has no caller.
     CloneResult,
+    /// `offset` times Architecture::vectorGranules.
+    Granules,
   };
 
   /// All of a value but its offset.
@@ -121,6 +123,7 @@ public:
   }
   Value add(const Value &left, const Value &right) const;
   Value subtract(const Value &left, const Value &right) const;
+  Value multiply(const Value &left, const Value &right) const;
   Value bitAnd(const Value &left, const Value &right) const;
   Value bitOr(const Value &left, const Value &right) const;
   Value shiftLeft(const Value &value, unsigned amount) const;

@@ -67,6 +67,8 @@ struct Evidence {
   /// Whether the stack pointer rises above the caller's.
   bool popsTooMuch = false;
   bool isProfilingHook = false;
+  /// Whether it comes to the return from a trap, on a CPU with an Architecture::trapLink.
+  bool endsTrap = false;
   /// Whether it returns as the handler of an exception does, into another mode of the CPU.
   bool isHandler = false;
   /// How far the stack pointer was above where the first contradiction needed it.

@@ -8,6 +8,7 @@ namespace clew {
 namespace {
 
 constexpr unsigned maxProbeInstructions = 64;
+constexpr unsigned maxOutlined = 1024;
 constexpr std::int64_t probeStride = 4096;
 
 bool isDirectJump(const Instruction &instruction) {
@@ -68,16 +69,20 @@ const Instruction *runStraightThrough(CodeAddress callee, Decoder &decoder, Mach
   llvm::SmallVector<Located, 24> code;
   InstructionArena scratch;
   bool makesCall = false;
+  // What is called through a second link may be as long as any outlined code, and may jump:
+  //     __riscv_save_4: addi sp, sp, -112; li t1, -64; j .Ls4
+  const bool isSecond = abi.secondLink != noRegister && state[abi.secondLink].is(Value::Kind::Constant);
+  const unsigned maxInstructions = isSecond ? maxOutlined : helpers.maxInstructions;
   for (CodeAddress at = callee;
        code.empty() || code.back().instruction->control != Control::Return;) {
     const std::optional<Located> located = Located::fetch(decoder, at, &scratch);
-    if (!located || code.size() == helpers.maxInstructions ||
+    if (!located || code.size() == maxInstructions ||
         located->instruction->involvesPredicate())
       return nullptr;
     const Instruction &next = *located->instruction;
     // An epilogue helper may have the security cookie checked first, and then jump to another.
     const bool isJump =
-        helpers.mayCallAndJump && isDirectJump(next) && next.condition == Condition::Always;
+        (helpers.mayCallAndJump || isSecond) && isDirectJump(next) && next.condition == Condition::Always;
     const bool isCall = helpers.mayCallAndJump && next.control == Control::Call &&
                         llvm::none_of(code, [&](const Located &earlier) {
                           return earlier.instruction->writesTo(abi.stackPointer);
@@ -102,6 +107,25 @@ const Instruction *runStraightThrough(CodeAddress callee, Decoder &decoder, Mach
     });
   };
   return !makesCall || llvm::any_of(code, restoresStack) ? decoder.decode(code.back().at) : nullptr;
+}
+
+Register unusualLinkOf(CodeAddress start, const Image &image, Decoder &decoder) {
+  const Architecture &abi = image.architecture;
+  if (std::ranges::binary_search(image.trapHandlers, start.address))
+    return abi.trapLink;
+  CodeAddress at = start;
+  for (unsigned count = 0; abi.secondLink != noRegister && count < maxOutlined; ++count) {
+    const Instruction *next = decoder.decode(at);
+    if (!next || next->writesTo(abi.secondLink))
+      break;
+    if (next->control == Control::Return && next->target == Operand::of(abi.secondLink))
+      return abi.secondLink;
+    const bool isJump = isDirectJump(*next) && next->condition == Condition::Always;
+    if (next->control != Control::Next && !isJump)
+      break;
+    at.address += isJump ? next->target.offset : next->size;
+  }
+  return noRegister;
 }
 
 std::optional<Summary> asStackProbe(CodeAddress callee, Decoder &decoder, const Image &image) {

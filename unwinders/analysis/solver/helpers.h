@@ -13,6 +13,9 @@ namespace clew {
 const Instruction *runStraightThrough(CodeAddress callee, Decoder &decoder, Machine &machine,
                                       State &state, Value &target);
 
+/// Where code that starts at `start` finds its return address, if not in the link register.
+Register unusualLinkOf(CodeAddress start, const Image &image, Decoder &decoder);
+
 /// The summary of a callee that touches a large frame page by page, such as `__chkstk`.
 std::optional<Summary> asStackProbe(CodeAddress callee, Decoder &decoder, const Image &image);
 

@@ -61,6 +61,13 @@ bool Interpreter::call(NodeId id, const Value &target, State &state) {
 
   CallSite &site = describeCall(id, callee, target, state[abi.stackPointer]);
   site.top = state[abi.stackPointer];
+  if (graph.nodes[id].instruction->usesSecondLink) {
+    State trial = state;
+    Machine spare(machine.image);
+    Value exit;
+    const bool isStraight = callee && runStraightThrough(*callee, decoder, spare, trial, exit);
+    site.summary = {isStraight ? Summary::Kind::Inline : Summary::Kind::Returns, isStraight, 0, {abi.returnAddress}};
+  }
   const Summary::Kind kind = site.summary.kind;
   if (callee && kind == Summary::Kind::Returns &&
       (until == Until::UnknownEffect || keepsFrameInScratch(state)))
@@ -130,7 +137,9 @@ bool Interpreter::callInline(NodeId id, CodeAddress callee, State &state) {
   std::vector<Address> *references = std::exchange(machine.references, nullptr);
   Value target;
   const Instruction *last = runStraightThrough(callee, decoder, machine, state, target);
-  machine.registerUse = registerUse;
+  // But outlined code is part of its caller.
+  if (!graph.nodes[id].instruction->usesSecondLink)
+    machine.registerUse = registerUse;
   machine.references = references;
   machine.touchedFrame = true;
 

@@ -23,7 +23,8 @@ void Interpreter::jump(NodeId id, const Instruction &instruction, const Value &t
                        const State &state) {
   if (takesJump(id, instruction, target, state))
     return;
-  if (instruction.endsException && target.isEntryOf(abi.returnAddress)) {
+  evidence.endsTrap |= instruction.endsException && abi.trapLink != noRegister;
+  if (instruction.endsException && (target.isEntryOf(abi.returnAddress) || state.link != noRegister)) {
     evidence.isHandler = true;
     ++evidence.confirmations;
     return;
@@ -99,7 +100,8 @@ void Interpreter::jumpDirectly(NodeId id, CodeAddress target, const State &state
     if (!problem.followsTailCalls() && (isStart || isFar))
       return sawTailCall(target, &state);
   } else if (isStart && !state.isOutermost) {
-    if (blame.blameExit(id, state[abi.stackPointer], false))
+    const bool isEpilogue = abi.frameHelpers.sharesEpilogues && surroundings.summaryOf(target).kind == Summary::Kind::Jump;
+    if (!isEpilogue && blame.blameExit(id, state[abi.stackPointer], false))
       return;
   } else if (isStart && !isConditional) {
     return sawTailCall(target, nullptr);
@@ -129,6 +131,12 @@ void Interpreter::leave(NodeId id, const State &state) {
     machine.registerUse.alsoKept = hook.link;
     solution.firstReturn = id;
     solution.outcome = Summary::of(hook);
+    return;
+  }
+  // A helper may return with the frame that it has made for its caller.
+  if (state.link != noRegister && isMeasurable) {
+    ++evidence.confirmations;
+    evidence.returns = true;
     return;
   }
   if (pops < 0 || pops > maxPop || (pops > 0 && abi.hasLinkRegister())) {

@@ -3,21 +3,52 @@
 #include "disasm/support/text.h"
 
 #include <llvm/Support/FormatVariadic.h>
+#include "unwinders/process/debug_files.h"
 
 namespace clew {
 
-Dump::Dump(std::unique_ptr<ImageFile> program, const std::string &name, const std::string &path)
-    : Process(*program), program(std::move(program)) {
-  AddressRange code{~Address{0}, 0};
-  for (const Region &region : this->program->regions)
-    if (region.isCode)
-      code = {std::min(code.start, region.start), region.range().end};
-  modules.push_back({.name = name,
-                     .state = LoadedModule::State::Found,
-                     .path = path,
-                     .buildId = this->program->buildId,
-                     .range = code,
-                     .isProgram = true});
+Dump::Dump(const PlacedImage &program, const SearchPaths &paths) : Process(*program.image) {
+  this->paths = paths;
+  addImage(program);
+}
+
+void Dump::addImage(const PlacedImage &placed) {
+  LoadedModule module{.name = placed.name, .state = LoadedModule::State::Found, .path = placed.path,
+                      .buildId = placed.image->buildId, .range = {~Address{0}, 0}, .bias = wrapped(placed.bias), .isProgram = modules.empty()};
+  for (const Region &region : placed.image->regions)
+    if (region.isCode) {
+      const Address start = wrapped(region.start + placed.bias);
+      module.range = {std::min(module.range.start, start), start + region.bytes.size()};
+      module.pieces.push_back({start, module.range.end});
+    }
+  module.debugPath = findDebugFile(module, paths);
+  modules.push_back(std::move(module));
+  images.push_back(placed.image);
+}
+
+void Dump::addModule(LoadedModule module, std::shared_ptr<const ImageFile> image) {
+  if (image && module.path == modules.front().path)
+    return moveProgram(module.bias);
+  modules.push_back(std::move(module));
+  images.push_back(std::move(image));
+}
+
+void Dump::moveProgram(Address bias) {
+  LoadedModule &program = modules.front();
+  const Address distance = bias - std::exchange(program.bias, wrapped(bias));
+  const auto move = [&](AddressRange &range) {
+    const Address start = wrapped(range.start + distance);
+    range = {start, start + range.size()};
+  };
+  move(program.range);
+  std::ranges::for_each(program.pieces, move);
+}
+
+std::pair<const Region *, Address> Dump::regionAt(Address address) const {
+  for (const auto [module, image] : llvm::zip(modules, images))
+    if (const Region *region = image ? image->regionAt(wrapped(address - module.bias)) : nullptr)
+      return {region, module.bias};
+  return {};
 }
 
 void Dump::addFile(Address start, std::string bytes) { files.push_back({start, std::move(bytes)}); }
@@ -53,9 +84,8 @@ std::optional<std::uint8_t> Dump::byteInFile(Address address) const {
 std::optional<std::uint8_t> Dump::byteAt(Address address) const {
   if (const std::optional<std::uint8_t> byte = byteInFile(address))
     return byte;
-  if (const Region *region = program->regionAt(address);
-      region && (region->isCode || region->isConstant))
-    return region->bytes[address - region->start];
+  if (const auto [region, bias] = regionAt(address); region && (region->isCode || region->isConstant))
+    return region->bytes[wrapped(address - bias) - region->start];
   const auto found = logged.find(address);
   if (found == logged.end() || found->second.rivalLine != 0)
     return std::nullopt;
@@ -73,8 +103,30 @@ std::size_t Dump::read(Address address, llvm::MutableArrayRef<std::uint8_t> byte
 }
 
 bool Dump::mayBeCode(Address address) const {
-  return program->isCode(address) ||
-         (!moduleAt(address) && !program->regionAt(address) && byteInFile(address));
+  if (const Region *region = regionAt(address).first)
+    return region->isCode;
+  const LoadedModule *module = moduleAt(address);
+  return module ? module->state != LoadedModule::State::Found : byteInFile(address).has_value();
+}
+
+std::optional<std::pair<llvm::StringRef, std::string>> Dump::excuseFor(Address returnAddress, bool isFirst) const {
+  const CodeAddress code = architecture.codeAddress(returnAddress);
+  const std::string lead = "the return address " + hex(returnAddress);
+  if (const Region *region = regionAt(code.address).first) {
+    if (!isFirst || !region->isCode)
+      return std::nullopt;
+    return std::pair("other-build", lead + " does not follow a call, and no other was found right; is the log from another build?");
+  }
+  // An overrun leaves text, or one byte over and over.
+  const std::string bytes(reinterpret_cast<const char *>(&returnAddress), 4);
+  const bool isFiller = llvm::all_of(bytes, llvm::isPrint) || llvm::all_equal(bytes);
+  // A chip's ROM and flash lie near each other, or at the bottom.
+  constexpr Address near = 1 << 28;
+  const bool isNearCode = returnAddress < near || llvm::any_of(modules, [&](const LoadedModule &module) { return rangeAround(module.range.start, near, near).contains(returnAddress); });
+  if (isFiller || !isNearCode || byteAt(code.address) || code.address % architecture.alignmentOf(code.mode) != 0 ||
+      (architecture.microcontroller && code.mode != Mode::Compressed))
+    return std::nullopt;
+  return std::pair("missing-image", lead + " is in no image that was given; add a boot loader or a ROM with --image");
 }
 
 std::string Dump::whyUnreadable(Address address) const {

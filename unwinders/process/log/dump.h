@@ -7,13 +7,24 @@
 
 namespace clew {
 
+struct PlacedImage {
+  std::shared_ptr<const ImageFile> image;
+  /// For people, and the ELF file that it was read from.
+  std::string name;
+  std::string path;
+  Address bias = 0;
+};
+
 /// It has no thread until one is added.
 class Dump : public Process {
 public:
-  /// `name` is for people, and `path` is the ELF file that `program` was read from.
-  Dump(std::unique_ptr<ImageFile> program, const std::string &name, const std::string &path);
+  Dump(const PlacedImage &program, const SearchPaths &paths);
 
-  const ImageFile &image() const { return *program; }
+  const ImageFile &image() const { return *images.front(); }
+  void addImage(const PlacedImage &placed);
+  /// `image` is null if its file was not found. It takes the place of one that is the same file.
+  void addModule(LoadedModule module, std::shared_ptr<const ImageFile> image);
+  void moveProgram(Address bias);
 
   /// A file wins over a log, and a later file over an earlier one.
   void addFile(Address start, std::string bytes);
@@ -25,6 +36,7 @@ public:
   std::size_t read(Address address, llvm::MutableArrayRef<std::uint8_t> bytes) const override;
   bool mayBeCode(Address address) const override;
   std::string whyUnreadable(Address address) const override;
+  std::optional<std::pair<llvm::StringRef, std::string>> excuseFor(Address returnAddress, bool isFirst) const override;
 
 private:
   struct LoggedByte {
@@ -34,10 +46,13 @@ private:
     unsigned rivalLine = 0;
   };
 
+  /// The region of any image, and what was added to its addresses.
+  std::pair<const Region *, Address> regionAt(Address address) const;
   std::optional<std::uint8_t> byteInFile(Address address) const;
   std::optional<std::uint8_t> byteAt(Address address) const;
 
-  std::unique_ptr<ImageFile> program;
+  /// One for each of `modules`.
+  std::vector<std::shared_ptr<const ImageFile>> images;
   std::vector<DumpRow> files;
   std::map<Address, LoggedByte> logged;
 };

@@ -10,35 +10,9 @@
 namespace clew {
 namespace {
 
-/// Each holds on a CPU that has the second register and not the first.
-constexpr std::array<std::pair<llvm::StringRef, llvm::StringRef>, 27> synonyms{
-    {{"r13", "sp"},
-     {"r14", "lr"},
-     {"r15", "pc"},
-     {"ip", "r12"},
-     {"fp", "r11"},
-     {"sl", "r10"},
-     {"sb", "r9"},
-     {"fp", "x29"},
-     {"x30", "lr"},
-     {"s8", "fp"},
-     {"epc", "pc"},
-     {"returnaddress", "pc"},
-     {"programcounter", "pc"},
-     {"linkregister", "lr"},
-     {"stackpointer", "sp"},
-     {"psr", "xpsr"},
-     {"cpsr", "xpsr"},
-     {"retpsr", "xpsr"},
-     {"spmain", "msp"},
-     {"spprocess", "psp"},
-     {"excret", "exc_return"},
-     {"exreturn", "exc_return"},
-     {"exceptionreturn", "exc_return"},
-     {"exclr", "exc_return"},
-     {"lrexc", "exc_return"},
-     {"mmar", "mmfar"},
-     {"mfsr", "mmfsr"}}};
+/// Those of every CPU. LogNames has the rest.
+constexpr auto synonyms = std::to_array<std::pair<llvm::StringRef, llvm::StringRef>>(
+    {{"epc", "pc"}, {"returnaddress", "pc"}, {"programcounter", "pc"}, {"linkregister", "lr"}, {"stackpointer", "sp"}});
 
 /// Words that may come between a name and its value.
 constexpr std::array<llvm::StringRef, 7> fillers{"address", "addr", "register", "reg",
@@ -58,6 +32,8 @@ struct Mention {
   unsigned line = 0;
   Rank rank = Rank::Formal;
   bool isInDump = false;
+  /// Whether it was called "fp".
+  bool isFramePointer = false;
 };
 
 std::string squeezed(llvm::StringRef spelling) {
@@ -97,7 +73,7 @@ std::optional<Mention> Scanner::nameAt(const Line &line, std::size_t index) cons
   for (const std::string &spelling :
        {(previous.size() > 2 ? previous + text : text).str(), bare.str()})
     if (const llvm::StringRef name = names.find(spelling); !name.empty())
-      return Mention{.name = name, .line = line.number, .rank = rank};
+      return Mention{.name = name, .line = line.number, .rank = rank, .isFramePointer = text == "fp"};
   if (const llvm::StringRef name = names.find(text.rsplit('_').second); !name.empty())
     return Mention{.name = name, .line = line.number, .rank = Rank::Qualified};
   return std::nullopt;
@@ -216,19 +192,47 @@ void separateToken(std::vector<Mention> &mentions, const Architecture &abi) {
     link->name = logged::token;
 }
 
+/// Where there are two frame pointers and the log names one by its number, "fp" is the other:
+///
+///     R4: 00000004 R5: 00000005 R6: 00000006  FP: 20002f18 ... R11: 0000000b
+void settleFramePointer(std::vector<Mention> &mentions, const Architecture &abi) {
+  const auto isNumbered = [&](llvm::StringRef name) {
+    return llvm::any_of(mentions, [&](const Mention &each) { return each.name == name && !each.isFramePointer; });
+  };
+  llvm::StringRef other;
+  for (const Register reg : abi.framePointers)
+    if (other.empty() && !isNumbered(abi.registers[reg].name))
+      other = abi.registers[reg].name;
+  for (Mention &mention : mentions)
+    if (mention.isFramePointer && !other.empty() && isNumbered(mention.name))
+      mention.name = other;
+}
+
+std::vector<Mention> mentionsIn(llvm::MutableArrayRef<Line> lines, const RegisterNames &names) {
+  Scanner scanner(names);
+  for (auto [index, line] : llvm::enumerate(lines)) {
+    if (index != 0)
+      scanner.scanTable(lines[index - 1], line);
+    scanner.scan(line);
+  }
+  markDumps(scanner.mentions);
+  return std::move(scanner.mentions);
+}
+
+std::pair<bool, Rank> weight(const Mention &mention) { return {mention.isInDump, mention.rank}; }
+
 } // namespace
 
 RegisterNames::RegisterNames(const Architecture &architecture) : architecture(architecture) {
-  std::vector<llvm::StringRef> own{logged::programCounter};
+  std::vector<llvm::StringRef> own{logged::programCounter, logged::linkedPc, logged::linkedLink, logged::bias};
   for (const RegisterInfo &reg : architecture.registers)
     if (reg.size == architecture.pointerSize)
       own.emplace_back(reg.name);
   if (architecture.coreRegisters.compressedFlag != 0)
     own.emplace_back(logged::status);
-  if (const Microcontroller *chip = architecture.microcontroller) {
+  if (architecture.microcontroller)
     own.insert(own.end(), {logged::mainStack, logged::token});
-    llvm::append_range(own, llvm::make_first_range(chip->faultRegisters));
-  }
+  llvm::append_range(own, llvm::make_first_range(architecture.logNames.faultRegisters));
   for (const llvm::StringRef name : own)
     usual[squeezed(name)] = name;
   const std::string &returnAddress = architecture.registers[architecture.returnAddress].name;
@@ -240,6 +244,8 @@ RegisterNames::RegisterNames(const Architecture &architecture) : architecture(ar
   for (const auto &[spelling, name] : synonyms)
     if (llvm::is_contained(own, name))
       usual.try_emplace(spelling, name.str());
+  for (const auto &[spelling, name] : architecture.logNames.synonyms)
+    usual[spelling] = name;
 }
 
 llvm::StringRef RegisterNames::find(llvm::StringRef spelling) const {
@@ -247,24 +253,45 @@ llvm::StringRef RegisterNames::find(llvm::StringRef spelling) const {
   return found == usual.end() ? llvm::StringRef() : found->second;
 }
 
-llvm::Error readRegisters(std::vector<Line> &lines, const RegisterNames &names, NamedValues &values,
-                          std::vector<std::string> &warnings) {
-  Scanner scanner(names);
-  for (auto [index, line] : llvm::enumerate(lines)) {
-    if (index != 0)
-      scanner.scanTable(lines[index - 1], line);
-    scanner.scan(line);
+std::vector<RegisterDump> findRegisterDumps(llvm::MutableArrayRef<Line> lines, const RegisterNames &names) {
+  const std::vector<Mention> mentions = mentionsIn(lines, names);
+  const bool hasPc = llvm::any_of(mentions, [](const Mention &each) { return each.name == logged::programCounter; });
+  const llvm::StringRef pcName = hasPc ? logged::programCounter : logged::linkedPc;
+  std::pair best(false, Rank::Qualified);
+  for (const Mention &mention : mentions)
+    if (mention.name == pcName)
+      best = std::max(best, weight(mention));
+
+  std::vector<RegisterDump> dumps;
+  for (llvm::ArrayRef<Mention> rest = mentions; !rest.empty();) {
+    std::optional<Address> pc;
+    std::size_t count = 0;
+    for (; count < rest.size(); ++count) {
+      const Mention &next = rest[count];
+      // One dump may follow another at once, and then starts as that did.
+      if (count != 0 && (next.line > rest[count - 1].line + maxGap ||
+                         (pc && next.line != rest[count - 1].line && next.name == rest[0].name && next.rank == rest[0].rank)))
+        break;
+      if (!pc && next.name == pcName && weight(next) == best)
+        pc = next.value;
+    }
+    if (pc)
+      dumps.push_back({rest[0].line, rest[count - 1].line, *pc});
+    rest = rest.drop_front(count);
   }
-  markDumps(scanner.mentions);
-  separateToken(scanner.mentions, names.architecture);
+  return dumps;
+}
+
+llvm::Error readRegisters(llvm::MutableArrayRef<Line> lines, const RegisterNames &names, NamedValues &values,
+                          std::vector<std::string> &warnings) {
+  std::vector<Mention> mentions = mentionsIn(lines, names);
+  separateToken(mentions, names.architecture);
+  settleFramePointer(mentions, names.architecture);
 
   std::map<llvm::StringRef, std::vector<Mention>> byName;
-  for (const Mention &mention : scanner.mentions)
+  for (const Mention &mention : mentions)
     if (!values.contains(mention.name))
       byName[mention.name].push_back(mention);
-  const auto weight = [](const Mention &mention) {
-    return std::pair(mention.isInDump, mention.rank);
-  };
   // The pc comes first, since it tells best that there are two faults.
   std::vector<llvm::StringRef> order{logged::programCounter};
   llvm::append_range(order, llvm::make_first_range(byName));

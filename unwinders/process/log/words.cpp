@@ -51,13 +51,17 @@ void readNumber(Word &word) {
   word.digits = digits.size();
 }
 
-std::vector<Word> wordsOf(llvm::StringRef line) {
+std::string plainly(llvm::StringRef line) {
   std::string plain;
   while (!line.empty())
     if (!skipControlSequence(line)) {
       plain += line.front();
       line = line.drop_front();
     }
+  return plain;
+}
+
+std::vector<Word> wordsOf(llvm::StringRef plain) {
   std::vector<Word> words;
   std::string before;
   for (llvm::StringRef rest = plain; !rest.empty();) {
@@ -75,9 +79,9 @@ std::vector<Word> wordsOf(llvm::StringRef line) {
 
 } // namespace
 
-std::vector<Line> splitIntoWords(llvm::StringRef text) {
-  std::vector<Line> lines;
-  for (unsigned number = 1; !text.empty(); ++number) {
+Text splitIntoLines(llvm::StringRef text) {
+  Text lines;
+  while (!text.empty()) {
     const llvm::StringRef line = text.take_front(text.find_first_of("\r\n"));
     text = text.drop_front(line.size());
     // A serial console may end a line with any mixture of the two.
@@ -85,9 +89,16 @@ std::vector<Line> splitIntoWords(llvm::StringRef text) {
       text = after;
     else
       text = text.substr(1);
-    if (std::vector<Word> words = wordsOf(line); !words.empty())
-      lines.push_back({number, std::move(words)});
+    lines.push_back(plainly(line));
   }
+  return lines;
+}
+
+std::vector<Line> splitIntoWords(const Text &text) {
+  std::vector<Line> lines;
+  for (unsigned number = 1; number <= text.size(); ++number)
+    if (std::vector<Word> words = wordsOf(text[number - 1]); !words.empty())
+      lines.push_back({number, std::move(words)});
   return lines;
 }
 

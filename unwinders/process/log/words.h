@@ -32,7 +32,12 @@ struct Line {
   std::vector<Word> words;
 };
 
+/// The first is line 1.
+using Text = std::vector<std::string>;
+
+/// Without terminals' control sequences.
+Text splitIntoLines(llvm::StringRef text);
 /// Leaves out lines with no words.
-std::vector<Line> splitIntoWords(llvm::StringRef text);
+std::vector<Line> splitIntoWords(const Text &text);
 
 } // namespace clew

@@ -12,6 +12,6 @@ const Architecture &architecture();
 const Microcontroller &microcontroller();
 
 std::unique_ptr<Lifter> makeLifter(const CodeFormat &format);
-std::vector<std::string> describeFault(Microcontroller::StatusReader read);
+std::vector<std::string> describeFault(LogNames::Reader read);
 
 } // namespace clew::arm::cortex_m

@@ -56,18 +56,8 @@ const Microcontroller &microcontroller() {
       .plainTokens = {0xfffffff9, 0xffffffe9, 0xfffffffd, 0xffffffed, 0xfffffff1, 0xffffffe1},
       .paddingBit = 9,
       .exceptionNumberMask = 0x1ff,
-      .faultRegisters = {{"cfsr", 0xe000ed28},
-                         {"hfsr", 0xe000ed2c},
-                         {"mmfar", 0xe000ed34},
-                         {"bfar", 0xe000ed38},
-                         {"sfsr", 0xe000ede4},
-                         {"sfar", 0xe000ede8},
-                         {"mmfsr", 0},
-                         {"bfsr", 0},
-                         {"ufsr", 0}},
       .frameOf = frameOf,
-      .growsFrames = growsFrames,
-      .describeFault = describeFault};
+      .growsFrames = growsFrames};
   return chip;
 }
 

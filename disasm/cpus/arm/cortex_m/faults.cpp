@@ -89,7 +89,7 @@ const std::vector<Fault> &faults() {
 
 } // namespace
 
-std::vector<std::string> describeFault(Microcontroller::StatusReader read) {
+std::vector<std::string> describeFault(LogNames::Reader read) {
   std::vector<std::string> clauses;
   for (const Fault &fault : faults()) {
     std::uint64_t status = read(fault.status).value_or(0);
