@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <utility>
 #include <vector>
+#include <optional>
 
 namespace clew {
 
@@ -33,6 +34,8 @@ struct SignalFrames {
   unsigned programCounterColumn = 0;
   /// One for each kind of `sigreturn`.
   std::vector<SignalFrame> layouts;
+  /// The column that libgcc has room for, where it has none for the first.
+  std::optional<unsigned> runtimeColumn;
 };
 
 } // namespace clew

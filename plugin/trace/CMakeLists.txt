@@ -13,6 +13,8 @@ add_library(clew-trace STATIC ${sources})
 target_include_directories(clew-trace INTERFACE
   "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
 target_compile_options(clew-trace PRIVATE -Wall -Wextra $<$<BOOL:${CLEW_WERROR}>:-Werror>)
+option(CLEW_TRACE_EH_FRAME "Read the .eh_frame of modules that have no table" ON)
+target_compile_definitions(clew-trace PRIVATE $<$<NOT:$<BOOL:${CLEW_TRACE_EH_FRAME}>>:CLEW_TRACE_NO_EH_FRAME>)
 set_target_properties(clew-trace PROPERTIES
   C_STANDARD 11
   POSITION_INDEPENDENT_CODE ON

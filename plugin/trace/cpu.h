@@ -64,6 +64,8 @@ static inline uint32_t clewWordAt(const uint8_t *code) {
 #include "cpu/aarch64.h"
 #elif defined(__mips__) && (_MIPS_SZPTR == 64 || !defined(__mips64))
 #include "cpu/mips.h"
+#elif defined(__riscv) && !defined(__riscv_32e) && !CLEW_IS_BIG_ENDIAN
+#include "cpu/riscv.h"
 #else
 #error "Clew does not support this CPU or ABI"
 #endif

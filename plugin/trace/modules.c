@@ -70,6 +70,26 @@ static void lookForTable(struct ClewModule *module, const Segment *segment) {
   module->markHash = trailer[0];
 }
 
+/// A program carries the tables of its libraries just before its own.
+static bool addCarriedTables(const struct ClewModule *program) {
+  uint32_t trailer[2];
+  for (const uint8_t *end = program->table.start;
+       end && clewCopy(trailer, end - sizeof trailer, sizeof trailer);) {
+    const size_t size = (size_t)clewLittleEndian((const uint8_t *)&trailer[1], sizeof *trailer);
+    struct ClewTable table;
+    if (!clewOpenTable(&table, (struct ClewBytes){end - size, size, clewCopy}))
+      break;
+    struct ClewSideTable *side = malloc(sizeof *side);
+    if (!side)
+      return false;
+    table.bytes.copy = NULL;
+    *side = (struct ClewSideTable){table, process.sideTables};
+    process.sideTables = side;
+    end -= size;
+  }
+  return true;
+}
+
 /// `end` is the module's highest address as linked, which rules out most tables cheaply.
 static void lookForSideTable(struct ClewModule *module, uintptr_t end) {
   for (const struct ClewSideTable *side = process.sideTables; side; side = side->next) {
@@ -87,12 +107,12 @@ static void lookForSideTable(struct ClewModule *module, uintptr_t end) {
 }
 
 /// Fills in what the program headers lead to.
-static void describe(struct ClewModule *module, bool isVdso) {
+static void describe(struct ClewModule *module) {
   uintptr_t end = 0;
   Segment segment;
   for (unsigned i = 0; readSegment(module, i, &segment); ++i) {
-    if (segment.p_type == PT_GNU_EH_FRAME && isVdso)
-      module->vdsoIndex = (const uint8_t *)(module->bias + segment.p_vaddr);
+    if (segment.p_type == PT_GNU_EH_FRAME)
+      module->frameIndex = module->bias + segment.p_vaddr;
     if (segment.p_type != PT_LOAD)
       continue;
     end = segment.p_vaddr + segment.p_memsz;
@@ -109,7 +129,7 @@ static void describe(struct ClewModule *module, bool isVdso) {
     lookForSideTable(module, end);
 }
 
-static bool addPermanent(const struct dl_phdr_info *info, bool isVdso) {
+static bool addPermanent(const struct dl_phdr_info *info) {
   struct ClewModule *all = realloc(process.permanent, (process.permanentCount + 1) * sizeof *all);
   if (!all)
     return false;
@@ -120,8 +140,8 @@ static bool addPermanent(const struct dl_phdr_info *info, bool isVdso) {
                                                     .segmentCount = info->dlpi_phnum,
                                                     .isProgram = process.permanentCount == 0,
                                                     .isPermanent = true};
-  describe(&all[process.permanentCount++], isVdso);
-  return true;
+  describe(&all[process.permanentCount++]);
+  return process.permanentCount != 1 || addCarriedTables(all);
 }
 
 int clewInitModules(void) {
@@ -181,7 +201,7 @@ static bool describeLinked(const struct Link *link, uintptr_t code, struct ClewM
                                 .segments = link->bias + header.e_phoff,
                                 .name = link->name,
                                 .segmentCount = header.e_phnum};
-  describe(module, false);
+  describe(module);
   return hasCode(module, code);
 }
 
@@ -214,6 +234,31 @@ static bool searchLoadersList(uintptr_t code, struct ClewModule *module) {
   return false;
 }
 
+/// Returns its size, or zero.
+static size_t findBuildId(const struct ClewModule *module, uintptr_t *address) {
+  Segment segment;
+  for (unsigned i = 0; readSegment(module, i, &segment); ++i) {
+    if (segment.p_type != PT_NOTE)
+      continue;
+    const uintptr_t start = module->bias + segment.p_vaddr;
+    const uintptr_t padding = segment.p_align == 8 ? 7 : 3;
+    struct {
+      ElfW(Nhdr) header;
+      char owner[4];
+    } note;
+    for (uintptr_t at = 0, count = 0; at < segment.p_filesz && count < MaxNotes &&
+                                      clewCopy(&note, (const void *)(start + at), sizeof note);
+         ++count) {
+      at = (at + sizeof note.header + note.header.n_namesz + padding) & ~padding;
+      *address = start + at;
+      if (note.header.n_type == NT_GNU_BUILD_ID && memcmp(note.owner, "GNU", 4) == 0)
+        return note.header.n_descsz;
+      at = (at + note.header.n_descsz + padding) & ~padding;
+    }
+  }
+  return 0;
+}
+
 bool clewFindModule(uintptr_t code, struct ClewModule *module) {
   if (!clewKnowsModules())
     return false;
@@ -234,31 +279,19 @@ bool clewFindModule(uintptr_t code, struct ClewModule *module) {
   }
   if (!searchLoadersList(code, module))
     return false;
-  if (module->table.start)
+  // A word of its build ID stands in for the checksum of a table.
+  uint32_t word = 0;
+  if (!module->table.start && findBuildId(module, &module->markAddress) >= sizeof word &&
+      clewCopy(&word, (const void *)module->markAddress, sizeof word))
+    module->markHash = word;
+  if (module->table.start || word != 0)
     remember(module);
   return true;
 }
 
 size_t clewReadBuildId(const struct ClewModule *module, uint8_t *id, size_t capacity) {
-  Segment segment;
-  for (unsigned i = 0; readSegment(module, i, &segment); ++i) {
-    if (segment.p_type != PT_NOTE)
-      continue;
-    const uintptr_t start = module->bias + segment.p_vaddr;
-    const uintptr_t padding = segment.p_align == 8 ? 7 : 3;
-    struct {
-      ElfW(Nhdr) header;
-      char owner[4];
-    } note;
-    for (uintptr_t at = 0, count = 0; at < segment.p_filesz && count < MaxNotes &&
-                                      clewCopy(&note, (const void *)(start + at), sizeof note);
-         ++count) {
-      at = (at + sizeof note.header + note.header.n_namesz + padding) & ~padding;
-      const size_t size = note.header.n_descsz < capacity ? note.header.n_descsz : capacity;
-      if (note.header.n_type == NT_GNU_BUILD_ID && memcmp(note.owner, "GNU", 4) == 0)
-        return clewCopy(id, (const void *)(start + at), size) ? size : 0;
-      at = (at + note.header.n_descsz + padding) & ~padding;
-    }
-  }
-  return 0;
+  uintptr_t address = 0;
+  const size_t whole = findBuildId(module, &address);
+  const size_t size = whole < capacity ? whole : capacity;
+  return clewCopy(id, (const void *)address, size) ? size : 0;
 }

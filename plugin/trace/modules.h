@@ -17,15 +17,15 @@ struct ClewModule {
   uintptr_t name;
   /// The start is null if it has no table.
   struct ClewBytes table;
-  /// The `.eh_frame_hdr`, if it is the vDSO and has one.
-  const uint8_t *vdsoIndex;
+  /// The `.eh_frame_hdr`, or zero.
+  uintptr_t frameIndex;
   /// While these bytes have this hash, the module is still there. A size of zero stands for one
   /// word, whose value is `markHash`.
   uintptr_t markAddress;
   uint64_t markHash;
   uint32_t markSize;
   /// Names a module that may be unloaded, for clewIsStillLoaded. Zero if it is permanent, or if it
-  /// has no table and so cannot be recognised.
+  /// has neither a table nor a build ID, and so cannot be recognised.
   uint32_t ticket;
   uint16_t segmentCount;
   bool isProgram;

@@ -102,7 +102,7 @@ static int surveyModule(struct dl_phdr_info *module, size_t size, void *data) {
   }
   if (!(survey->vdso && contains(module, survey->vdso)) &&
       (cameWithProgram || contains(module, (uintptr_t)&surveyModule)))
-    return !survey->visit(module, false);
+    return !survey->visit(module);
   return 0;
 }
 
@@ -115,7 +115,7 @@ static bool visitVdso(const struct Survey *survey) {
   for (unsigned i = module.dlpi_phnum; i-- > 0;)
     if (module.dlpi_phdr[i].p_type == PT_LOAD)
       module.dlpi_addr = survey->vdso - module.dlpi_phdr[i].p_vaddr;
-  return survey->visit(&module, true);
+  return survey->visit(&module);
 }
 
 bool clewVisitPermanentModules(ClewModuleVisitor *visit, const struct link_map **list) {

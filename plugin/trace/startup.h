@@ -8,7 +8,7 @@
 
 #pragma GCC visibility push(hidden)
 
-typedef bool ClewModuleVisitor(const struct dl_phdr_info *module, bool isVdso);
+typedef bool ClewModuleVisitor(const struct dl_phdr_info *module);
 
 /// Calls `visit` for the program, then for each module that lasts as long as this library does.
 /// Sets `list` to the head of the loader's list of all modules, or to null. False if out of memory.

@@ -1,7 +1,7 @@
 #include "steps.h"
 
+#include "eh_frame.h"
 #include "modules.h"
-#include "vdso.h"
 
 enum { CodeSize = 2 * ClewCodeReach };
 
@@ -104,8 +104,12 @@ static uint8_t consultTable(const struct ClewModule *module, uintptr_t address,
     clewFindRule(&table, address - module->bias, &full->rule);
     full->columnCount = table.columnCount;
     memcpy(full->columns, table.columns, sizeof full->columns);
-  } else if (module->vdsoIndex) {
-    clewFindVdsoRule(module->vdsoIndex, address, full);
+#ifndef CLEW_TRACE_NO_EH_FRAME
+  } else if (module->frameIndex != 0) {
+    clewFindCompilerRule(module->frameIndex, address, full);
+    if (full->rule.status == ClewRuleUnknown)
+      return ClewStepNoTable;
+#endif
   } else {
     return ClewStepNoTable;
   }

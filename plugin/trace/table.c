@@ -90,10 +90,14 @@ static int32_t readSigned(struct Cursor *cursor) {
 }
 
 bool clewOpenTable(struct ClewTable *table, struct ClewBytes bytes) {
-  uint8_t buffer[ClewHeaderSize];
-  const uint8_t *header = fetch(&bytes, 0, ClewHeaderSize, buffer);
-  if (!header || word32(header) != word32((const uint8_t *)CLEW_TABLE_MAGIC) ||
-      clewLittleEndian(header + 4, 2) != ClewTableVersion)
+  // Even a table with no blocks has this much, with its trailer.
+  uint8_t buffer[ClewHeaderSize + ClewMaxColumns - ClewShortColumns];
+  const uint8_t *header = fetch(&bytes, 0, sizeof buffer, buffer);
+  if (!header || word32(header) != word32((const uint8_t *)CLEW_TABLE_MAGIC))
+    return false;
+  const uint64_t version = clewLittleEndian(header + 4, 2);
+  if (version < 1 || version > ClewTableVersion ||
+      header[15] > (version == 1 ? ClewShortColumns : ClewMaxColumns))
     return false;
   table->bytes = bytes;
   table->headerSize = (uint32_t)clewLittleEndian(header + 6, 2);
@@ -106,7 +110,10 @@ bool clewOpenTable(struct ClewTable *table, struct ClewBytes bytes) {
   table->columnCount = header[15];
   unsigned allRegisters = table->stackPointer;
   for (unsigned i = 0; i < ClewMaxColumns; ++i)
-    allRegisters |= table->columns[i] = header[16 + i];
+    allRegisters |= table->columns[i] = i < ClewShortColumns ? header[16 + i]
+                                        : i < table->columnCount
+                                            ? header[ClewHeaderSize + i - ClewShortColumns]
+                                            : 0;
   table->blockCount = word32(header + 28);
   table->base = clewLittleEndian(header + 32, 8);
   table->moduleSize = word32(header + 40);
@@ -114,7 +121,7 @@ bool clewOpenTable(struct ClewTable *table, struct ClewBytes bytes) {
   table->identity.size = word32(header + 48);
   table->identity.hash = clewLittleEndian(header + 52, 8);
   return table->headerSize >= ClewHeaderSize && table->columnCount >= 1 &&
-         table->columnCount <= ClewMaxColumns && allRegisters < ClewMaxRegisters &&
+         allRegisters < ClewMaxRegisters &&
          table->headerSize + ((uint64_t)table->blockCount * ClewIndexEntrySize) + ClewTrailerSize <=
              bytes.size;
 }

@@ -1,5 +1,6 @@
 // The table's format, and its reader, which trusts no byte and depends on no CPU or system.
-// docs/table-format.md is the specification. The writer, in plugin/embed/, shares this file.
+// docs/table-format.md is the specification. The writer, in unwinders/writers/trace/, shares this
+// file.
 #pragma once
 
 #include <stdbool.h>
@@ -15,13 +16,16 @@ extern "C" {
 #define CLEW_HASH_SEED UINT64_C(0xcbf29ce484222325)
 
 enum {
-  ClewTableVersion = 1,
+  /// Version 2 only adds columns, so a table that needs no more is written as version 1.
+  ClewTableVersion = 2,
   ClewHeaderSize = 60,
   ClewIndexEntrySize = 8,
   /// A checksum, then the table's size.
   ClewTrailerSize = 8,
   /// The return address is column 0. The others are the callee-saved general registers.
-  ClewMaxColumns = 12,
+  ClewMaxColumns = 16,
+  /// Those that version 1 has, and that have operations of their own.
+  ClewShortColumns = 12,
   /// Registers have their DWARF numbers, which are below this.
   ClewMaxRegisters = 32,
   ClewMaxBlockSize = 4096,
@@ -30,8 +34,8 @@ enum {
 /// An operation is a byte: an advance in the high bits, and one of these in the low bits.
 enum {
   ClewOpPush = 0,
-  ClewOpSave = ClewOpPush + ClewMaxColumns,
-  ClewOpEntry = ClewOpSave + ClewMaxColumns,
+  ClewOpSave = ClewOpPush + ClewShortColumns,
+  ClewOpEntry = ClewOpSave + ClewShortColumns,
   ClewOpUnknown,
   ClewOpRecall,
   ClewOpPop,

@@ -140,7 +140,7 @@ void Verifier::count(AddressRange instruction, const Rule &theirs, const Row *ou
   // A reset handler in C has the table of any function, though nothing calls it.
   if (theirs.unknown == Reason::Inexpressible ||
       (rule.unknown == Reason::Outermost && theirs.isPlain() &&
-       image.architecture.microcontroller)) {
+       (image.architecture.microcontroller || !image.trapHandlers.empty()))) {
     ++result.notCompared;
     return;
   }

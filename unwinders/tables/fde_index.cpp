@@ -15,7 +15,7 @@ namespace dwarf = llvm::dwarf;
 using llvm::object::ObjectFile;
 using llvm::object::SectionRef;
 
-constexpr std::size_t maxTableSize = (1 << 30) - 1;
+constexpr std::size_t maxTableSize = (1 << 29) - 1;
 
 /// GCC leaves a frame that is counted in vector lengths by naming only the new offset, which DWARF
 /// does not allow, and for which LLVM would refuse the whole FDE:
@@ -158,6 +158,12 @@ llvm::StringRef FdeIndex::Entry::instructions() const {
   return cie->table->data.getData().slice(at, std::uint64_t{rest} + restSize);
 }
 
+llvm::StringRef FdeIndex::Entry::sizeField() const {
+  const llvm::DWARFDataExtractor &data = cie->table->data;
+  const unsigned form = cie->parsed->getFDEPointerEncoding() & 7;
+  return data.getData().take_front(rest).take_back(form == dwarf::DW_EH_PE_absptr ? data.getAddressSize() : 1U << (form - 1));
+}
+
 Address FdeIndex::Entry::languageData() const {
   const llvm::DWARFDataExtractor &data = cie->table->data;
   const std::uint8_t encoding = cie->parsed->getLSDAPointerEncoding();
@@ -229,7 +235,8 @@ void FdeIndex::add(const ObjectFile &object) {
         continue;
       const std::uint8_t encoding = cie->parsed->getFDEPointerEncoding();
       std::uint64_t at = record->body;
-      const Address start = table.pointer(at, encoding).value_or(0) & mask & ~modeBit;
+      const Address pointer = table.pointer(at, encoding).value_or(0) & mask;
+      const Address start = pointer & ~modeBit;
       const Address end = start + table.pointer(at, encoding & 0xf).value_or(0);
       const AddressRange *home = rangeAt(code, start);
       // The linker leaves the FDEs of discarded functions in `.debug_frame`, at address zero.
@@ -239,6 +246,7 @@ void FdeIndex::add(const ObjectFile &object) {
                         cie,
                         static_cast<std::uint32_t>(at),
                         static_cast<std::uint32_t>(record->end - at),
+pointer != start,
                         table.isEhFrame,
                         hasGo && !table.isEhFrame};
       if (!distrustsEmpty || !entry.instructions().ltrim(char{dwarf::DW_CFA_nop}).empty())

@@ -37,12 +37,16 @@ public:
     llvm::StringRef instructions() const;
     /// The address of the table that its personality routine reads, or zero.
     Address languageData() const;
+    /// The bytes in the file that give the size of its range.
+    llvm::StringRef sizeField() const;
 
     AddressRange range;
     const Cie *cie = nullptr;
     /// In its table: where what follows the range starts, and its size.
     std::uint32_t rest = 0;
-    std::uint32_t restSize : 30 = 0;
+    std::uint32_t restSize : 29 = 0;
+    /// Whether its start had the bit that marks compressed code.
+    bool hasModeBit : 1 = false;
     bool isEhFrame : 1 = false;
     /// Go has no callee-saved registers, and its runtime makes up return addresses.
     bool isGo : 1 = false;

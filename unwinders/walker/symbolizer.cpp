@@ -31,7 +31,9 @@ void Symbolizer::addDwarfLines(Address address, CodePlace &place) {
   if (!dwarf) {
     const bool isSeparate = module.image().debugObject && &module.dwarf() != &module.elf();
     const auto note = [this](llvm::Error error) {
-      noteFailure("in its DWARF, " + llvm::toString(std::move(error)));
+      // GNU ld leaves such entries where it has discarded code.
+      if (const std::string cause = llvm::toString(std::move(error)); !llvm::StringRef(cause).contains("premature terminator"))
+        noteFailure("in its DWARF, " + cause);
     };
     dwarf = std::make_unique<DwarfLines>(isSeparate ? *module.image().debugObject : *module.image().object, shared.getBinary(), note);
   }

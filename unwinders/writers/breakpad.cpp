@@ -36,8 +36,10 @@ void writeHeader(const Module &files, llvm::StringRef name, llvm::raw_ostream &o
         << storeKeyOf(file->timestamp, file->size) << " " << printable(name) << "\n";
     return;
   }
+  // A crash report names a library as the loader does.
+  const std::vector<llvm::StringRef> sonames = image.elf.dynamicStrings(llvm::ELF::DT_SONAME);
   out << "MODULE Linux " << image.architecture.breakpad.cpu << " " << moduleIdentifier(files) << " "
-      << printable(image.elf.soname().empty() ? name : image.elf.soname()) << "\n";
+      << printable(sonames.empty() ? name : sonames.front()) << "\n";
   if (!image.buildId.empty())
     out << "INFO CODE_ID " << llvm::toHex(image.buildId) << "\n";
 }

@@ -10,15 +10,15 @@ using namespace llvm::dwarf;
 
 /// One, so that a row can start inside an instruction.
 constexpr int codeAlignment = 1;
-/// Saves are below the CFA, and hand-written code need not align them.
-constexpr int dataAlignment = -1;
 /// An operand below this fits in the opcode's own byte.
 constexpr unsigned inlineOperandLimit = 64;
 
 class Encoder {
 public:
-  Encoder(const Architecture &architecture, bool isBigEndian, Bytes existing)
-      : architecture(architecture), entry(Rule::atEntry(architecture)),
+  Encoder(const Architecture &architecture, bool isBigEndian, Bytes existing, bool isForRuntime = false)
+      : architecture(architecture), isForRuntime(isForRuntime),
+        // Saves are below the CFA, and hand-written code need not align them.
+        dataAlignment(isForRuntime ? -4 : -1), entry(Rule::atEntry(architecture)),
         out({architecture.pointerSize, isBigEndian}, std::move(existing)) {
     // A debugger drops a frame whose CFA it cannot compute, so even the last one needs one.
     last.cfa = {.base = architecture.stackPointer,
@@ -26,20 +26,13 @@ public:
   }
 
   void writeFde(const FrameDescription &frame) {
-    const Rule &first = *frame.steps.front().rule;
-    const bool isSignalFrame = first.isPlain() && first.isSignalFrame;
-    hasOwnColumn = isSignalFrame || llvm::any_of(frame.steps, [&](const FrameDescription::Step &step) { return step.rule->listsLink(architecture); });
-    returnColumn = hasOwnColumn ? architecture.signalFrames.programCounterColumn
-                                 : dwarfNumber(architecture.returnAddress);
+    const bool isSignalFrame = start(frame);
     const std::size_t cie = cieFor(isSignalFrame);
     const std::size_t record = out.beginRecord();
     out.u32(cie);
     out.pointer(frame.range.start);
     out.pointer(frame.range.size());
 
-    location = frame.range.start;
-    current = &entry;
-    isCfaExpression = false;
     // LLDB takes a caller's scratch registers for lost unless it is told otherwise.
     for (const Register reg : frame.spares)
       writeLocation(reg, {Location::Kind::InRegister, reg});
@@ -56,9 +49,61 @@ public:
     endEntry(record);
   }
 
+  RuntimeFde writeForRuntime(const FrameDescription &frame) {
+    RuntimeFde fde{start(frame), returnColumn, dataAlignment};
+    writeEntryRule();
+    fde.initial = out.take();
+    const Rule *remembered = nullptr;
+    for (llvm::ArrayRef<FrameDescription::Step> rest = frame.steps; !rest.empty(); rest = rest.drop_front()) {
+      const Rule &rule = rest[0].rule->givesCaller() ? *rest[0].rule : last;
+      if (rule == *current)
+        continue;
+      advanceTo(rest[0].start);
+      // After an epilogue, the body goes on as it was.
+      if (remembered && rule == *remembered) {
+        out.u8(DW_CFA_restore_state);
+        current = std::exchange(remembered, nullptr);
+        continue;
+      }
+      const auto isBack = [&](const FrameDescription::Step &step) { return *step.rule == *current; };
+      if (!remembered && !isCfaExpression && rule.cfa.offset < current->cfa.offset && rest.size() > 2 && !isBack(rest[1]) &&
+          llvm::all_of(rest.take_until(isBack), [&](const auto &step) { return step.rule->isPlain() && step.rule->cfa.base == architecture.stackPointer && !step.rule->cfa.isIndirect && step.rule->cfa.offset >= 0 && step.rule->cfa.offset < current->cfa.offset; }) &&
+          llvm::any_of(rest, isBack)) {
+        out.u8(DW_CFA_remember_state);
+        remembered = current;
+      }
+      writeRow(rest[0].start, rule, /*isFirst=*/false);
+    }
+    fde.instructions = out.take();
+    return fde;
+  }
+
   Bytes take() { return out.take(); }
 
 private:
+  /// Returns whether it is a signal frame.
+  bool start(const FrameDescription &frame) {
+    const Rule &first = *frame.steps.front().rule;
+    const bool isSignalFrame = first.isPlain() && first.isSignalFrame;
+    hasOwnColumn = isSignalFrame || llvm::any_of(frame.steps, [&](const FrameDescription::Step &step) { return step.rule->listsLink(architecture); });
+    const SignalFrames &signals = architecture.signalFrames;
+    returnColumn = isForRuntime ? signals.runtimeColumn.value_or(signals.programCounterColumn) : signals.programCounterColumn;
+    if (!hasOwnColumn)
+      returnColumn = dwarfNumber(architecture.returnAddress);
+    location = frame.range.start;
+    current = &entry;
+    isCfaExpression = false;
+    return isSignalFrame;
+  }
+
+  void writeEntryRule() {
+    out.u8(DW_CFA_def_cfa);
+    out.uleb(dwarfNumber(entry.cfa.base));
+    out.uleb(entry.cfa.offset);
+    if (!architecture.hasLinkRegister())
+      writeLocation(architecture.returnAddress, entry.returnAddress);
+  }
+
   std::size_t cieFor(bool isSignalFrame) {
     std::optional<std::size_t> &cie = cies[{isSignalFrame, returnColumn}];
     if (cie)
@@ -70,11 +115,7 @@ private:
     out.uleb(codeAlignment);
     out.sleb(dataAlignment);
     out.u8(returnColumn);
-    out.u8(DW_CFA_def_cfa);
-    out.uleb(dwarfNumber(entry.cfa.base));
-    out.uleb(entry.cfa.offset);
-    if (!architecture.hasLinkRegister())
-      writeLocation(architecture.returnAddress, entry.returnAddress);
+    writeEntryRule();
     // LLDB's idea of the ABI leaves some of these out, and would call their values lost.
     for (const Register reg : architecture.calleeSaved | RegisterSet{architecture.trapLink})
       writeLocation(reg, entry.locationOf(reg));
@@ -104,7 +145,7 @@ private:
       const bool opensAlike =
           isFirst && &rule != &last && !architecture.hasLinkRegister() && rule.cfa == last.cfa;
       const bool isPlain = (rule.cfa.base == architecture.stackPointer && !opensAlike) ||
-                           (architecture.framePointers.contains(rule.cfa.base) && !isFirst);
+                           (architecture.framePointers.contains(rule.cfa.base) && !isFirst) || isForRuntime;
       writeCfa(rule.cfa, !isPlain || rule.cfa.isIndirect || rule.cfa.offset < 0);
     }
     if (rule.returnAddress != current->returnAddress || rule.isSigned != current->isSigned) {
@@ -143,6 +184,9 @@ private:
       return;
     if (distance < inlineOperandLimit) {
       out.u8(DW_CFA_advance_loc | distance);
+    } else if (llvm::isUInt<8>(distance)) {
+      out.u8(DW_CFA_advance_loc1);
+      out.u8(distance);
     } else if (llvm::isUInt<16>(distance)) {
       out.u8(DW_CFA_advance_loc2);
       out.u16(distance);
@@ -179,7 +223,7 @@ private:
   void writeLocation(Register reg, const Location &place) {
     writeColumn(dwarfNumber(reg), reg, place);
     const RegisterInfo &info = architecture.registers[reg];
-    if (!info.dwarfHalves)
+    if (!info.dwarfHalves || isForRuntime)
       return;
     for (const unsigned half : {0, 1}) {
       Location part = place;
@@ -206,13 +250,24 @@ private:
       begin(DW_CFA_undefined);
       break;
     case Location::Kind::InRegister:
-      // Never DW_CFA_restore: LLDB restores from the FDE's first row, not from the CIE.
+      if (isForRuntime && place.base == reg && number < inlineOperandLimit) {
+        out.u8(DW_CFA_restore | number);
+        break;
+      }
+      // Else never DW_CFA_restore: LLDB restores from the FDE's first row, not from the CIE.
       begin(place.base == reg ? DW_CFA_same_value : DW_CFA_register);
       if (place.base != reg)
         out.uleb(dwarfNumber(place.base));
       break;
     case Location::Kind::AtCfa:
-      if (const std::int64_t factored = std::int64_t{place.offset} / dataAlignment;
+      if (place.offset % dataAlignment != 0) {
+        ByteWriter sum(out.encoding);
+        sum.u8(DW_OP_consts);
+        sum.sleb(place.offset);
+        sum.u8(DW_OP_plus);
+        begin(DW_CFA_expression);
+        writeBlock(sum.take());
+      } else if (const std::int64_t factored = std::int64_t{place.offset} / dataAlignment;
           number < inlineOperandLimit && factored >= 0) {
         out.u8(DW_CFA_offset | number);
         out.uleb(factored);
@@ -283,6 +338,8 @@ private:
   unsigned dwarfNumber(Register reg) const { return architecture.registers[reg].dwarfNumber; }
 
   const Architecture &architecture;
+  const bool isForRuntime;
+  const int dataAlignment;
   const Rule entry;
   /// Stands in for every unknown rule: the return address is lost.
   Rule last;
@@ -301,6 +358,10 @@ private:
 };
 
 } // namespace
+
+RuntimeFde encodeForRuntime(const Architecture &architecture, bool isBigEndian, const FrameDescription &frame) {
+  return Encoder(architecture, isBigEndian, {}, /*isForRuntime=*/true).writeForRuntime(frame);
+}
 
 Bytes encodeDebugFrame(const Architecture &architecture, bool isBigEndian,
                        llvm::ArrayRef<FrameDescription> frames, Bytes existing) {

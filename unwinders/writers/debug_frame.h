@@ -25,4 +25,16 @@ struct FrameDescription {
 Bytes encodeDebugFrame(const Architecture &architecture, bool isBigEndian,
                        llvm::ArrayRef<FrameDescription> frames, Bytes existing = {});
 
+/// The instructions of an FDE for `.eh_frame`, and what its CIE must say.
+struct RuntimeFde {
+  bool isSignalFrame = false;
+  unsigned returnColumn = 0;
+  int dataAlignment = 0;
+  Bytes initial;
+  Bytes instructions;
+};
+
+/// As short as it can be, and with nothing that only a debugger needs. The code's unit is a byte.
+RuntimeFde encodeForRuntime(const Architecture &architecture, bool isBigEndian, const FrameDescription &frame);
+
 } // namespace clew

@@ -235,7 +235,7 @@ AddressRange findDecoy(const Image &image) {
 
 } // namespace
 
-bool lldbPrefersEmulation(const llvm::Triple &triple) { return triple.isMIPS(); }
+bool lldbPrefersEmulation(const llvm::Triple &triple) { return triple.isMIPS() || triple.isRISCV(); }
 
 llvm::Error addSplitSubprograms(ElfFile &companion, const Image &image,
                                 llvm::ArrayRef<CodePiece> pieces) {

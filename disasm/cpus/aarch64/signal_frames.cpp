@@ -8,7 +8,7 @@ SignalFrames signalFrames() {
   constexpr std::int32_t registers = 128 + 176 + 8;
   SignalFrame frame{.systemCall = 139, .programCounter = registers + (32 * 8), .slotSize = 8};
   frame.place(registers, RegisterSet::range(x0, sp));
-  return {32, {frame}};
+  return {32, {frame}, 96};
 }
 
 } // namespace clew::aarch64

@@ -46,12 +46,16 @@ std::map<std::uint64_t, std::uint64_t> ElfFile::dynamicTags() const {
   return tags;
 }
 
-llvm::StringRef ElfFile::soname() const {
-  const std::map<std::uint64_t, std::uint64_t> tags = dynamicTags();
+std::vector<llvm::StringRef> ElfFile::dynamicStrings(std::uint64_t wanted) const {
+  std::vector<llvm::StringRef> found;
+  const ElfSegment *dynamic = findSegment(PT_DYNAMIC);
   const ElfSection *strings = findSection(".dynstr");
-  if (!strings || !tags.contains(DT_SONAME))
-    return {};
-  return llvm::toStringRef(strings->contents).substr(tags.at(DT_SONAME)).split('\0').first;
+  const llvm::DataExtractor entries = extractor(dynamic && strings ? dynamic->bytes : "");
+  std::uint64_t at = 0;
+  for (std::uint64_t tag = entries.getAddress(&at); tag != DT_NULL; tag = entries.getAddress(&at))
+    if (const std::uint64_t offset = entries.getAddress(&at); tag == wanted)
+      found.push_back(llvm::toStringRef(strings->contents).substr(offset).split('\0').first);
+  return found;
 }
 
 const ElfSection *ElfFile::findSection(llvm::StringRef name) const {

@@ -118,8 +118,8 @@ struct ElfFile {
   }
   /// The value of each tag in a dynamic segment.
   std::map<std::uint64_t, std::uint64_t> dynamicTags() const;
-  /// Empty if it has none. Needs the sections.
-  llvm::StringRef soname() const;
+  /// The string of each entry with that tag, such as DT_NEEDED. Needs the sections.
+  std::vector<llvm::StringRef> dynamicStrings(std::uint64_t wanted) const;
   llvm::StringRef nameOfRelocation(std::uint32_t relocationType) const;
 
   const ElfSection *findSection(llvm::StringRef name) const;

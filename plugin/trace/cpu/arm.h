@@ -40,6 +40,11 @@ static const struct ClewTrampoline cpuTrampolines[] = {
     {{CLEW_WORD(0xe3a070ad), CLEW_WORD(0xef9000ad)}, 8, 1 | 1 << 4, 128},
     {{0xad, 0x27, 0x00, 0xdf}, 4, 1 | 1 << 2, 128},
     {{0x4f, 0xf0, 0xad, 0x07, 0x00, 0xdf}, 6, 1 | 1 << 4, 128},
+    // An arm64 kernel gives 32-bit programs these, with the number in the `svc` too.
+    {{CLEW_WORD(0xe3a07077), CLEW_WORD(0xef000077)}, 8, 1 | 1 << 4, 0},
+    {{0x77, 0x27, 0x77, 0xdf}, 4, 1 | 1 << 2, 0},
+    {{CLEW_WORD(0xe3a070ad), CLEW_WORD(0xef0000ad)}, 8, 1 | 1 << 4, 128},
+    {{0xad, 0x27, 0xad, 0xdf}, 4, 1 | 1 << 2, 128},
 };
 
 /// The kernel's helpers for barriers, compare-and-swap and the thread pointer have no frame.

@@ -47,10 +47,21 @@ def prefixed(form: str, text: str) -> str:
                    for number, line in enumerate(text.splitlines()))
 
 
+def in_hex(data: bytes, size: int) -> str:
+    return "".join(data[at:at + size].hex() + "\n" for at in range(0, len(data), size))
+
+
 def styles(f: Fault) -> dict[str, str]:
     r = f.stacked
     plain = f.registers("{} = 0x{:08X}", case=str.upper, sp=f.sp) + f.dump(f.sp, "0x{:08X}:", " 0x{:08X}")
     noise = "boot: sp=0x20004000\nip: 192.168.1.20\nr1: link up\nrx 12 34 ab cd\nidle\nidle\nidle\n"
+    every = [r["r0"], r["r1"], r["r2"], r["r3"], 4, 5, 6, f.r7, 8, 9, 10, 11, r["r12"], f.sp, r["lr"], r["pc"]]
+    nuttx = list(zip("R0 R1 R2 R3 R4 R5 R6 FP R8 SB SL R11 IP SP LR PC".split(), every))
+    (_, stack), = f.rows(f.frame, 1 << 16)
+    memory = struct.pack("<2I", f.frame, f.frame + len(stack)) + stack
+    zephyr = (struct.pack("<2s2H2BI", b"ZE", 2, 3, 5, 0, 0)
+              + struct.pack("<c2H17I", b"A", 2, 68, *r.values(), f.sp, *every[4:12]) + b"M\1\0" + memory)
+    catcher = struct.pack("<4s21I", b"cC\3\0", 0, *every, r["xpsr"], f.msp, f.psp, 3) + memory
     return {
         "plain": plain,
         "several to a line": f.registers("{}: {:08x},", 4, r13=f.sp) + f.dump(f.sp, "{:08x}:", " {:08x}", 32),
@@ -97,11 +108,16 @@ def styles(f: Fault) -> dict[str, str]:
         + f"EXC_RETURN: {f.token:08X}\nMode : Thread\n" + f.dump(f.sp, "0x{:08X}:", " 0x{:08X}", 4),
         "CmBacktrace": f.dump(f.sp, "  addr: {:08x}    data:", " {:08x}", 4)
         + f.registers("{:3}: {:08x} ", 4, str.upper),
-        "NuttX": "up_registerdump: R0: "
-        + " ".join(f"{v:08x}" for v in [r["r0"], r["r1"], r["r2"], r["r3"], 4, 5, 6, f.r7])
-        + "\nup_registerdump: R8: " + " ".join(f"{v:08x}" for v in [8, 9, 10, 11, r["r12"], f.sp, r["lr"], r["pc"]])
-        + "\n"
-        + f.dump(f.sp, "up_stackdump: {:08x}:", " {:08x}", 32),
+        # The rest follow their producers' sources.
+        "old NuttX": f"up_dumpstate: sp:     {f.msp:08x}\n" + f.dump(f.sp, "up_stackdump: {:08x}:", " {:08x}", 32)
+        + "".join(f"up_registerdump: R{n}: " + " ".join(f"{v:08x}" for v in every[n:n + 8]) + "\n" for n in (0, 8))
+        + f"up_registerdump: xPSR: {r['xpsr'] & ~512:08x} BASEPRI: 000000f0 CONTROL: 00000000\n",
+        "NuttX": "".join("up_dump_register: " + " ".join(f"{name}: {v:08x}" for name, v in nuttx[n:n + 4]) + "\n"
+                         for n in range(0, 16, 4))
+        + "dump_stack: User Stack:\ndump_stack:   base: 0x20000000\n"
+        + f.dump(f.sp, "stack_dump: 0x{:08x}:", " {:08x}", 32),
+        "Zephyr's dump": prefixed("E: #CD:{line}", "BEGIN#\n" + in_hex(zephyr, 32) + "END#"),
+        "CrashCatcher": "CRASH ENCOUNTERED\n\n" + in_hex(catcher[:4], 4) + in_hex(catcher[4:], 16) + "\nEnd of dump\n",
         "bracketed": f"LR [R14] = {r['lr']:x}  subroutine call return address\n"
         + f"PC [R15] = {r['pc']:x}  program counter\n"
         + f"PSR = {r['xpsr']:x}\nR7 = {f.r7:x}\n" + f.dump(f.frame, "stack[1] @0x{:08x} =", " 0x{:x}", 4),

@@ -8,6 +8,7 @@
 #include "unwinders/analysis/verify.h"
 #include "unwinders/process/core_file.h"
 #include "unwinders/process/dump_file.h"
+#include "unwinders/process/perf_recording.h"
 #include "unwinders/walker/crash_record.h"
 #include "unwinders/walker/logged_faults.h"
 #include "unwinders/walker/report.h"
@@ -15,6 +16,7 @@
 #include "unwinders/writers/companion.h"
 #include "unwinders/writers/gdb_companion.h"
 #include "unwinders/writers/pe_companion.h"
+#include "unwinders/writers/standard/standard_tables.h"
 #include "unwinders/writers/trace/elf_embed.h"
 #include "unwinders/writers/trace/table_writer.h"
 
@@ -77,6 +79,8 @@ void readImage(StringRef input) {
   llvm::cantFail(writeBreakpad(*files, "module", llvm::nulls()));
   if (const auto table = orNothing(writeTable(*files)))
     orNothing(embedTable(input, *table));
+  for (const bool isTwin : {false, true})
+    orNothing(withStandardTables(*files, input, {.addsNames = true, .isTwin = isTwin}));
 }
 
 /// The first byte picks the CPU and the mode, and the rest is code.
@@ -126,6 +130,7 @@ void readPdb(StringRef input) {
 void readLog(StringRef input) {
   orNothing(readCrashRecords(input));
   orNothing(readRecords(input));
+  orNothing(readRecordedModules(input));
   // A vector table, then `push {r4, lr}; bl .; pop {r4, pc}`.
   static const MemoryFile firmware([] {
     const Bytes flash{0,  0x10, 0, 0x20, 17,   0,    0,    0,    17,   0,    0,    0,

@@ -1,8 +1,5 @@
 // Adds a table to a linked ELF file, at the end of a loadable segment, which is where the library
-// looks. Code and data keep their addresses.
-//
-// The program headers stay at the front of the file: older kernels and QEMU assume that they are
-// there, and `strip` would not keep any other place consistent with that.
+// looks.
 #pragma once
 
 #include "disasm/support/byte_writer.h"
@@ -11,9 +8,10 @@
 
 namespace clew {
 
-bool hasEmbeddedTable(llvm::StringRef file);
+/// The file's own table, after any that it carries for libraries. Empty if it has none.
+llvm::StringRef embeddedTables(llvm::StringRef file);
 
-/// `table` is a multiple of four bytes long.
-llvm::Expected<Bytes> embedTable(llvm::StringRef file, llvm::ArrayRef<std::uint8_t> table);
+/// `tables` is a multiple of four bytes long, and ends with the file's own.
+llvm::Expected<Bytes> embedTable(llvm::StringRef file, llvm::ArrayRef<std::uint8_t> tables);
 
 } // namespace clew

@@ -44,7 +44,7 @@ public:
       const ClewLocation &location = wanted.columns[column];
       if (isSameLocation(machine.rule.columns[column], location))
         continue;
-      if (location.kind == ClewAtCfa && location.offset <= 0 &&
+      if (column < ClewShortColumns && location.kind == ClewAtCfa && location.offset <= 0 &&
           location.offset % format.wordSize == 0)
         emit(ClewOpSave + column, {inWords(-std::int64_t{location.offset})});
       else if (const std::int32_t run = runEndingAt(column, wanted); run > 1)
@@ -77,7 +77,7 @@ private:
 
   bool pushNext(const ClewRule &wanted) {
     const std::int64_t depth = std::int64_t{machine.rule.offset} + format.wordSize;
-    for (unsigned column = 0; column < format.columnCount && depth <= wanted.offset; ++column)
+    for (unsigned column = 0; column < format.columnCount && column < ClewShortColumns && depth <= wanted.offset; ++column)
       if (wanted.columns[column].kind == ClewAtCfa && wanted.columns[column].offset == -depth) {
         emit(ClewOpPush + column);
         return true;

@@ -9,13 +9,6 @@ namespace {
 
 constexpr std::uint64_t maxPadding = 256;
 
-const Rule *ruleAt(const PlanTable &table, Address address) {
-  const Row *row = table.rowAt(address);
-  // The library knows signal trampolines by their code.
-  const Rule *rule = row ? &table.rules[row->rule] : nullptr;
-  return rule && !rule->isSignalFrame && rule->unknown != Reason::Unreached ? rule : nullptr;
-}
-
 bool isSettled(const Rule *rule) {
   return rule && (rule->isPlain() || rule->unknown == Reason::Outermost);
 }
@@ -52,8 +45,8 @@ bool onlyMovesBack(const Rule &before, const Rule &after) {
 
 class RowChooser {
 public:
-  RowChooser(const Image &image, const PlanTable &recovered, const PlanTable &compiler)
-      : image(image), recovered(recovered), compiler(compiler), decoder(image) {}
+  RowChooser(const Image &image, const PlanTable &recovered, const PlanTable &compiler, bool keepsSignalFrames)
+      : image(image), recovered(recovered), compiler(compiler), keepsSignalFrames(keepsSignalFrames), decoder(image) {}
 
   std::vector<TableRow> run() {
     std::vector<Address> changes;
@@ -80,6 +73,13 @@ public:
   }
 
 private:
+const Rule *ruleAt(const PlanTable &table, Address address) const {
+  const Row *row = table.rowAt(address);
+  // libclew-trace knows signal trampolines by their code.
+  const Rule *rule = row ? &table.rules[row->rule] : nullptr;
+  return rule && (keepsSignalFrames || !rule->isSignalFrame) && rule->unknown != Reason::Unreached ? rule : nullptr;
+}
+
   const Rule *choose(AddressRange range) {
     const Rule *ours = ruleAt(recovered, range.start);
     const Rule *theirs = ruleAt(compiler, range.start);
@@ -154,6 +154,7 @@ private:
   const Image &image;
   const PlanTable &recovered;
   const PlanTable &compiler;
+  const bool keepsSignalFrames;
   Decoder decoder;
 };
 
@@ -170,8 +171,8 @@ llvm::Expected<PlanTable> recoverForTable(const Image &image) {
 }
 
 std::vector<TableRow> chooseRows(const Image &image, const PlanTable &recovered,
-                                 const PlanTable &compiler) {
-  return RowChooser(image, recovered, compiler).run();
+                                 const PlanTable &compiler, bool keepsSignalFrames) {
+  return RowChooser(image, recovered, compiler, keepsSignalFrames).run();
 }
 
 } // namespace clew

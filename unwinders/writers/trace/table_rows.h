@@ -22,6 +22,6 @@ llvm::Expected<PlanTable> recoverForTable(const Image &image);
 /// where the two disagree about a call. The result is sorted, ends with a row that has no rule, and
 /// points into both tables.
 std::vector<TableRow> chooseRows(const Image &image, const PlanTable &recovered,
-                                 const PlanTable &compiler);
+                                 const PlanTable &compiler, bool keepsSignalFrames = false);
 
 } // namespace clew

@@ -143,18 +143,21 @@ Bytes encodeTable(const Architecture &abi, const TableSubject &subject,
   const Address base = subject.extent.start;
   ByteWriter out({.pointerSize = 8});
   out.append(llvm::arrayRefFromStringRef(CLEW_TABLE_MAGIC));
-  out.u16(ClewTableVersion);
-  out.u16(ClewHeaderSize);
+  const llvm::ArrayRef<std::uint8_t> columns = format.columns;
+  const auto further = columns.drop_front(ClewShortColumns).take_front(format.columnCount > ClewShortColumns ? columns.size() : 0);
+  out.u16(further.empty() ? 1 : ClewTableVersion);
+  out.u16(ClewHeaderSize + further.size());
   out.u16(subject.machine);
   out.append({format.wordSize, subject.isBigEndian, format.advanceUnit, format.stackPointer,
               format.pushedByCall, format.columnCount});
-  out.append(format.columns);
+  out.append(columns.take_front(ClewShortColumns));
   out.u32(blocks.size());
   out.pointer(base);
   out.u32(subject.extent.size());
   out.u32(subject.identity.address - base);
   out.u32(subject.identity.size);
   out.pointer(subject.identity.hash);
+  out.append(further);
 
   std::size_t offset = out.size() + (blocks.size() * ClewIndexEntrySize);
   for (const Block &block : blocks) {
