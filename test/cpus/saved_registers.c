@@ -4,7 +4,7 @@
 // COMPILERS: gcc clang
 // RUN: %cc -O2 -fomit-frame-pointer -static %s -o %t && %erase-unwind --strip %t
 // RUN: names="%if x86_64 %{rbx r15%} %if i386 %{esi edi%} %if arm32 %{r4 r6%} %if thumb %{d8%} \
-// RUN:   %if aarch64 %{x19 x28%} %if anymips %{s0 s7 f24%}"
+// RUN:   %if aarch64 %{x19 x28%} %if anymips %{s0 s7 f24%} %if riscv64 %{s1 s11%}"
 // DEFINE: %{read} = -k "register read $names"
 // RUN: %qemu %t -- %lldb %t -o 'process handle -p false SIGSEGV' %connect -o continue -k 'frame select 1' %{read} \
 // RUN:   -k 'frame select 3' %{read} -k kill \
@@ -31,6 +31,9 @@
 #elif defined(__aarch64__)
 #define FIRST "x19"
 #define SECOND "x28"
+#elif defined(__riscv)
+#define FIRST "s1"
+#define SECOND "s11"
 #else
 #define FIRST "$16"
 #define SECOND "$23"

@@ -138,7 +138,8 @@ template <class Elf> llvm::Error Extender<Elf>::read() {
       llvm::copy(file.substr(dynamicOffset, dynamic.size() * sizeof(DynamicEntry)),
                  reinterpret_cast<char *>(dynamic.data()));
     }
-    if (segment.p_filesz != 0)
+    // RISC-V's attributes have a program header, but are not loaded.
+    if (segment.p_filesz != 0 && segment.p_memsz != 0)
       loadedSize = std::max<std::uint64_t>(loadedSize, segment.p_offset + segment.p_filesz);
     if (segment.p_type != PT_LOAD)
       continue;
@@ -374,10 +375,8 @@ template <class Elf> void Extender<Elf>::extendLastSegment() {
   const Segment &last = lastLoad();
   for (Section &section : sections)
     if (section.sh_type == SHT_NOBITS && (section.sh_flags & (SHF_ALLOC | SHF_TLS)) == SHF_ALLOC &&
-        section.sh_addr >= last.p_vaddr) {
-      section.sh_type = SHT_PROGBITS;
+        section.sh_addr >= last.p_vaddr)
       section.sh_offset = last.p_offset + (section.sh_addr - last.p_vaddr);
-    }
   // A loader allocates from the rest of its own last page.
   newAddress = llvm::alignTo(memoryEnd, mayBeLoader() ? pageSize : blockAlignment);
   newOffset = last.p_offset + (newAddress - last.p_vaddr);
@@ -396,7 +395,7 @@ template <class Elf> void Extender<Elf>::appendSections(Segment &segment) {
   }
   for (const ElfSection &section : added) {
     front.resize(front.size() + (section.address - addressOfEnd()));
-    addHeader(section, front.size(), (segment.p_flags & PF_W) != 0 ? SHF_ALLOC | SHF_WRITE : unsigned{SHF_ALLOC});
+    addHeader(section, front.size(), SHF_ALLOC);
     append(section.contents);
   }
   setSize(segment, front.size() - segment.p_offset);
@@ -515,8 +514,11 @@ template <class Elf> void Extender<Elf>::sortSections() {
     std::vector<typename Elf::Sym> symbols(bytes.size() / sizeof(typename Elf::Sym));
     llvm::copy(bytes.take_front(std::span(symbols).size_bytes()),
                reinterpret_cast<char *>(symbols.data()));
-    for (auto &symbol : symbols)
+    for (auto &symbol : symbols) {
+      if (const unsigned home = symbol.st_shndx; home < originalSections.size())
+        symbol.st_value += sections[home].sh_addr - originalSections[home].sh_addr;
       renumber(symbol.st_shndx);
+    }
     overwrite<typename Elf::Sym>(symbols.empty() ? 0 : std::uint64_t{section.sh_offset}, symbols);
   }
   renumber(header.e_shstrndx);
@@ -542,6 +544,9 @@ template <class Elf> Bytes Extender<Elf>::write() {
     sections[header.e_shstrndx].sh_offset = namesOffset;
     sections[header.e_shstrndx].sh_size = names.size();
   }
+  for (Segment &segment : segments)
+    if (segment.p_memsz == 0 && segment.p_filesz != 0 && segment.p_offset >= loadedSize)
+      segment.p_offset += front.size() - loadedSize;
   append(llvm::arrayRefFromStringRef(rest));
   if (!sections.empty()) {
     sortSections();

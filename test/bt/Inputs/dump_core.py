@@ -11,9 +11,12 @@ import sys
 from pathlib import Path
 
 import qemu
+import riscv_core
 from targets import TARGETS
 
 target, core, *argv = sys.argv[1:]
+if target == "riscv64":
+    sys.exit(riscv_core.dump(TARGETS[target], argv, Path(core)))
 resource.setrlimit(resource.RLIMIT_CORE, (resource.getrlimit(resource.RLIMIT_CORE)[1],) * 2)
 before = set(Path().iterdir())
 process = subprocess.Popen(argv) if target == "kernel" else qemu.start(TARGETS[target], argv, [],

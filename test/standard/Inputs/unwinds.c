@@ -18,6 +18,10 @@ static _Unwind_Reason_Code visit(struct _Unwind_Context *context, void *isFound)
   return *(int *)isFound ? _URC_END_OF_STACK : _URC_NO_REASON;
 }
 
+#ifdef __x86_64__
+// QEMU enters a handler with the stack misaligned.
+__attribute__((force_align_arg_pointer))
+#endif
 static void sample(int signal) {
   int isFound = 0;
   if (!isSampling)

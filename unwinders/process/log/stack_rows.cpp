@@ -128,14 +128,19 @@ std::vector<DumpRow> readStackRows(llvm::MutableArrayRef<Line> lines, std::optio
     if (top && reader.rows.empty())
       reader.readOffsets(rest, *top);
   }
-  // This is the least sure, and so only for a log that has no other dump of the stack.
-  constexpr Address near = 1 << 12;
-  if (!top || !reader.rows.empty() || llvm::any_of(readDumps(lines, wordSize, isBigEndian), [&, last = Address{0}](const DumpRow &row) mutable {
-        return std::exchange(last, row.start + row.bytes.size()) == row.start && row.start - *top + near < 2 * near;
-      }))
+  if (!top || !reader.rows.empty())
     return std::move(reader.rows);
-  for (; !lines.empty() && reader.rows.empty(); lines = lines.drop_front())
-    reader.readBare(lines, *top);
+
+  // This is the least sure, and so only for a log whose other lines have no dump of the stack.
+  std::vector<Line> others(lines.begin(), lines.end());
+  for (llvm::MutableArrayRef<Line> rest = others; !rest.empty() && reader.rows.empty(); rest = rest.drop_front())
+    reader.readBare(rest, *top);
+  constexpr Address near = 1 << 12;
+  Address last = 0;
+  for (const DumpRow &row : readDumps(others, wordSize, isBigEndian))
+    if (std::exchange(last, row.start + row.bytes.size()) == row.start && row.start - *top + near < 2 * near)
+      return {};
+  std::ranges::move(others, lines.begin());
   return std::move(reader.rows);
 }
 
