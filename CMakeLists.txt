@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(Clew VERSION 0.1.0 LANGUAGES C CXX
+project(Clew VERSION 0.2.0 LANGUAGES C CXX
   DESCRIPTION "Right backtraces in LLDB and GDB for code with no unwind tables")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

@@ -2,7 +2,7 @@
 
 #include "disasm/formats/elf/elf_reader.h"
 #include "disasm/formats/pe/pe_reader.h"
-#include "disasm/support/crash_guard.h"
+#include "disasm/support/sandbox.h"
 #include "disasm/support/files.h"
 #include "disasm/support/text.h"
 
@@ -63,22 +63,24 @@ ImageFile::read(std::unique_ptr<llvm::MemoryBuffer> file, Access access) {
 
 std::vector<AddressRange> ImageFile::codeWithLines() const {
   std::vector<AddressRange> ranges;
-  std::unique_ptr<llvm::DWARFContext> context;
-  const auto collect = [&](const llvm::object::ObjectFile &source) {
-    context =
-        llvm::DWARFContext::create(source, llvm::DWARFContext::ProcessDebugRelocations::Ignore,
-                                   nullptr, "", llvm::consumeError, llvm::consumeError);
-    for (const auto &unit : context->compile_units())
-      if (const auto covered = llvm::expectedToOptional(unit->collectAddressRanges()))
-        for (const llvm::DWARFAddressRange &range : *covered)
-          // The linker leaves the functions that it drops at address zero.
-          if (range.LowPC != 0 && range.LowPC < range.HighPC)
-            ranges.push_back({architecture.codeAddress(range.LowPC).address, range.HighPC});
-  };
-  for (const llvm::object::ObjectFile *each : {debugObject.get(), object.get()})
-    if (each && ranges.empty() &&
-        llvm::any_of(each->sections(), std::mem_fn(&llvm::object::SectionRef::isDebugSection)))
-      survives(context, [&] { collect(*each); });
+  for (const llvm::object::ObjectFile *source : {debugObject.get(), object.get()}) {
+    if (!source || !ranges.empty() ||
+        llvm::none_of(source->sections(), std::mem_fn(&llvm::object::SectionRef::isDebugSection)))
+      continue;
+    Sandbox sandbox([&](Message &, Message &answer) {
+      const auto context =
+          llvm::DWARFContext::create(*source, llvm::DWARFContext::ProcessDebugRelocations::Ignore,
+                                     nullptr, "", llvm::consumeError, llvm::consumeError);
+      for (const auto &unit : context->compile_units())
+        if (const auto covered = llvm::expectedToOptional(unit->collectAddressRanges()))
+          for (const llvm::DWARFAddressRange &range : *covered)
+            // The linker leaves the functions that it drops at address zero.
+            if (range.LowPC != 0 && range.LowPC < range.HighPC)
+              answer.add(architecture.codeAddress(range.LowPC).address).add(range.HighPC);
+    });
+    for (Message answer = sandbox.ask().value_or(Message()); !answer.atEnd();)
+      ranges.push_back({answer.takeNumber(), answer.takeNumber()});
+  }
   return merged(std::move(ranges));
 }
 

@@ -159,6 +159,11 @@ llvm::Error fromDumps(Printer &printer) {
   const bool hasProgram = !isCoreOrMinidump((*first)->getBuffer()) && files[0] != "-";
   if (hasProgram && files.size() == 1)
     misused("give either a CORE, or --log or --register");
+  if (!hasProgram && files.size() == 2)
+    if (const auto second = llvm::expectedToOptional(ElfFile::open(files[1]));
+        second && second->type != llvm::ELF::ET_CORE)
+      return inFile(files[0],
+                    makeError("a core file, not a program or library; give the program first"));
   for (std::size_t index = hasProgram ? 1 : 0; index < files.size(); ++index) {
     auto contents = index == 0 ? std::move(*first) : readDumpFile(files[index]);
     printer.fail(contents ? fromDump(hasProgram ? files[0] : "", files[index], std::move(*contents),

@@ -2,8 +2,8 @@
 
 #include "disasm/support/text.h"
 #include "plugin/cli/command.h"
+#include "plugin/cli/debuggers.h"
 
-#include <llvm/Config/llvm-config.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/FormatVariadic.h>
 #include <llvm/Support/JSON.h>
@@ -39,26 +39,30 @@ llvm::Error run() {
     return inFile(prefix,
                   makeError("an init file cannot name this folder; install Clew elsewhere"));
   const std::string lldb = "plugin load " + quotedForLldb(prefix + "/lib/libclew-lldb.so");
-  const std::string gdb = "source " + prefix + "/share/clew/clew.gdb";
+  const std::string script = prefix + "/share/clew/clew.gdb";
+  const std::string gdb = "source " + script;
 
   if (only == "lldb" || only == "gdb")
     llvm::outs() << (only == "lldb" ? lldb : gdb) << "\n";
   else if (!only.empty())
     return makeError("'" + only + "' is neither lldb nor gdb");
   else
-    llvm::outs() << llvm::formatv(R"(In ~/.lldbinit, for LLDB {0}:
+    llvm::outs() << llvm::formatv(R"({0}
+In ~/.lldbinit:
   {1}
 
 In ~/.gdbinit:
   {2}
 
-In VS Code's launch.json, in a configuration of type "lldb-dap":
+In VS Code's launch.json, in a configuration of type "lldb-dap", or CodeLLDB's "lldb":
   "initCommands": [{3}]
-or of type "cppdbg", with GDB:
+of type "cppdbg", with GDB:
   "setupCommands": [{{"text": {4}}]
+or of type "cortex-debug":
+  "debuggerArgs": ["-ix", {5}]
 )",
-                                  LLVM_VERSION_MAJOR, lldb, gdb, llvm::json::Value(lldb),
-                                  llvm::json::Value(gdb));
+                                  describeDebuggersOnPath(), lldb, gdb, llvm::json::Value(lldb),
+                                  llvm::json::Value(gdb), llvm::json::Value(script));
   return llvm::Error::success();
 }
 

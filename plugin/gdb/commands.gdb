@@ -32,6 +32,11 @@ define _clew_output
   echo \n
 end
 
+define _clew_labelled
+  echo $arg0=
+  _clew_output $arg1
+end
+
 # Runs a command if there is a thread. This is GDB's one way to go on after an error.
 define _clew_try
   if $_thread
@@ -408,19 +413,28 @@ Also show which assumptions are tried, and why each is dropped.
 end
 
 # The user's words reach the worker in a file, so that no shell sees them.
+define _clew_words
+  _clew_save
+  pipe echo | cat >%FOLDER%/words
+  _clew_restore
+end
+define _clew_word
+  _clew_save
+  pipe -d //clew// echo $arg0\n //clew// cat >>%FOLDER%/words
+  _clew_restore
+end
+
 define clew thunks
   if $argc > 2
     echo error: usage: clew thunks [--json] [MODULE]\n
   else
-    _clew_save
-    pipe echo | cat >%FOLDER%/words
+    _clew_words
     if $argc
-      pipe -d //clew// echo $arg0\n //clew// cat >>%FOLDER%/words
+      _clew_word $arg0
     end
     if $argc > 1
-      pipe -d //clew// echo $arg1\n //clew// cat >>%FOLDER%/words
+      _clew_word $arg1
     end
-    _clew_restore
     _clew_work thunks 0 0
   end
 end
@@ -428,6 +442,40 @@ document clew thunks
 List the stubs that only pass a call on, and where each leads.
 Usage: clew thunks [--json] [MODULE]
 The default is the program.
+end
+
+define clew bt
+  if $argc > 3
+    echo error: usage: clew bt [all] [--scan] [--json]\n
+  else
+    _clew_words
+    if $argc
+      _clew_word $arg0
+    end
+    if $argc > 1
+      _clew_word $arg1
+    end
+    if $argc > 2
+      _clew_word $arg2
+    end
+    _clew_work bt 0 0
+  end
+end
+document clew bt
+Print the stack with how each frame was found, and why it ends.
+Usage: clew bt [all] [--scan] [--json]
+end
+
+define clew step
+  _clew_set $_clew_phase 1
+  while $_clew_phase
+    _clew_set $_clew_last_phase $_clew_phase
+    _clew_set $_clew_phase 0
+    eval "_clew_work callee 1 %llu", $_clew_last_phase
+  end
+end
+document clew step
+Run to the real callee of the next call, through any thunks. It needs no line information.
 end
 
 define clew psp

@@ -1,6 +1,6 @@
 # Installs the library with a CMake package and a pkg-config file. Both can be moved with the prefix.
 # The version is repeated here because this folder can be built alone.
-set(version 0.1.0)
+set(version 0.2.0)
 
 install(TARGETS clew-trace EXPORT ClewTrace ARCHIVE DESTINATION lib INCLUDES DESTINATION include)
 install(DIRECTORY include/clew DESTINATION include)

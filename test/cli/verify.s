@@ -21,7 +21,8 @@
 # JSON-NEXT: "not_compared": 0,
 # JSON-NEXT: "stale_cfi": 2,
 # JSON:      "address": "0x10008",
-# JSON-NEXT: "instructions": 2,
+# JSON-NEXT: "end": "0x1000a",
+# JSON:      "instructions": 2,
 # JSON-NEXT: "kind": "frame_differs",
 # JSON-NEXT: "function": "wrong_frame",
 

@@ -9,7 +9,7 @@
 // CHECK: 100.000% agree
 // RULE: cfa=sp+16 ra=[cfa-8] (signed) x29=[cfa-16]
 // RULE: cfa=sp ra=lr{{$}}
-// RULE: unknown:
+// RULE: The frame's size varies here
 
 .macro function name
   .type \name, %function

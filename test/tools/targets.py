@@ -52,7 +52,9 @@ class Target:
     def compiler(self, name: str) -> list[str]:
         """The command for gcc, g++, clang or clang++."""
         if name.startswith("clang"):
-            return [f"{name}-{CLANG_VERSION}", f"--target={self.triple}", *self.flags]
+            # Debian 12's GNU ld crashes on the relocations in clang's DWARF for RISC-V.
+            linker = ["-fuse-ld=lld", "-Qunused-arguments"] if self.family is RISCV else []
+            return [f"{name}-{CLANG_VERSION}", f"--target={self.triple}", *linker, *self.flags]
         return [f"{self.triple}-{name}", *self.flags]
 
 

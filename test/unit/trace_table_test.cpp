@@ -284,7 +284,7 @@ TEST(TraceTable, DoesNotGuessAtWhatIsNewer) {
   ASSERT_TRUE(clewOpenTable(&table, {bytes.data(), bytes.size(), nullptr}));
   EXPECT_EQ(describeAt(table, 0x1100), "unknown");
   EXPECT_EQ(describeAt(table, 0x1000), "r7:8 -8 same same");
-  bytes[4] = 2;
+  bytes[4] = 3;
   EXPECT_FALSE(clewOpenTable(&table, {bytes.data(), bytes.size(), nullptr}));
 }
 

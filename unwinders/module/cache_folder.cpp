@@ -107,14 +107,15 @@ llvm::Expected<std::vector<CacheFile>> CacheFolder::list() const {
 void CacheFolder::pruneAround(llvm::StringRef key, CacheLimits limits) const {
   // A process that stores hundreds of entries lists the folder only when it may be full.
   static std::mutex mutex;
-  static std::map<std::string, CacheLimits> lastUsed;
+  // Its first few do so anyway, since other processes write there too.
+  constexpr unsigned alwaysListed = 4;
+  static std::map<std::string, std::pair<CacheLimits, unsigned>> lastUsed;
   const std::scoped_lock lock(mutex);
-  const auto [last, isFirst] = lastUsed.try_emplace(directory);
-  CacheLimits &used = last->second;
+  auto &[used, stores] = lastUsed[directory];
   std::uint64_t size = 0;
   std::ignore = fs::file_size(pathOf(key), size);
   used = {used.bytes + size, used.entries + 1};
-  if (!isFirst && used.bytes <= limits.bytes && used.entries <= limits.entries)
+  if (++stores > alwaysListed && used.bytes <= limits.bytes && used.entries <= limits.entries)
     return;
 
   auto files = llvm::expectedToOptional(list()).value_or(std::vector<CacheFile>());

@@ -1,8 +1,6 @@
 #include "unwinders/walker/symbolizer.h"
 
 #include "disasm/formats/pe/pdb.h"
-#include "disasm/support/crash_guard.h"
-
 #include "unwinders/walker/demangle.h"
 
 namespace clew {
@@ -21,23 +19,37 @@ void Symbolizer::addSourceLines(Address address, CodePlace &place) {
     if (pdb->hasCrashed())
       noteFailure("its PDB is damaged");
   }
-  if (module.dwarf().findSection(".debug_line") && !hasDwarfCrashed)
-    hasDwarfCrashed = !survives(dwarf, [&] { addDwarfLines(address, place); });
-  if (hasDwarfCrashed)
-    noteFailure("its DWARF is damaged");
+  if (module.dwarf().findSection(".debug_line"))
+    addDwarfLines(address, place);
+}
+
+/// It answers with its first complaint, and then the lines.
+Sandbox::Server Symbolizer::dwarfReader() const {
+  const bool isSeparate = module.image().debugObject && &module.dwarf() != &module.elf();
+  return [this, isSeparate, lines = std::shared_ptr<DwarfLines>(), complaint = std::string()](Message &question, Message &answer) mutable {
+    const auto note = [&complaint](llvm::Error error) {
+      const std::string cause = llvm::toString(std::move(error));
+      // GNU ld leaves such entries where it has discarded code.
+      if (complaint.empty() && !llvm::StringRef(cause).contains("premature terminator"))
+        complaint = "in its DWARF, " + cause;
+    };
+    if (!lines)
+      lines = std::make_shared<DwarfLines>(isSeparate ? *module.image().debugObject : *module.image().object, shared.getBinary(), note);
+    const Address address = question.takeNumber();
+    const std::vector<SourceLine> found = lines->at(address, question.takeNumber() != 0);
+    answer.add(complaint);
+    for (const SourceLine &each : found)
+      answer.add(each.function).add(each.file).add(each.line);
+  };
 }
 
 void Symbolizer::addDwarfLines(Address address, CodePlace &place) {
-  if (!dwarf) {
-    const bool isSeparate = module.image().debugObject && &module.dwarf() != &module.elf();
-    const auto note = [this](llvm::Error error) {
-      // GNU ld leaves such entries where it has discarded code.
-      if (const std::string cause = llvm::toString(std::move(error)); !llvm::StringRef(cause).contains("premature terminator"))
-        noteFailure("in its DWARF, " + cause);
-    };
-    dwarf = std::make_unique<DwarfLines>(isSeparate ? *module.image().debugObject : *module.image().object, shared.getBinary(), note);
-  }
-  place.inlined = dwarf->at(address, place.functionStart == 0);
+  if (!dwarf)
+    dwarf = std::make_unique<Sandbox>(dwarfReader());
+  Message answer = dwarf->ask(Message().add(address).add(place.functionStart == 0 ? 1 : 0)).value_or(Message().add("its DWARF is damaged"));
+  noteFailure(answer.takeText().str());
+  while (!answer.atEnd())
+    place.inlined.push_back({answer.takeText().str(), answer.takeText().str(), static_cast<unsigned>(answer.takeNumber())});
   if (place.inlined.empty())
     return;
   place.source.file = place.inlined.back().file;

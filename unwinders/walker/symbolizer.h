@@ -3,6 +3,7 @@
 
 #include "unwinders/module/module.h"
 #include "unwinders/walker/dwarf_lines.h"
+#include "disasm/support/sandbox.h"
 
 namespace clew {
 
@@ -26,12 +27,12 @@ public:
 private:
   void addSourceLines(Address address, CodePlace &place);
   void addDwarfLines(Address address, CodePlace &place);
+  Sandbox::Server dwarfReader() const;
 
   const Module &module;
   const bool isProgram;
   const MappedObject shared;
-  std::unique_ptr<DwarfLines> dwarf;
-  bool hasDwarfCrashed = false;
+  std::unique_ptr<Sandbox> dwarf;
   std::string firstFailure;
 };
 

@@ -1,6 +1,6 @@
 #include "unwinders/writers/subprograms.h"
 
-#include "disasm/support/crash_guard.h"
+#include "disasm/support/sandbox.h"
 
 #include <llvm/ADT/AddressRanges.h>
 #include <llvm/DebugInfo/DWARF/DWARFContext.h>
@@ -63,8 +63,8 @@ public:
         ranges(encoding, std::move(sections.ranges)),
         rangeLists(encoding, std::move(sections.rangeLists)), decoy(decoy) {}
 
-  void splitOwnSubprograms(std::unique_ptr<llvm::DWARFContext> context,
-                           llvm::ArrayRef<CodePiece> pieces) {
+  /// Returns false if the DWARF is too damaged to be read.
+  bool splitOwnSubprograms(const std::function<std::unique_ptr<llvm::DWARFContext>()> &read, llvm::ArrayRef<CodePiece> pieces) {
     llvm::append_range(wanted, llvm::map_range(pieces, std::mem_fn(&CodePiece::range)));
     wanted = merged(std::move(wanted));
     const std::size_t table = rangeLists.beginRecord();
@@ -72,8 +72,24 @@ public:
     rangeLists.u8(rangeLists.encoding.pointerSize);
     rangeLists.u8(0);
     rangeLists.u32(0);
-    survives(context, [&] { splitUnits(*context); });
+    std::optional<Message> edits = info.size() == 0 ? Message() : Sandbox([&](Message &, Message &answer) {
+      splitUnits(*read());
+      for (const ByteWriter *section : {&info, &ranges, &rangeLists})
+        answer.add(llvm::toStringRef(section->since(0)));
+      for (const llvm::AddressRange &range : described)
+        answer.add(range.start()).add(range.end());
+    }).ask();
+    if (!edits)
+      return false;
+    for (ByteWriter *section : {&info, &ranges, &rangeLists})
+      if (!edits->atEnd()) {
+        section->take();
+        section->append(llvm::arrayRefFromStringRef(edits->takeText()));
+      }
+    while (!edits->atEnd())
+      described.insert({edits->takeNumber(), edits->takeNumber()});
     rangeLists.endRecord(table);
+    return true;
   }
 
   void addUnit(llvm::ArrayRef<CodePiece> pieces, llvm::ArrayRef<ElfSection> sections) {
@@ -253,12 +269,15 @@ llvm::Error addSplitSubprograms(ElfFile &companion, const Image &image,
     original[name.drop_front()] = llvm::MemoryBuffer::getMemBufferCopy(llvm::toStringRef(*bytes));
   }
 
-  // Damaged DWARF is the debugger's to report. What cannot be read is left as it is.
-  auto context = llvm::DWARFContext::create(original, companion.encoding.pointerSize,
-                                            !companion.encoding.isBigEndian, llvm::consumeError,
-                                            llvm::consumeError);
+  const auto read = [&] {
+    return llvm::DWARFContext::create(original, companion.encoding.pointerSize,
+                                      !companion.encoding.isBigEndian, llvm::consumeError,
+                                      llvm::consumeError);
+  };
   Editor editor(companion.encoding, std::move(sections), findDecoy(image));
-  editor.splitOwnSubprograms(std::move(context), pieces);
+  // Damaged DWARF is the debugger's to report, and is left as it is.
+  if (!editor.splitOwnSubprograms(read, pieces))
+    return llvm::Error::success();
   editor.addUnit(pieces, companion.sections);
   editor.store(companion);
   return llvm::Error::success();

@@ -2,7 +2,6 @@
 
 #include "disasm/formats/pe/file_search.h"
 #include "disasm/formats/pe/pe_file.h"
-#include "disasm/support/crash_guard.h"
 #include "disasm/support/files.h"
 #include "disasm/support/text.h"
 
@@ -81,43 +80,11 @@ llvm::Error openSession(llvm::StringRef path, const ImageFile &image,
   return llvm::Error::success();
 }
 
-} // namespace
-
-Pdb::Pdb(std::unique_ptr<llvm::pdb::IPDBSession> session, const ImageFile &image)
-    : session(std::move(session)), image(image) {}
-
-Pdb::~Pdb() = default;
-
-llvm::Expected<std::unique_ptr<Pdb>> Pdb::open(llvm::StringRef path, const ImageFile &image) {
-  std::unique_ptr<llvm::pdb::IPDBSession> session;
-  std::string failure = "it is damaged";
-  survives(session, [&] { failure = llvm::toString(openSession(path, image, session)); });
-  if (!failure.empty())
-    return makeError(failure);
-  session->setLoadAddress(PeFile::of(image.object.get())->base);
-  return std::make_unique<Pdb>(std::move(session), image);
-}
-
-std::vector<Symbol> Pdb::functions() const {
-  std::vector<Symbol> found;
-  if (session)
-    survives(session, [&] { readFunctions(found); });
-  return found;
-}
-
-std::pair<std::string, unsigned> Pdb::lineAt(Address address) const {
-  std::pair<std::string, unsigned> line;
-  if (session)
-    survives(session, [&] { line = readLineAt(address); });
-  return line;
-}
-
-void Pdb::readFunctions(std::vector<Symbol> &found) const {
-  auto &native = static_cast<NativeSession &>(*session);
+void readFunctions(NativeSession &native, const ImageFile &image, Message &found) {
   const std::vector<PeSection> sections = PeFile::of(image.object.get())->sections;
   const auto add = [&](llvm::StringRef name, std::size_t section, Address offset, unsigned size) {
     if (section - 1 < sections.size())
-      found.push_back({name.str(), {sections[section - 1].range.start + offset}, size});
+      found.add(name).add(sections[section - 1].range.start + offset).add(size);
   };
   const unsigned count =
       llvm::cantFail(native.getPDBFile().getPDBDbiStream()).modules().getModuleCount();
@@ -141,17 +108,51 @@ void Pdb::readFunctions(std::vector<Symbol> &found) const {
             0);
 }
 
-std::pair<std::string, unsigned> Pdb::readLineAt(Address address) const {
+void readLineAt(llvm::pdb::IPDBSession &session, Address address, Message &found) {
   // LLVM learns which object file holds an address only when it is asked for a symbol. Its
   // search for a function never ends if a damaged one ends before it starts.
-  if (!session->findSymbolByAddress(address, llvm::pdb::PDB_SymType::Compiland))
-    return {};
-  const auto lines = session->findLineNumbersByAddress(address, 1);
+  if (!session.findSymbolByAddress(address, llvm::pdb::PDB_SymType::Compiland))
+    return;
+  const auto lines = session.findLineNumbersByAddress(address, 1);
   const auto line = lines ? lines->getNext() : nullptr;
-  const auto file = line ? session->getSourceFileById(line->getSourceFileId()) : nullptr;
-  if (!file)
-    return {};
-  return {file->getFileName(), line->getLineNumber()};
+  const auto file = line ? session.getSourceFileById(line->getSourceFileId()) : nullptr;
+  if (file)
+    found.add(file->getFileName()).add(line->getLineNumber());
+}
+
+enum PdbQuestion : std::uint8_t { OpenPdb, ListFunctions, FindLine };
+
+} // namespace
+
+llvm::Expected<std::unique_ptr<Pdb>> Pdb::open(llvm::StringRef path, const ImageFile &image) {
+  std::unique_ptr<llvm::pdb::IPDBSession> session;
+  auto pdb = std::make_unique<Pdb>([&](Message &question, Message &answer) {
+    const std::uint64_t kind = question.takeNumber();
+    if (kind == ListFunctions)
+      readFunctions(static_cast<NativeSession &>(*session), image, answer);
+    else if (kind == FindLine)
+      readLineAt(*session, question.takeNumber(), answer);
+    else if (llvm::Error failure = openSession(path, image, session))
+      answer.add(llvm::toString(std::move(failure)));
+    else
+      session->setLoadAddress(PeFile::of(image.object.get())->base);
+  });
+  Message failure = pdb->sandbox.ask(Message().add(OpenPdb)).value_or(Message().add("it is damaged"));
+  if (!failure.atEnd())
+    return makeError(failure.takeText());
+  return pdb;
+}
+
+std::vector<Symbol> Pdb::functions() const {
+  std::vector<Symbol> found;
+  for (Message answer = sandbox.ask(Message().add(ListFunctions)).value_or(Message()); !answer.atEnd();)
+    found.push_back({answer.takeText().str(), {answer.takeNumber()}, answer.takeNumber()});
+  return found;
+}
+
+std::pair<std::string, unsigned> Pdb::lineAt(Address address) const {
+  Message answer = sandbox.ask(Message().add(FindLine).add(address)).value_or(Message());
+  return {answer.takeText().str(), answer.takeNumber()};
 }
 
 llvm::Expected<std::string> findPdb(const ImageFile &image, llvm::ArrayRef<std::string> folders) {

@@ -2,10 +2,7 @@
 #pragma once
 
 #include "disasm/formats/image_file.h"
-
-namespace llvm::pdb {
-class IPDBSession;
-} // namespace llvm::pdb
+#include "disasm/support/sandbox.h"
 
 namespace clew {
 
@@ -13,22 +10,17 @@ class Pdb {
 public:
   /// Fails unless it is the PDB of `image`.
   static llvm::Expected<std::unique_ptr<Pdb>> open(llvm::StringRef path, const ImageFile &image);
-  Pdb(std::unique_ptr<llvm::pdb::IPDBSession> session, const ImageFile &image);
-  ~Pdb();
+  explicit Pdb(const Sandbox::Server &reader) : sandbox(reader) {}
 
   /// Those with a size come first.
   std::vector<Symbol> functions() const;
   /// The file and the line, which is zero if it is not known.
   std::pair<std::string, unsigned> lineAt(Address address) const;
   /// Once its reader has crashed, the PDB says no more.
-  bool hasCrashed() const { return !session; }
+  bool hasCrashed() const { return sandbox.hasFailed(); }
 
 private:
-  void readFunctions(std::vector<Symbol> &found) const;
-  std::pair<std::string, unsigned> readLineAt(Address address) const;
-
-  mutable std::unique_ptr<llvm::pdb::IPDBSession> session;
-  const ImageFile &image;
+  mutable Sandbox sandbox;
 };
 
 /// The PDB of `image`, in one of `folders` or where the linker wrote it. Empty if no file has its

@@ -2,6 +2,8 @@
 
 #include "disasm/support/text.h"
 #include "plugin/gdb/mi_records.h"
+#include "plugin/gdb/worker/backtrace.h"
+#include "plugin/gdb/worker/callee_step.h"
 #include "plugin/gdb/worker/detours.h"
 #include "unwinders/analysis/thunks/finder.h"
 #include "unwinders/analysis/thunks/listing.h"
@@ -110,14 +112,10 @@ Output explainAddress(Session &session, Address address, bool traces) {
   return explain(module->files, inFile, {module->bias, liveSlots(session, *module), traces});
 }
 
-Output thunks(Session &session) {
-  const auto words = llvm::MemoryBuffer::getFile(session.folder + "/words");
-  if (!words)
-    return llvm::errorCodeToError(words.getError());
+Output thunks(Session &session, llvm::ArrayRef<llvm::StringRef> words) {
   bool asJson = false;
   llvm::StringRef name;
-  const std::string lines = withoutMiRecords((*words)->getBuffer());
-  for (const llvm::StringRef word : llvm::split(llvm::StringRef(lines).rtrim(), '\n')) {
+  for (const llvm::StringRef word : words) {
     if (word == "--json")
       asJson = true;
     else if (word.starts_with('-'))
@@ -203,8 +201,18 @@ llvm::Error serve(Session &session, const Request &request) {
     return isWorthWarnings(session) ? session.follow(request.frames, 0) : llvm::Error::success();
   if (name == "status")
     return show(session, request, status(session));
-  if (name == "thunks")
-    return show(session, request, thunks(session));
+  if (name == "thunks" || name == "bt") {
+    const auto file = llvm::MemoryBuffer::getFile(session.folder + "/words");
+    if (!file)
+      return llvm::errorCodeToError(file.getError());
+    const std::string lines = withoutMiRecords((*file)->getBuffer());
+    llvm::SmallVector<llvm::StringRef> words;
+    llvm::SplitString(lines, words, "\n");
+    return show(session, request,
+                name == "bt" ? annotatedBacktrace(session, words) : thunks(session, words));
+  }
+  if (name == "callee")
+    return stepTowardsCallee(session, request.number);
   if (name == "psp")
     return show(session, request, givePsp(session, request.number));
   const bool traces = name.starts_with("trace");

@@ -9,15 +9,6 @@
 namespace clew::gdb {
 namespace {
 
-std::optional<Address> ask(Inquiry &inquiry, llvm::StringRef variable) {
-  llvm::StringRef answer =
-      inquiry.outputOf({"frame apply level 0 -q _clew_output " + variable.str()});
-  Address value = 0;
-  if (!answer.consume_front("0x") || answer.consumeInteger(16, value))
-    return std::nullopt;
-  return value;
-}
-
 bool isCalled(const Image &image, Address function) {
   Decoder decoder(image);
   InstructionArena scratch;
@@ -33,14 +24,14 @@ bool isCalled(const Image &image, Address function) {
 
 } // namespace
 
-std::optional<Address> offeredProcessStack(Inquiry &inquiry) { return ask(inquiry, "$psp"); }
+std::optional<Address> offeredProcessStack(Inquiry &inquiry) { return inquiry.valueOf("$psp"); }
 
 Detours::Detours(const Module &program, Inquiry &inquiry, DetourRecord &record)
     : program(program), chip(*program.image().architecture.microcontroller), inquiry(inquiry),
       record(record) {}
 
 std::optional<Address> Detours::processStack() {
-  const std::optional<Address> given = ask(inquiry, givenProcessStack);
+  const std::optional<Address> given = inquiry.valueOf(givenProcessStack);
   const std::optional<Address> offered = offeredProcessStack(inquiry);
   return offered || given == 0 ? offered : given;
 }
@@ -48,7 +39,7 @@ std::optional<Address> Detours::processStack() {
 bool Detours::growsFrames() {
   // Not a whole page, which has registers that change on being read.
   return chip.growsFrames(
-      [&](Address address) { return ask(inquiry, "{unsigned}" + hex(address)); });
+      [&](Address address) { return inquiry.valueOf("{unsigned}" + hex(address)); });
 }
 
 bool Detours::isMisread(Address token) {

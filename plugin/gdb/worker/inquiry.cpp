@@ -58,6 +58,14 @@ std::size_t Inquiry::read(Address address, llvm::MutableArrayRef<std::uint8_t> b
   return done;
 }
 
+std::optional<Address> Inquiry::valueOf(llvm::StringRef variable) {
+  llvm::StringRef text = outputOf({"frame apply level 0 -q _clew_output " + variable.str()});
+  Address value = 0;
+  if (!text.consume_front("0x") || text.consumeInteger(16, value))
+    return std::nullopt;
+  return value;
+}
+
 llvm::StringRef Inquiry::outputOf(llvm::ArrayRef<std::string> commands) {
   const std::string name = llvm::utohexstr(llvm::xxh3_64bits(llvm::join(commands, "\n")));
   const llvm::StringRef output =

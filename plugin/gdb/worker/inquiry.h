@@ -35,6 +35,8 @@ public:
   std::size_t read(Address address, llvm::MutableArrayRef<std::uint8_t> buffer);
   /// What `commands` print. One that fails prints nothing.
   llvm::StringRef outputOf(llvm::ArrayRef<std::string> commands);
+  /// Of a register in the innermost frame, or of a convenience variable.
+  std::optional<Address> valueOf(llvm::StringRef variable);
 
 private:
   /// Calls `ask` with the file's name, unless that was done in an earlier round.

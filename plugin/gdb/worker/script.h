@@ -41,6 +41,12 @@ public:
   void hideNothing();
   bool isHiding = false;
 
+  /// Lets the thread move, with no report of where it stops.
+  void runQuietly(const llvm::Twine &command) {
+    commands += ("with suppress-cli-notifications on -- " + command + "\n").str();
+  }
+  void showFrame() { commands += "frame\n"; }
+
   void print(llvm::StringRef text);
   /// Has the worker run again, on a new report.
   void work(llvm::StringRef request, unsigned frames, std::uint64_t number);

@@ -26,6 +26,9 @@
 #elif defined(__aarch64__)
 #define PC(context) (context).pc
 #define TRAP "mov x2, #0x1234; udf #7" :: : "x2"
+#elif defined(__riscv)
+#define PC(context) (context).__gregs[REG_PC]
+#define TRAP "li a2, 0x1234; unimp" :: : "a2"
 #else
 #define PC(context) (context).pc
 #define TRAP "li $6, 0x1234; mfc0 $0, $12" :: : "$6"

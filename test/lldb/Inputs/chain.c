@@ -8,6 +8,8 @@
 #define KEPT "r4"
 #elif defined(__aarch64__)
 #define KEPT "x19"
+#elif defined(__riscv)
+#define KEPT "s1"
 #else
 #define KEPT "$16"
 #endif

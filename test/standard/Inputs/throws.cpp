@@ -9,7 +9,7 @@ struct Counted {
   ~Counted() { ++count; }
 };
 
-static int destroyed, cancelled;
+static int destroyed, cancelled, isEmulated;
 
 __attribute__((noipa)) void descend(int depth) {
   const Counted counted{destroyed};
@@ -20,13 +20,15 @@ __attribute__((noipa)) void descend(int depth) {
     descend(depth - 1);
 }
 
-int main() {
+int main(int argc, char **) {
+  isEmulated = argc > 1;
   pthread_t thread;
   pthread_create(
       &thread, nullptr,
       [](void *) -> void * {
+        // QEMU enters a handler with the stack misaligned on x86-64, so no signal is used there.
         for (const Counted counted{cancelled};;)
-          pause();
+          isEmulated ? pthread_testcancel() : (void)pause();
       },
       nullptr);
   pthread_cancel(thread);

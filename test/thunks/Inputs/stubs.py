@@ -65,6 +65,8 @@ STUBS = {
     "plt-thumb-lld": Stub("thumb", "plt", LLD, compiler="clang"),
     "plt-aarch64": Stub("aarch64", "plt"),
     "plt-aarch64-lld": Stub("aarch64", "plt", LLD, compiler="clang"),
+    "plt-riscv": Stub("riscv64", "plt"),
+    "plt-riscv-lld": Stub("riscv64", "plt", LLD, compiler="clang"),
     "plt-mips": Stub("mipsel", "plt", f"{FIXED} -mplt -mno-shared"),
     "mips-stubs": Stub("mipsel", "lazy", "-fPIC"),
     "mips-stubs-optimized": Stub("mipsel", "lazy", "-fPIC", "-O2"),

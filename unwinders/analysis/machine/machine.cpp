@@ -264,10 +264,10 @@ Value Machine::loadConstant(Address address, unsigned size, bool isSigned) {
     }
   }
   if (tracksEverySlot && size == abi.pointerSize && !region->isCode) {
-    // A GOT opens with a few words that the loader keeps for itself.
+    // A GOT opens with a few words that the loader keeps for itself. On RISC-V the first is -1.
     const bool isReserved = address - region->start < Address{3} * size;
     const std::uint64_t word = image.readInteger(address, size).value_or(0);
-    if (!region->isConstant || (isReserved && word == 0))
+    if (!region->isConstant || (isReserved && (word == 0 || arithmetic.wrap(word) == -1)))
       return Value::of(Kind::Import, arithmetic.wrap(address));
     return arithmetic.constant(word);
   }

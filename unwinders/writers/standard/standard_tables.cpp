@@ -18,9 +18,22 @@ RuntimeFrame frameOf(const PlanTable &plans, const Function &function) {
   return frame;
 }
 
+/// `_Unwind_Resume` and its kin save scratch registers, in whose slots a handler gets its arguments.
+bool savesScratchRegisters(const FdeIndex::Entry &own, const Architecture &abi) {
+  const std::optional<llvm::dwarf::UnwindTable> rows = own.rows();
+  if (!rows)
+    return false;
+  for (const llvm::dwarf::UnwindRow &row : *rows)
+    for (const auto [reg, info] : llvm::enumerate(abi.registers))
+      if (!abi.calleeSaved.contains(reg) && reg != abi.returnAddress && reg != abi.stackPointer && reg != abi.globalPointer)
+        if (const auto place = row.getRegisterLocations().getRegisterLocation(info.dwarfNumber); place && place->getDereference())
+          return true;
+  return false;
+}
+
 /// Rules do not say how many bytes of arguments a handler must drop, nor all that DWARF can.
 bool canStandIn(const PlanTable &wrong, const Function &function, const FdeIndex::Entry &own, const Architecture &abi) {
-  return !(abi.pushesArguments() && own.languageData() != 0) &&
+  return !(abi.pushesArguments() && own.languageData() != 0) && !savesScratchRegisters(own, abi) &&
          llvm::none_of(function.rows, [&](const Row &row) { return wrong.rules[row.rule].unknown == Reason::Inexpressible; });
 }
 
