@@ -67,7 +67,8 @@ public:
     };
     ask("pc", "$pc");
     ask("flags", "$cpsr");
-    ask("signal", "$_siginfo.si_signo");
+    // A plain copy would stay tied to the signal, and the next value would be written to it.
+    ask("signal", "$_siginfo.si_signo+0");
     for (const auto &[reg, info] : llvm::enumerate(architecture.registers))
       // GDB's `$fp` is a frame's base.
       ask(std::to_string(reg), info.name == "fp" ? "$s8" : "$" + info.name);

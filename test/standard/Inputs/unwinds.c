@@ -50,7 +50,7 @@ KEEP static int run(void) {
   printf("backtrace: %s\n", traced() ? "whole" : "short");
   signal(SIGALRM, sample);
   setitimer(ITIMER_REAL, &(struct itimerval){{0, 1000}, {0, 1000}}, 0);
-  for (isSampling = 1; samples < 150;) {
+  for (isSampling = 1; samples < 500;) {
     int numbers[] = {5, 3, 8, 1, 9, 2, 7};
     qsort(numbers, 7, sizeof(int), compare);
     sink += numbers[0];

@@ -209,10 +209,9 @@ ArmIndex writeArmIndex(const Module &files, llvm::ArrayRef<TableRow> rows, const
     // and the call wins.
     if (!followsCall || function->mode == Mode::Compressed)
       actions[early] = action;
-    if (followsCall) {
+    if (followsCall)
       actions[early + 1] = before;
-      actions[row.start] = action;
-    }
+    actions[row.start] = action;
     before = action;
   }
   writer.keepHandlers(actions);
