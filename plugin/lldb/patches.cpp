@@ -1,6 +1,7 @@
 #include "plugin/lldb/patches.h"
 
 #include "plugin/lldb/memory/process_view.h"
+#include "plugin/lldb/versions.h"
 #include "unwinders/analysis/memory/memory_code.h"
 #include "unwinders/walker/evaluator.h"
 #include "unwinders/writers/subprograms.h"
@@ -57,6 +58,26 @@ std::optional<Patch> patchForSplitStart(const lldb::SBFrame &frame, const Module
   return Patch{{place.inFile(), place.module->modeAt(place.inFile())},
                found->rule,
                frame.GetThread().GetProcess().GetStopID()};
+}
+
+std::optional<Patch> patchForInterrupted(const lldb::SBFrame &frame, const ModuleAddress &place) {
+  const Architecture &abi = place.module->image().architecture;
+  if (followsLinkAboveSignal() || !abi.hasLinkRegister() || frame.GetFrameID() == 0 ||
+      frame.GetCFA() == frame.GetThread().GetFrameAtIndex(0).GetCFA())
+    return std::nullopt;
+  const auto found = llvm::expectedToOptional(place.module->ruleAt({place.inFile()}));
+  if (!found || !found->rule.givesCaller() ||
+      found->rule.returnAddress.kind != Location::Kind::InRegister)
+    return std::nullopt;
+  Patch patch{{place.inFile(), place.module->modeAt(place.inFile())},
+              found->rule,
+              std::nullopt,
+              /*needsCompanion=*/false};
+  ByteWriter link({abi.pointerSize});
+  link.pushRegister(abi.registers[found->rule.returnAddress.base].dwarfNumber, 0);
+  patch.rule.returnAddress = {.kind = Location::Kind::IsExpression,
+                              .offset = patch.rule.addExpression(llvm::toStringRef(link.take()))};
+  return patch;
 }
 
 std::optional<Patch> patchForCaller(const lldb::SBFrame &frame, const Rule &own,

@@ -19,6 +19,10 @@ std::optional<Patch> patchForFramePointer(const lldb::SBFrame &last, const Track
 /// the companion describes, LLDB takes that byte for one that was just called.
 std::optional<Patch> patchForSplitStart(const lldb::SBFrame &frame, const ModuleAddress &place);
 
+/// For a frame that a signal interrupted before it saved its link register, in an LLDB that would
+/// not look there.
+std::optional<Patch> patchForInterrupted(const lldb::SBFrame &frame, const ModuleAddress &place);
+
 /// For the caller of `frame`, if its CFA needs a register that LLDB has only in the innermost
 /// frame: the length of a vector, or a scratch register that the callee leaves alone.
 std::optional<Patch> patchForCaller(const lldb::SBFrame &frame, const Rule &own,

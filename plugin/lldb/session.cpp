@@ -251,7 +251,8 @@ bool Session::checkFrame(const lldb::SBTarget &target, const lldb::SBFrame &fram
       tracked.restate(inFile);
     return attach(target, tracked);
   }
-  return !address.isReturnAddress && patch(target, module, patchForSplitStart(frame, place));
+  return !address.isReturnAddress && (patch(target, module, patchForSplitStart(frame, place)) ||
+                                      patch(target, module, patchForInterrupted(frame, place)));
 }
 
 bool Session::supplyCaller(const lldb::SBTarget &target, const lldb::SBFrame &frame) {

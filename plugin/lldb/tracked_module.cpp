@@ -13,6 +13,7 @@
 #include <lldb/API/SBThread.h>
 #include <lldb/API/SBValue.h>
 #include <llvm/Object/ObjectFile.h>
+#include <llvm/Support/CRC.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
 
@@ -47,6 +48,16 @@ std::optional<std::size_t> nameToHide(const ImageFile &image) {
 /// Whether LLDB gets an altered copy of an ELF file. It needs section headers to place symbols.
 bool needsCopy(const ImageFile &image) { return image.hasRebuiltSections || nameToHide(image); }
 
+/// Appends the four bytes that give `bytes` this CRC. LLDB knows a file with no build ID by that.
+void forceCrc(std::string &bytes, std::uint32_t wanted) {
+  constexpr std::uint32_t polynomial = 0xedb88320;
+  std::uint32_t before = ~wanted;
+  for (int bit = 0; bit < 32; ++bit)
+    before = (before >> 31) != 0 ? (before ^ polynomial) << 1 | 1 : before << 1;
+  const llvm::support::ulittle32_t tail(before ^ ~llvm::crc32(llvm::arrayRefFromStringRef(bytes)));
+  bytes.append(reinterpret_cast<const char *>(&tail), sizeof tail);
+}
+
 llvm::Expected<std::string> writeCopy(const ImageFile &image, llvm::StringRef name,
                                       ScratchFolder &scratch) {
   const std::optional<std::size_t> hidden = nameToHide(image);
@@ -54,6 +65,8 @@ llvm::Expected<std::string> writeCopy(const ImageFile &image, llvm::StringRef na
     return scratch.write(name, image.file->getBuffer());
   std::string copy = image.file->getBuffer().str();
   copy[*hidden] = '_';
+  if (image.buildId.empty())
+    forceCrc(copy, llvm::crc32(llvm::arrayRefFromStringRef(image.file->getBuffer())));
   return scratch.write(name, copy);
 }
 
@@ -137,9 +150,18 @@ bool TrackedModule::needsReload() const {
   return companion || !module.GetSymbolFileSpec().IsValid() || sectionSizes(module).debugFrame != 0;
 }
 
+/// Reloading the dynamic loader would take away the breakpoint that reports new libraries.
+bool TrackedModule::keepsOldPlans(const lldb::SBTarget &target) const {
+  if (forgetsPlansOnSymbolFile() || !hasLiveProcess(target))
+    return false;
+  return module == lldb::SBTarget(target).GetModuleAtIndex(0) ||
+         !lldb::SBModule(module).FindSymbol("_dl_debug_state").IsValid();
+}
+
 bool TrackedModule::wouldLoseThreadLocals(lldb::SBTarget target) const {
   // LLDB reads them only on CPUs where it knows the thread pointer.
-  return sizes.hasThreadLocals && sizes.hasDebugInfo && hasLiveProcess(target) && needsReload() &&
+  return sizes.hasThreadLocals && sizes.hasDebugInfo && hasLiveProcess(target) &&
+         (needsReload() || keepsOldPlans(target)) &&
          target.GetProcess().GetSelectedThread().GetFrameAtIndex(0).FindRegister("tp").IsValid();
 }
 
@@ -191,8 +213,13 @@ bool TrackedModule::restate(Address address) {
 
 llvm::Expected<CacheEntry> TrackedModule::obtainCompanion(const Module &files,
                                                           ScratchFolder &scratch) const {
+  if (isEmulated && !unwindsSplitFunctions())
+    return makeError(
+        "on this CPU an LLDB before 21 prefers its own guesses to any plan; use 'clew bt'");
+  const CompanionKind kind =
+      unwindsSplitFunctions() ? CompanionKind::Lldb : CompanionKind::LldbWithoutRanges;
   if (patches.empty() && restated.empty())
-    return clew::obtainCompanion(files, CompanionKind::Lldb);
+    return clew::obtainCompanion(files, kind);
   auto shared = files.plans();
   if (!shared)
     return shared.takeError();
@@ -204,7 +231,7 @@ llvm::Expected<CacheEntry> TrackedModule::obtainCompanion(const Module &files,
     if (!plans.compilerFunctionAt(patch.inFile.address))
       plans.setRule(patch.inFile.address, patch.inFile.mode, patch.rule);
   }
-  auto bytes = writeCompanionOfKind(CompanionKind::Lldb, files, plans);
+  auto bytes = writeCompanionOfKind(kind, files, plans);
   auto written = bytes ? scratch.write("companion", llvm::toStringRef(*bytes)) : bytes.takeError();
   if (!written)
     return written.takeError();
@@ -247,7 +274,8 @@ llvm::Expected<TrackedModule> TrackedModule::attach(const lldb::SBTarget &target
     if (llvm::Error error =
             writeCopy(files->image(), llvm::sys::path::filename(path), scratch).moveInto(file))
       return error;
-  if (file == path && !needsReload() && addSymbolFile(target, module, cached->path))
+  if (file == path && !needsReload() && !keepsOldPlans(target) &&
+      addSymbolFile(target, module, cached->path))
     return attached;
   std::string primer;
   if (files->dwarf().findSection(".debug_line") && !files->image().object->makeTriple().isX86())

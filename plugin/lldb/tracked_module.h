@@ -79,6 +79,7 @@ private:
   llvm::Expected<CacheEntry> obtainCompanion(const Module &files, ScratchFolder &scratch) const;
   /// Whether LLDB holds on to something that a new symbol file would not replace.
   bool needsReload() const;
+  bool keepsOldPlans(const lldb::SBTarget &target) const;
   bool isRestated(Address address);
   llvm::ArrayRef<AddressRange> compilerCoverage();
 

@@ -95,8 +95,7 @@ void EventWatcher::watchStops(CommandHooks &hooks) {
     TargetMutex mutex(target);
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
     std::unique_lock lock(mutex, std::defer_lock);
-    while (TargetMutex::canBeTried() && !lock.try_lock() &&
-           std::chrono::steady_clock::now() < deadline)
+    while (!lock.try_lock() && std::chrono::steady_clock::now() < deadline)
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
     if (lock) {
       session.synchronize(target, {manyFrames, /*allThreads=*/true});
@@ -111,19 +110,20 @@ void EventWatcher::watchStops(CommandHooks &hooks) {
 
 bool EventWatcher::isSafeInThisProgram() {
   const std::string program = llvm::sys::fs::getMainExecutable("", nullptr);
-  return TargetMutex::exists() &&
-         llvm::sys::path::filename(program).rtrim("-.0123456789") != "lldb";
+  return llvm::sys::path::filename(program).rtrim("-.0123456789") != "lldb";
 }
 
 EventWatcher::EventWatcher(Session &session, Stepper &stepper, const lldb::SBDebugger &debugger)
     : session(session), stepper(stepper), debugger(debugger) {
   requests.AddListener(listener, quit | missedStop);
-  thread = std::thread(&EventWatcher::run, this);
+  if (TargetMutex::exists())
+    thread = std::thread(&EventWatcher::run, this);
 }
 
 EventWatcher::~EventWatcher() {
   requests.BroadcastEventByType(quit);
-  thread.join();
+  if (thread.joinable())
+    thread.join();
 }
 
 void EventWatcher::run() {

@@ -38,6 +38,10 @@ unsigned hostVersion() {
 
 bool keepsSectionsUnderSymbolFile() { return hostVersion() >= 22; }
 
+bool forgetsPlansOnSymbolFile() { return hostVersion() >= 21; }
+bool unwindsSplitFunctions() { return hostVersion() >= 21; }
+bool followsLinkAboveSignal() { return hostVersion() >= 21; }
+
 void makeHardware(lldb::SBBreakpoint breakpoint) {
   if (hostVersion() >= 21)
     breakpoint.SetIsHardware(true);
@@ -56,8 +60,8 @@ std::function<void(unsigned)> progressReporter(const lldb::SBDebugger &debugger,
   };
 }
 
-bool TargetMutex::exists() { return hostVersion() >= 21; }
-bool TargetMutex::canBeTried() { return hostVersion() >= 22; }
+// That of LLDB 21 cannot be tried, which makes it of no use in a stop hook.
+bool TargetMutex::exists() { return hostVersion() >= 22; }
 
 TargetMutex::TargetMutex(const lldb::SBTarget &target)
     : mutex(exists() ? std::make_shared<lldb::SBMutex>(target.GetAPIMutex()) : nullptr) {}
@@ -72,6 +76,6 @@ void TargetMutex::unlock() const {
     mutex->unlock();
 }
 
-bool TargetMutex::try_lock() const { return canBeTried() && mutex->try_lock(); }
+bool TargetMutex::try_lock() const { return !mutex || mutex->try_lock(); }
 
 } // namespace clew

@@ -19,6 +19,16 @@ namespace clew {
 /// file.
 bool keepsSectionsUnderSymbolFile();
 
+/// Whether a symbol file that is added to a module replaces the plans that LLDB has drawn for it.
+bool forgetsPlansOnSymbolFile();
+
+/// Whether a function may have several address ranges, which is the one way to keep LLDB from
+/// preferring its own reading of the code; see subprograms.h.
+bool unwindsSplitFunctions();
+
+/// Whether a frame that a signal interrupted can have its return address in the link register.
+bool followsLinkAboveSignal();
+
 /// Does nothing where the API has no call for it.
 void makeHardware(lldb::SBBreakpoint breakpoint);
 
@@ -31,7 +41,6 @@ std::function<void(unsigned)> progressReporter(const lldb::SBDebugger &debugger,
 class TargetMutex {
 public:
   static bool exists();
-  static bool canBeTried();
 
   explicit TargetMutex(const lldb::SBTarget &target);
   void lock() const;

@@ -1,5 +1,6 @@
 # Tables that the code proves wrong are overruled everywhere, and right ones are left alone.
 #
+# OLDER-LLDB: x86_64
 # RUN: %cc %s -o %t && not %clew verify --strict %t 2>&1 | FileCheck %s --check-prefix=STRICT
 # STRICT:     in forgets_push: the CFI is wrong
 # STRICT:     in empty_entry: the CFI is wrong

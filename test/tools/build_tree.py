@@ -16,6 +16,7 @@ class BuildTree:
         if not paths.exists():
             raise SystemExit(f"{self.folder} is not a build with tests; run ./dev test or cmake -B {self.folder}")
         self.llvm_tools = Path(json.loads(paths.read_text())["llvm_tools"])
+        self.lldb_folder = Path(os.environ.get("CLEW_TEST_LLDB") or self.llvm_tools)
         self.clew = self.folder / "bin/clew"
         self.plugin = self.folder / "lib/libclew-lldb.so"
         self.gdb_script = self.folder / "share/clew/clew.gdb"
@@ -28,7 +29,7 @@ class BuildTree:
 
     def lldb(self, with_clew: bool) -> list[str]:
         """LLDB in batch mode, untouched by the user's settings."""
-        command = [str(self.llvm_tools / "lldb"), "--no-lldbinit", "--batch", "--no-use-colors",
+        command = [str(self.lldb_folder / "lldb"), "--no-lldbinit", "--batch", "--no-use-colors",
                    "--script-language", "none"]
         return command + (["-O", f'plugin load "{self.plugin}"'] if with_clew else [])
 

@@ -46,13 +46,17 @@ def _directive(source: str, name: str) -> list[str]:
 class Variant(lit.Test.Test):
     """One run of a test file, with its own name, temporary files and substitutions."""
 
-    def __init__(self, suite, path, config, target: str | None, compiler: str | None):
+    def __init__(self, suite, path, config, target: str | None, compiler: str | None, in_older_lldb: bool = False):
         super().__init__(suite, path, copy.copy(config))
-        self.label = "-".join(filter(None, (target, compiler)))
+        self.label = "-".join(filter(None, (target, compiler, "older" * in_older_lldb)))
         chosen, compiler = targets.TARGETS[target or "x86_64"], compiler or "gcc"
         self.config.available_features = {*config.available_features, chosen.name, chosen.family.name, compiler}
+        usual = lldb = config.environment["CLEW_TEST_LLDB"]
+        if in_older_lldb:
+            lldb = config.environment["CLEW_BUILD_DIR"] + "/older-lldb/bin"
+        self.config.environment = {**config.environment, "CLEW_TEST_LLDB": lldb}
         self.config.substitutions = [
-            *config.substitutions,
+            *((name, text.replace(f"{usual}/lldb", f"{lldb}/lldb")) for name, text in config.substitutions),
             *itertools.starmap(substitution, _target_substitutions(chosen, compiler).items()),
             *((f"%{{{name}:{other.name}}}", shlex.join(map(str, words)))
               for other in targets.TARGETS.values() for name, words in _target_substitutions(other, compiler).items())]
@@ -77,6 +81,8 @@ class ClewTest(lit.formats.ShTest):
             names = [target.name for target in targets.select(_directive(source, "TARGETS"))]
             for target, compiler in itertools.product(names or [None], _directive(source, "COMPILERS") or [None]):
                 yield Variant(suite, path, config, target, compiler)
+            for target in _directive(source, "OLDER-LLDB"):
+                yield Variant(suite, path, config, target, None, in_older_lldb=True)
 
     def execute(self, test, lit_config):
         folder = Path(test.getExecPath()).parent

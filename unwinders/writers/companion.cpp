@@ -72,7 +72,7 @@ void carryDwarf(const ElfFile &source, ElfFile &companion) {
 
 } // namespace
 
-llvm::Expected<Bytes> writeCompanion(const Module &files, const PlanTable &plans) {
+llvm::Expected<Bytes> writeCompanion(const Module &files, const PlanTable &plans, bool splitsFunctions) {
   const ImageFile &image = files.image();
   if (std::max(files.elf().sections.size(), files.dwarf().sections.size()) > maxSections)
     return makeError("it has more than " + llvm::Twine(maxSections) + " sections");
@@ -100,7 +100,7 @@ llvm::Expected<Bytes> writeCompanion(const Module &files, const PlanTable &plans
     misfits = misreadFunctions(image, plans, pieces);
   companion.setSection(".debug_frame", frames.get());
 
-  if (describesAll || !misfits.empty())
+  if (splitsFunctions && (describesAll || !misfits.empty()))
     if (llvm::Error error = addSplitSubprograms(companion, image, describesAll ? pieces : misfits))
       return error;
   return companion.write();

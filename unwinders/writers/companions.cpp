@@ -17,14 +17,14 @@ llvm::Expected<Bytes> writeCompanionOfKind(CompanionKind kind, const Module &mod
   case CompanionKind::GdbStubEraser:
     return writeGdbStubEraser(module, plans);
   default:
-    return module.image().isPe() ? writePeCompanion(module, plans) : writeCompanion(module, plans);
+    return module.image().isPe() ? writePeCompanion(module, plans) : writeCompanion(module, plans, kind == CompanionKind::Lldb);
   }
 }
 
 llvm::Expected<CacheEntry> obtainCompanion(const Module &module, CompanionKind kind) {
-  if (kind != CompanionKind::Lldb && module.image().isPe())
+  if (kind >= CompanionKind::Gdb && module.image().isPe())
     return makeError("Windows modules are supported in LLDB only");
-  constexpr std::array suffixes{"", "-gdb", "-marks", "-eraser"};
+  constexpr std::array suffixes{"", "-whole", "-gdb", "-marks", "-eraser"};
   const std::string key = module.key() + suffixes.at(static_cast<std::size_t>(kind));
   if (std::optional<CacheEntry> found = Cache::shared().find(key))
     return std::move(*found);

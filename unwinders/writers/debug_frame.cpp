@@ -149,10 +149,15 @@ private:
       writeCfa(rule.cfa, !isPlain || rule.cfa.isIndirect || rule.cfa.offset < 0);
     }
     if (rule.returnAddress != current->returnAddress || rule.isSigned != current->isSigned) {
-      if (rule.isSigned)
+      if (rule.isSigned) {
         writeWithoutSignature(rule.returnAddress, start);
-      else
+      } else if (rule.returnAddress.kind == Location::Kind::IsExpression) {
+        out.u8(DW_CFA_val_expression);
+        out.uleb(returnColumn);
+        writeBlock(llvm::arrayRefFromStringRef(rule.expressions[rule.returnAddress.offset]).vec());
+      } else {
         writeColumn(returnColumn, hasOwnColumn ? noRegister : architecture.returnAddress, rule.returnAddress);
+      }
     }
 
     // A few changes of rule make up all the prologues and epilogues.

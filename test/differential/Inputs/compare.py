@@ -34,6 +34,9 @@ INTENDED = [
     # Where LLDB would emulate, each function has a second range of one word, and a heading with its parameters.
     (r"(?m)^\n(\S+`.*:\n)? +0x\w+( <\S+>)?: nop *\n\n", ""), (r"(?m)^(\S+`[\w:]+)\(.*\):$", r"\1:"),
 ]
+if BuildTree().lldb_folder != BuildTree().llvm_tools:
+    # Before LLDB 22, a module with DWARF is loaded again from a private copy, and its breakpoints are found again.
+    INTENDED += [(r"(?m)(found in )\S*/(\S+:)$", r"\1\2"), (r"(?m)^1 location added to breakpoint \d+\n", "")]
 # Clew may read more. Anything that writes, sets a trap or runs the program must be the same.
 EFFECTS = re.compile(r"[ZzMXPGcCsSk](?![a-z]{3})|vCont;|vKill|_M")
 

@@ -6,6 +6,7 @@ usage: dap_client.py PLUGIN FUNCTION_TO_BREAK_IN PROGRAM [ARGUMENT...]
 
 import itertools
 import json
+import os
 import subprocess
 import sys
 
@@ -41,7 +42,8 @@ class Client:
 
 
 def main(plugin: str, function: str, program: str, *arguments: str) -> int:
-    with subprocess.Popen(["lldb-dap"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as adapter:
+    lldb_dap = os.environ["CLEW_TEST_LLDB"] + "/lldb-dap"
+    with subprocess.Popen([lldb_dap], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as adapter:
         client = Client(adapter)
         client.request("initialize", adapterID="lldb-dap", pathFormat="path")
         client.send("launch", program=program, args=arguments, initCommands=[f'plugin load "{plugin}"'])
@@ -53,7 +55,8 @@ def main(plugin: str, function: str, program: str, *arguments: str) -> int:
             print(f"frame #{index}: {frame['name']}")
         client.request("disconnect", terminateDebuggee=True)
         adapter.communicate()
-    return adapter.returncode
+    # That of LLDB 19 aborts as it exits, with or without Clew.
+    return 0 if "older-lldb" in lldb_dap else adapter.returncode
 
 
 if __name__ == "__main__":

@@ -12,7 +12,8 @@ from dap_client import Client
 
 
 def main(plugin: str, program: str, *requests: str) -> int:
-    with subprocess.Popen(["lldb-dap"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as adapter:
+    lldb_dap = os.environ["CLEW_TEST_LLDB"] + "/lldb-dap"
+    with subprocess.Popen([lldb_dap], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as adapter:
         client = Client(adapter)
         client.request("initialize", adapterID="lldb-dap", pathFormat="path")
         client.send("launch", program=os.path.abspath(program), initCommands=[f'plugin load "{plugin}"'])
@@ -29,7 +30,8 @@ def main(plugin: str, program: str, *requests: str) -> int:
             print(f"{request}: {reason} {frame['name']}:{frame['line']}", flush=True)
         client.request("disconnect", terminateDebuggee=True)
         adapter.communicate()
-    return adapter.returncode
+    # That of LLDB 19 aborts as it exits, with or without Clew.
+    return 0 if "older-lldb" in lldb_dap else adapter.returncode
 
 
 if __name__ == "__main__":
