@@ -4,11 +4,11 @@
 #include "disasm/cpus/aarch64/aarch64.h"
 #include "disasm/cpus/arm/cortex_m/cortex_m.h"
 #include "disasm/cpus/mips/mips.h"
+#include "disasm/cpus/riscv/riscv.h"
 #include "disasm/cpus/x86/x86.h"
 
 #include <llvm/BinaryFormat/ELF.h>
 #include <llvm/Support/Regex.h>
-#include "disasm/cpus/riscv/riscv.h"
 
 namespace clew {
 
@@ -23,7 +23,8 @@ const Architecture *findDumpedCpu(std::uint16_t code, bool isWindows) {
   for (unsigned kind = 0; kind <= llvm::Triple::LastArchType; ++kind) {
     llvm::Triple triple(isWindows ? "unknown-pc-windows" : "unknown-unknown-linux");
     triple.setArch(static_cast<llvm::Triple::ArchType>(kind));
-    if (const Architecture *architecture = !isWindows || triple.isX86() ? findArchitecture(triple) : nullptr;
+    if (const Architecture *architecture =
+            !isWindows || triple.isX86() ? findArchitecture(triple) : nullptr;
         architecture && llvm::is_contained(architecture->dumpContext.codes, code))
       return architecture;
   }

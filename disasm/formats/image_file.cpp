@@ -2,13 +2,13 @@
 
 #include "disasm/formats/elf/elf_reader.h"
 #include "disasm/formats/pe/pe_reader.h"
-#include "disasm/support/sandbox.h"
+#include "disasm/formats/unknown_files.h"
 #include "disasm/support/files.h"
+#include "disasm/support/sandbox.h"
 #include "disasm/support/text.h"
 
 #include <llvm/BinaryFormat/Magic.h>
 #include <llvm/DebugInfo/DWARF/DWARFContext.h>
-#include "disasm/formats/unknown_files.h"
 
 namespace clew {
 namespace {
@@ -36,8 +36,8 @@ llvm::Expected<std::unique_ptr<ImageFile>> ImageFile::open(llvm::StringRef path,
   return image;
 }
 
-llvm::Expected<std::unique_ptr<ImageFile>>
-ImageFile::read(std::unique_ptr<llvm::MemoryBuffer> file, Access access) {
+llvm::Expected<std::unique_ptr<ImageFile>> ImageFile::read(std::unique_ptr<llvm::MemoryBuffer> file,
+                                                           Access access) {
   switch (llvm::identify_magic(file->getBuffer())) {
   case llvm::file_magic::elf_executable:
   case llvm::file_magic::elf_shared_object:

@@ -3,9 +3,9 @@
 
 #include "disasm/formats/elf/elf_file.h"
 #include "disasm/image/image.h"
+#include "disasm/support/files.h"
 
 #include <llvm/Object/ObjectFile.h>
-#include "disasm/support/files.h"
 
 namespace clew {
 
@@ -16,8 +16,10 @@ MappedObject mapObject(llvm::StringRef path);
 class ImageFile : public Image {
 public:
   /// The error names the cause but not the file. A mapped image may lack some pointer slots.
-  static llvm::Expected<std::unique_ptr<ImageFile>> open(llvm::StringRef path, Access access = Access::Copy);
-  static llvm::Expected<std::unique_ptr<ImageFile>> read(std::unique_ptr<llvm::MemoryBuffer> file, Access access = Access::Copy);
+  static llvm::Expected<std::unique_ptr<ImageFile>> open(llvm::StringRef path,
+                                                         Access access = Access::Copy);
+  static llvm::Expected<std::unique_ptr<ImageFile>> read(std::unique_ptr<llvm::MemoryBuffer> file,
+                                                         Access access = Access::Copy);
 
   using Image::Image;
 

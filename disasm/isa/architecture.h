@@ -4,17 +4,17 @@
 #include "disasm/isa/code_address.h"
 #include "disasm/isa/signal_frame.h"
 
+#include <llvm/ADT/ArrayRef.h>
+#include <llvm/ADT/STLFunctionalExtras.h>
 #include <llvm/ADT/StringRef.h>
 
 #include <bit>
 #include <initializer_list>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
-#include <map>
-#include <llvm/ADT/STLFunctionalExtras.h>
-#include <llvm/ADT/ArrayRef.h>
 
 namespace clew {
 

@@ -3,9 +3,9 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 #include <utility>
 #include <vector>
-#include <optional>
 
 namespace clew {
 

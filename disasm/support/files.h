@@ -20,7 +20,8 @@ enum class Access : std::uint8_t {
 
 /// Only a regular file, since reading a pipe or a device might never end. The error does not name
 /// the file.
-llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> readFile(llvm::StringRef path, Access access = Access::Copy);
+llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> readFile(llvm::StringRef path,
+                                                             Access access = Access::Copy);
 
 struct FileMode {
   llvm::sys::fs::perms permissions = llvm::sys::fs::all_read | llvm::sys::fs::all_write;

@@ -55,7 +55,8 @@ Message &Message::add(llvm::StringRef text) {
 
 std::uint64_t Message::takeNumber() {
   std::uint64_t number = 0;
-  llvm::copy(llvm::StringRef(bytes).substr(taken, sizeof number), reinterpret_cast<char *>(&number));
+  llvm::copy(llvm::StringRef(bytes).substr(taken, sizeof number),
+             reinterpret_cast<char *>(&number));
   taken += sizeof number;
   return number;
 }

@@ -1,5 +1,6 @@
 // LLVM's readers of debug information crash or hang on many kinds of damage, and Clew's host must
-// not. So they run in a child process, which gets a copy of the host's memory and none of its files.
+// not. So they run in a child process, which gets a copy of the host's memory and none of its
+// files.
 #pragma once
 
 #include <llvm/ADT/StringRef.h>

@@ -10,15 +10,17 @@
 
 namespace clew {
 
-llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> unpack(llvm::StringRef packed, SizeLimit limitOf) {
-  const std::unique_ptr<archive, decltype(&archive_read_free)> reader(archive_read_new(), archive_read_free);
+llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> unpack(llvm::StringRef packed,
+                                                           SizeLimit limitOf) {
+  const std::unique_ptr<archive, decltype(&archive_read_free)> reader(archive_read_new(),
+                                                                      archive_read_free);
   for (const auto support : {archive_read_support_filter_gzip, archive_read_support_filter_xz,
                              archive_read_support_filter_zstd, archive_read_support_filter_lz4,
-                              archive_read_support_format_raw,
-                             archive_read_support_format_empty})
+                             archive_read_support_format_raw, archive_read_support_format_empty})
     support(reader.get());
   const auto failure = [&] {
-    return makeError("damaged compressed data: " + llvm::StringRef(archive_error_string(reader.get())));
+    return makeError("damaged compressed data: " +
+                     llvm::StringRef(archive_error_string(reader.get())));
   };
   if (archive_read_open_memory(reader.get(), packed.data(), packed.size()) != ARCHIVE_OK)
     return failure();
@@ -48,7 +50,8 @@ llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> unpack(llvm::StringRef packe
   }
   if (ftruncate(file, static_cast<off_t>(size)) != 0)
     return llvm::errorCodeToError(llvm::errnoAsErrorCode());
-  return llvm::errorOrToExpected(llvm::MemoryBuffer::getOpenFile(file, "", size, /*RequiresNullTerminator=*/false));
+  return llvm::errorOrToExpected(
+      llvm::MemoryBuffer::getOpenFile(file, "", size, /*RequiresNullTerminator=*/false));
 }
 
 } // namespace clew

@@ -12,6 +12,7 @@ using SizeLimit = llvm::function_ref<llvm::Expected<std::uint64_t>(llvm::StringR
 
 /// Null if `packed` is not compressed. A stream that is cut short gives what it holds. The result
 /// has one byte more than the limit if it is over it. Pages of zeros take no memory.
-llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> unpack(llvm::StringRef packed, SizeLimit limitOf);
+llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> unpack(llvm::StringRef packed,
+                                                           SizeLimit limitOf);
 
 } // namespace clew

@@ -6,8 +6,9 @@
 #include "unwinders/analysis/machine/rule_reader.h"
 #include "unwinders/analysis/recover.h"
 
-#include <numeric>
 #include <llvm/ADT/StringExtras.h>
+
+#include <numeric>
 
 namespace clew {
 namespace {

@@ -10,10 +10,10 @@
 #include <algorithm>
 #include <array>
 #include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <map>
 #include <mutex>
+#include <sys/stat.h>
+#include <unistd.h>
 
 namespace clew {
 namespace {

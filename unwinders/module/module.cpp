@@ -6,6 +6,7 @@
 #include "disasm/formats/pe/pe_reader.h"
 #include "disasm/support/files.h"
 #include "disasm/support/text.h"
+#include "disasm/support/unpack.h"
 #include "unwinders/module/cache.h"
 #include "unwinders/tables/compiler_tables.h"
 
@@ -15,7 +16,6 @@
 #include <llvm/Support/CRC.h>
 #include <llvm/Support/DataExtractor.h>
 #include <llvm/Support/FileSystem.h>
-#include "disasm/support/unpack.h"
 
 namespace clew {
 namespace {
@@ -55,7 +55,8 @@ llvm::Expected<const Module &> Module::copy() const {
   return *derived->copy;
 }
 
-llvm::Expected<Module> Module::open(llvm::StringRef path, llvm::StringRef debugPath, bool findsPdb, Access access) {
+llvm::Expected<Module> Module::open(llvm::StringRef path, llvm::StringRef debugPath, bool findsPdb,
+                                    Access access) {
   auto image = ImageFile::open(path, access);
   if (!image)
     return image.takeError();
@@ -115,9 +116,13 @@ llvm::ArrayRef<ElfSymbol> Module::symbols() const {
 void Module::gatherSymbols() {
   if (!debugElf.symbols.empty()) {
     adoptSymbols(debugElf);
-  } else if (const ElfSection *packed = elf().findSection(".gnu_debugdata"); packed && elf().symbols.empty()) {
+  } else if (const ElfSection *packed = elf().findSection(".gnu_debugdata");
+             packed && elf().symbols.empty()) {
     // MiniDebugInfo. A debugger goes on reading the dynamic symbols, which it leaves out.
-    const auto bytes = llvm::expectedToOptional(unpack(llvm::toStringRef(packed->contents), [](llvm::StringRef) { return maxMiniDebugInfoSize; })).value_or(nullptr);
+    const auto bytes =
+        llvm::expectedToOptional(unpack(llvm::toStringRef(packed->contents), [](llvm::StringRef) {
+          return maxMiniDebugInfoSize;
+        })).value_or(nullptr);
     adoptedSymbols.emplace();
     if (const auto mini = llvm::expectedToOptional(ElfFile::read(bytes ? bytes->getBuffer() : "")))
       adoptSymbols(*mini);

@@ -109,7 +109,8 @@ private:
     std::optional<DynamicSymbols> dynamicSymbols;
   };
 
-  static llvm::Expected<Module> open(llvm::StringRef path, llvm::StringRef debugPath, bool findsPdb, Access access);
+  static llvm::Expected<Module> open(llvm::StringRef path, llvm::StringRef debugPath, bool findsPdb,
+                                     Access access);
   /// Of a mapped module, a copy that a rebuild cannot take away during a long analysis.
   llvm::Expected<const Module &> copy() const;
   llvm::Error openDebugFile(llvm::StringRef path, Access access);

@@ -113,7 +113,8 @@ bool Rule::listsLink(const Architecture &architecture) const {
 }
 
 bool Rule::isTrapFrame(const Architecture &architecture) const {
-  return isSignalFrame && std::ranges::find(saved, architecture.trapLink, &SavedRegister::reg) != saved.end();
+  return isSignalFrame &&
+         std::ranges::find(saved, architecture.trapLink, &SavedRegister::reg) != saved.end();
 }
 
 bool Rule::isScalable(const Architecture &architecture) const {

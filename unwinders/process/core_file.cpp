@@ -31,8 +31,10 @@ llvm::Error blame(llvm::StringRef path, llvm::Error cause) {
 
 } // namespace
 
-llvm::Expected<std::unique_ptr<CoreFile>>
-CoreFile::open(std::unique_ptr<llvm::MemoryBuffer> file, llvm::StringRef corePath, std::string programPath, const SearchPaths &paths) {
+llvm::Expected<std::unique_ptr<CoreFile>> CoreFile::open(std::unique_ptr<llvm::MemoryBuffer> file,
+                                                         llvm::StringRef corePath,
+                                                         std::string programPath,
+                                                         const SearchPaths &paths) {
   auto contents = ElfFile::read(file->getBuffer(), ElfFile::Parts::Segments);
   if (!contents)
     return blame(corePath, contents.takeError());

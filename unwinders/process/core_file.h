@@ -13,8 +13,10 @@ class CoreFile : public Process {
 public:
   /// Errors name the file at fault. A program that is not the core's is one. With no
   /// `programPath`, the core's own is looked for.
-  static llvm::Expected<std::unique_ptr<CoreFile>>
-  open(std::unique_ptr<llvm::MemoryBuffer> file, llvm::StringRef corePath, std::string programPath, const SearchPaths &paths);
+  static llvm::Expected<std::unique_ptr<CoreFile>> open(std::unique_ptr<llvm::MemoryBuffer> file,
+                                                        llvm::StringRef corePath,
+                                                        std::string programPath,
+                                                        const SearchPaths &paths);
 
   CoreFile(const CodeFormat &format, ElfFile contents);
 

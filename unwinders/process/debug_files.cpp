@@ -15,7 +15,9 @@ namespace {
 
 std::optional<ElfFile> withSections(llvm::StringRef path) {
   auto file = llvm::expectedToOptional(readFile(path, Access::Map));
-  auto elf = file ? llvm::expectedToOptional(ElfFile::read((*file)->getBuffer(), ElfFile::Parts::Sections)) : std::nullopt;
+  auto elf =
+      file ? llvm::expectedToOptional(ElfFile::read((*file)->getBuffer(), ElfFile::Parts::Sections))
+           : std::nullopt;
   if (elf)
     elf->file = std::move(*file);
   return elf;
@@ -25,7 +27,8 @@ std::optional<ElfFile> withSections(llvm::StringRef path) {
 std::vector<std::uint8_t> idInSections(const ElfFile &elf) {
   constexpr std::size_t headerSize = 16;
   const ElfSection *note = elf.findSection(".note.gnu.build-id");
-  return note && note->contents.size() > headerSize ? note->contents.drop_front(headerSize).vec() : elf.buildId();
+  return note && note->contents.size() > headerSize ? note->contents.drop_front(headerSize).vec()
+                                                    : elf.buildId();
 }
 
 std::vector<std::string> debugFoldersOf(const SearchPaths &paths) {
@@ -36,9 +39,11 @@ std::vector<std::string> debugFoldersOf(const SearchPaths &paths) {
 
 std::string findById(llvm::ArrayRef<std::uint8_t> id, const SearchPaths &paths) {
   for (const std::string &given : paths.debugFiles)
-    if (const std::optional<ElfFile> file = withSections(given); file && !id.empty() && id.equals(idInSections(*file)))
+    if (const std::optional<ElfFile> file = withSections(given);
+        file && !id.empty() && id.equals(idInSections(*file)))
       return given;
-  return id.size() > 1 ? llvm::object::BuildIDFetcher(debugFoldersOf(paths)).fetch(id).value_or("") : "";
+  return id.size() > 1 ? llvm::object::BuildIDFetcher(debugFoldersOf(paths)).fetch(id).value_or("")
+                       : "";
 }
 
 std::string realFolderOf(llvm::StringRef path) {
@@ -55,8 +60,11 @@ std::string findDebugFile(const LoadedModule &module, const SearchPaths &paths) 
   const ElfSection *link = own ? own->findSection(".gnu_debuglink") : nullptr;
   if (!link || link->contents.size() < 4) {
     // Nothing else tells whose it is.
-    const auto given = paths.debugFiles.size() == 1 ? withSections(paths.debugFiles[0]) : std::nullopt;
-    return module.isProgram && module.buildId.empty() && given && idInSections(*given).empty() ? paths.debugFiles[0] : "";
+    const auto given =
+        paths.debugFiles.size() == 1 ? withSections(paths.debugFiles[0]) : std::nullopt;
+    return module.isProgram && module.buildId.empty() && given && idInSections(*given).empty()
+               ? paths.debugFiles[0]
+               : "";
   }
   const llvm::StringRef contents = llvm::toStringRef(link->contents);
   const std::string name = "/" + llvm::sys::path::filename(contents.split('\0').first).str();
@@ -65,38 +73,47 @@ std::string findDebugFile(const LoadedModule &module, const SearchPaths &paths) 
 
   std::vector<std::string> candidates = paths.debugFiles;
   for (const std::string &folder : {folderOf(module.path), realFolderOf(module.path)})
-    candidates.insert(candidates.end(), {folder + name, (llvm::Twine(folder) + "/.debug" + name).str()});
+    candidates.insert(candidates.end(),
+                      {folder + name, (llvm::Twine(folder) + "/.debug" + name).str()});
   for (const std::string &root : debugFoldersOf(paths))
-    for (const std::string &folder : {folderOf(module.name), realFolderOf(module.path), std::string()})
+    for (const std::string &folder :
+         {folderOf(module.name), realFolderOf(module.path), std::string()})
       candidates.push_back((llvm::Twine(root) + "/" + folder + name).str());
   for (const std::string &candidate : candidates)
     if (const std::optional<ElfFile> file = withSections(candidate);
         file && !llvm::sys::fs::equivalent(candidate, module.path) &&
-        (module.buildId.empty() || idInSections(*file).empty() ? llvm::crc32(llvm::arrayRefFromStringRef(file->file->getBuffer())) == checksum : idInSections(*file) == module.buildId))
+        (module.buildId.empty() || idInSections(*file).empty()
+             ? llvm::crc32(llvm::arrayRefFromStringRef(file->file->getBuffer())) == checksum
+             : idInSections(*file) == module.buildId))
       return candidate;
   return "";
 }
 
-std::string findSharedDebugFile(const ElfFile &dwarf, llvm::StringRef dwarfPath, const SearchPaths &paths) {
+std::string findSharedDebugFile(const ElfFile &dwarf, llvm::StringRef dwarfPath,
+                                const SearchPaths &paths) {
   const ElfSection *link = dwarf.findSection(".gnu_debugaltlink");
   if (!link)
     return "";
   const auto [name, rest] = llvm::toStringRef(link->contents).split('\0');
   const llvm::ArrayRef<std::uint8_t> id = llvm::arrayRefFromStringRef(rest);
-  std::vector<std::string> candidates{paths.sysroot + name.str(), (realFolderOf(dwarfPath) + "/" + name).str(),
-                                      (folderOf(dwarfPath) + "/" + llvm::sys::path::filename(name)).str()};
+  std::vector<std::string> candidates{
+      paths.sysroot + name.str(), (realFolderOf(dwarfPath) + "/" + name).str(),
+      (folderOf(dwarfPath) + "/" + llvm::sys::path::filename(name)).str()};
   for (const std::string &root : debugFoldersOf(paths))
     candidates.push_back((root + "/.dwz/" + name.rsplit("/.dwz/").second).str());
   for (const std::string &candidate : candidates)
-    if (const std::optional<ElfFile> file = withSections(candidate); file && id.equals(idInSections(*file)))
+    if (const std::optional<ElfFile> file = withSections(candidate);
+        file && id.equals(idInSections(*file)))
       return candidate;
   const std::string found = findById(id, paths);
   return found.empty() ? download(Download::DebugFile, id, paths) : found;
 }
 
 /// elfutils' client brings curl and a TLS library with it, so it is loaded only when it is wanted.
-std::string download(Download what, llvm::ArrayRef<std::uint8_t> buildId, const SearchPaths &paths) {
-  if (!paths.mayDownload || buildId.empty() || llvm::StringRef(std::getenv("DEBUGINFOD_URLS")).trim().empty())
+std::string download(Download what, llvm::ArrayRef<std::uint8_t> buildId,
+                     const SearchPaths &paths) {
+  if (!paths.mayDownload || buildId.empty() ||
+      llvm::StringRef(std::getenv("DEBUGINFOD_URLS")).trim().empty())
     return "";
   static void *const library = dlopen("libdebuginfod.so.1", RTLD_NOW);
   static void *const client = [] {
@@ -108,7 +125,8 @@ std::string download(Download what, llvm::ArrayRef<std::uint8_t> buildId, const 
   if (!client)
     return "";
   const auto find = reinterpret_cast<int (*)(void *, const unsigned char *, int, char **)>(
-      dlsym(library, what == Download::DebugFile ? "debuginfod_find_debuginfo" : "debuginfod_find_executable"));
+      dlsym(library, what == Download::DebugFile ? "debuginfod_find_debuginfo"
+                                                 : "debuginfod_find_executable"));
   char *path = nullptr;
   const int file = find(client, buildId.data(), static_cast<int>(buildId.size()), &path);
   if (file < 0)

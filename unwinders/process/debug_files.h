@@ -11,7 +11,8 @@ namespace clew {
 std::string findDebugFile(const LoadedModule &module, const SearchPaths &paths);
 
 /// The file that dwz has moved the shared parts of `dwarf` to, which was read from `dwarfPath`.
-std::string findSharedDebugFile(const ElfFile &dwarf, llvm::StringRef dwarfPath, const SearchPaths &paths);
+std::string findSharedDebugFile(const ElfFile &dwarf, llvm::StringRef dwarfPath,
+                                const SearchPaths &paths);
 
 enum class Download : std::uint8_t { DebugFile, Executable };
 /// The path of a copy in debuginfod's cache. Empty if no server is set, or none has the file.

@@ -11,6 +11,9 @@ llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> readDumpFile(llvm::StringRef
 bool isCoreOrMinidump(llvm::StringRef contents);
 
 /// With no `programPath`, the dump's own program is looked for. Errors name the file at fault.
-llvm::Expected<std::unique_ptr<Process>> openDump(std::unique_ptr<llvm::MemoryBuffer> contents, llvm::StringRef dumpPath, llvm::StringRef programPath, const SearchPaths &paths);
+llvm::Expected<std::unique_ptr<Process>> openDump(std::unique_ptr<llvm::MemoryBuffer> contents,
+                                                  llvm::StringRef dumpPath,
+                                                  llvm::StringRef programPath,
+                                                  const SearchPaths &paths);
 
 } // namespace clew

@@ -6,12 +6,12 @@
 #include "unwinders/process/mapped_files.h"
 
 #include <fcntl.h>
+#include <set>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <thread>
 #include <unistd.h>
-#include <set>
 
 namespace clew {
 namespace {
@@ -51,11 +51,14 @@ private:
   bool seizeNew(const std::string &folder) {
     bool isAnyNew = false;
     std::error_code failure;
-    for (llvm::sys::fs::directory_iterator task(folder + "/task", failure), end; !failure && task != end; task.increment(failure)) {
+    for (llvm::sys::fs::directory_iterator task(folder + "/task", failure), end;
+         !failure && task != end; task.increment(failure)) {
       pid_t thread = 0;
-      if (!llvm::to_integer(llvm::StringRef(task->path()).rsplit('/').second, thread) || !tried.insert(thread).second)
+      if (!llvm::to_integer(llvm::StringRef(task->path()).rsplit('/').second, thread) ||
+          !tried.insert(thread).second)
         continue;
-      if (ptrace(PTRACE_SEIZE, thread, nullptr, nullptr) == 0 && ptrace(PTRACE_INTERRUPT, thread, nullptr, nullptr) == 0) {
+      if (ptrace(PTRACE_SEIZE, thread, nullptr, nullptr) == 0 &&
+          ptrace(PTRACE_INTERRUPT, thread, nullptr, nullptr) == 0) {
         running.push_back(thread);
         isAnyNew = true;
       } else {
@@ -73,17 +76,20 @@ private:
         stopped[thread] = status >> 16 == 0 ? WSTOPSIG(status) : 0;
       return result != 0;
     };
-    while (std::erase_if(running, hasNews), !running.empty() && std::chrono::steady_clock::now() < deadline)
+    while (std::erase_if(running, hasNews),
+           !running.empty() && std::chrono::steady_clock::now() < deadline)
       std::this_thread::sleep_for(std::chrono::microseconds(50));
   }
 
   std::set<pid_t> tried;
-  const std::chrono::steady_clock::time_point deadline = std::chrono::steady_clock::now() + patience;
+  const std::chrono::steady_clock::time_point deadline =
+      std::chrono::steady_clock::now() + patience;
 };
 
 class LiveProcess final : public Process {
 public:
-  LiveProcess(const CodeFormat &format, std::uint64_t pid) : Process(format), pid(pid), folder("/proc/" + std::to_string(pid)),
+  LiveProcess(const CodeFormat &format, std::uint64_t pid)
+      : Process(format), pid(pid), folder("/proc/" + std::to_string(pid)),
         memory(open((folder + "/mem").c_str(), O_RDONLY | O_CLOEXEC)) {}
   LiveProcess(const LiveProcess &) = delete;
   ~LiveProcess() override { close(memory); }
@@ -95,7 +101,8 @@ public:
     if (const auto after = stacks.upper_bound(address); after != stacks.begin())
       if (const auto &[start, copy] = *std::prev(after); address - start < copy.size())
         return copy.copy(reinterpret_cast<char *>(bytes.data()), bytes.size(), address - start);
-    return std::max<ssize_t>(pread(memory, bytes.data(), bytes.size(), static_cast<off_t>(address)), 0);
+    return std::max<ssize_t>(pread(memory, bytes.data(), bytes.size(), static_cast<off_t>(address)),
+                             0);
   }
   bool mayBeCode(Address address) const override {
     const Mapping *mapping = mappingAt(address);
@@ -104,7 +111,8 @@ public:
 
 private:
   const Mapping *mappingAt(Address address) const {
-    const auto found = std::ranges::upper_bound(mappings, address, {}, [](const Mapping &each) { return each.range.end; });
+    const auto found = std::ranges::upper_bound(mappings, address, {},
+                                                [](const Mapping &each) { return each.range.end; });
     return found != mappings.end() && found->range.contains(address) ? &*found : nullptr;
   }
 
@@ -119,18 +127,24 @@ private:
 llvm::Error LiveProcess::copyThreads() {
   const Seizure seizure(folder);
   if (seizure.stopped.empty() && seizure.running.empty()) {
-    const llvm::StringRef reason = llvm::StringRef(textOf(folder + "/status")).contains("\nTracerPid:\t0\n") ? "; it takes the same right as attaching a debugger" : "; a debugger is attached to it";
+    const llvm::StringRef reason =
+        llvm::StringRef(textOf(folder + "/status")).contains("\nTracerPid:\t0\n")
+            ? "; it takes the same right as attaching a debugger"
+            : "; a debugger is attached to it";
     return makeError("cannot stop it: " + seizure.refusal.message() + reason);
   }
   maps = textOf(folder + "/maps");
   mappings = parseMappings(maps);
   for (const pid_t thread : seizure.running)
-    warnings.push_back("thread " + std::to_string(thread) + " is left out: it waits in the kernel, and does not stop");
+    warnings.push_back("thread " + std::to_string(thread) +
+                       " is left out: it waits in the kernel, and does not stop");
   std::map<Address, std::string> copies;
   for (const pid_t thread : llvm::make_first_range(seizure.stopped)) {
     std::array<char, 1024> words{};
     iovec room{words.data(), words.size()};
-    const auto registers = ptrace(PTRACE_GETREGSET, thread, llvm::ELF::NT_PRSTATUS, &room) == 0 ? registersInStatus({words.data(), room.iov_len}, *this) : std::nullopt;
+    const auto registers = ptrace(PTRACE_GETREGSET, thread, llvm::ELF::NT_PRSTATUS, &room) == 0
+                               ? registersInStatus({words.data(), room.iov_len}, *this)
+                               : std::nullopt;
     if (!registers)
       continue;
     threads.push_back({.id = static_cast<std::uint64_t>(thread), .registers = *registers});
@@ -145,9 +159,11 @@ llvm::Error LiveProcess::copyThreads() {
 }
 
 void LiveProcess::findModules() {
-  commandLine = llvm::join(llvm::split(llvm::StringRef(textOf(folder + "/cmdline")).rtrim('\0'), '\0'), " ");
+  commandLine =
+      llvm::join(llvm::split(llvm::StringRef(textOf(folder + "/cmdline")).rtrim('\0'), '\0'), " ");
   for (StoppedThread &thread : threads)
-    thread.name = llvm::StringRef(textOf(folder + "/task/" + llvm::Twine(thread.id) + "/comm")).rtrim('\n');
+    thread.name =
+        llvm::StringRef(textOf(folder + "/task/" + llvm::Twine(thread.id) + "/comm")).rtrim('\n');
   // A container has debug files of its own.
   if (paths.sysroot.empty() && !llvm::sys::fs::equivalent(inRootOf(pid, "/"), "/"))
     paths.debugDirectories.push_back(inRootOf(pid, "/usr/lib/debug"));
@@ -166,13 +182,18 @@ void LiveProcess::findModules() {
     }
     modules.push_back(std::move(module));
   }
-  if (const auto vdso = std::ranges::find(mappings, "[vdso]", &Mapping::name); vdso != mappings.end())
-    modules.push_back({.name = "[vdso]", .state = LoadedModule::State::InMemory, .range = vdso->range, .bias = vdso->range.start});
+  if (const auto vdso = std::ranges::find(mappings, "[vdso]", &Mapping::name);
+      vdso != mappings.end())
+    modules.push_back({.name = "[vdso]",
+                       .state = LoadedModule::State::InMemory,
+                       .range = vdso->range,
+                       .bias = vdso->range.start});
 }
 
 } // namespace
 
-llvm::Expected<std::unique_ptr<Process>> openLiveProcess(std::uint64_t pid, const SearchPaths &paths) {
+llvm::Expected<std::unique_ptr<Process>> openLiveProcess(std::uint64_t pid,
+                                                         const SearchPaths &paths) {
   const std::string folder = "/proc/" + std::to_string(pid);
   if (!llvm::sys::fs::exists(folder))
     return makeError("there is no such process");
@@ -180,7 +201,8 @@ llvm::Expected<std::unique_ptr<Process>> openLiveProcess(std::uint64_t pid, cons
   auto cpu = program ? architectureOf(*program) : program.takeError();
   if (!cpu)
     return makeError("cannot read its program: " + llvm::toString(cpu.takeError()));
-  auto process = std::make_unique<LiveProcess>(CodeFormat{*cpu, program->encoding.isBigEndian, program->flags}, pid);
+  auto process = std::make_unique<LiveProcess>(
+      CodeFormat{*cpu, program->encoding.isBigEndian, program->flags}, pid);
   process->paths = paths;
   if (llvm::Error error = process->copyThreads())
     return error;

@@ -42,7 +42,8 @@ std::vector<Mapping> parseMappings(llvm::StringRef text) {
     fields.resize(6);
     if (Mapping mapping{.isCode = fields[1].contains('x'), .name = fields[5].ltrim()};
         llvm::to_integer(fields[0].split('-').first, mapping.range.start, 16) &&
-        llvm::to_integer(fields[0].split('-').second, mapping.range.end, 16) && llvm::to_integer(fields[2], mapping.offset, 16))
+        llvm::to_integer(fields[0].split('-').second, mapping.range.end, 16) &&
+        llvm::to_integer(fields[2], mapping.offset, 16))
       mappings.push_back(mapping);
   }
   return mappings;
@@ -57,8 +58,7 @@ std::vector<MappedFile> readMappedFiles(std::uint64_t pid) {
     if (!name.starts_with('/'))
       continue;
     // lld starts each segment of a small file in the file's first page.
-    const bool goesOn =
-        name == last && (files.back().range.end == range.start || offset != 0);
+    const bool goesOn = name == last && (files.back().range.end == range.start || offset != 0);
     last = name;
     if (!goesOn) {
       const std::string path =

@@ -3,9 +3,9 @@
 #include "disasm/cpus/registry.h"
 #include "disasm/formats/pe/pe_file.h"
 #include "disasm/support/text.h"
+#include "unwinders/process/mapped_files.h"
 
 #include <llvm/Support/DataExtractor.h>
-#include "unwinders/process/mapped_files.h"
 
 namespace clew {
 
@@ -17,7 +17,9 @@ llvm::Expected<RegisterValues> Minidump::readContext(format::LocationDescriptor 
     return record.takeError();
   const DumpContext &layout = architecture.dumpContext;
   const llvm::DataExtractor data(*record, /*IsLittleEndian=*/true, 0);
-  const auto valueAt = [&](std::uint64_t offset) { return wrapped(data.getUnsigned(&offset, layout.slots.slotSize)); };
+  const auto valueAt = [&](std::uint64_t offset) {
+    return wrapped(data.getUnsigned(&offset, layout.slots.slotSize));
+  };
   if (!data.isValidOffsetForDataOfSize(layout.slots.programCounter, layout.slots.slotSize))
     return makeError("a thread's registers are cut short");
   RegisterValues registers;
@@ -67,7 +69,8 @@ llvm::Error Minidump::readException() {
     return registers.takeError();
   std::erase_if(threads, [&](const StoppedThread &each) { return each.id == exception->ThreadId; });
   const format::Exception &record = exception->ExceptionRecord;
-  StoppedThread &thread = *threads.insert(threads.begin(), {.id = exception->ThreadId, .registers = *registers});
+  StoppedThread &thread =
+      *threads.insert(threads.begin(), {.id = exception->ThreadId, .registers = *registers});
   constexpr std::uint32_t accessViolation = 0xc0000005;
   constexpr std::uint32_t maxSignal = 128;
   if (isWindows) {
@@ -142,7 +145,8 @@ void Minidump::readNames() {
     if (thread != threads.end())
       thread->name = name.value_or("");
   }
-  const llvm::StringRef words = llvm::toStringRef(dump->getRawStream(format::StreamType::LinuxCMDLine).value_or(ByteRange()));
+  const llvm::StringRef words =
+      llvm::toStringRef(dump->getRawStream(format::StreamType::LinuxCMDLine).value_or(ByteRange()));
   commandLine = llvm::join(llvm::split(words.rtrim('\0'), '\0'), " ");
 }
 
@@ -159,7 +163,8 @@ llvm::Error Minidump::readModules() {
       return record.takeError();
     llvm::StringRef elfId = llvm::toStringRef(*record);
     identities.push_back({module.TimeDateStamp, module.SizeOfImage,
-         elfId.consume_front("LEpB") ? llvm::arrayRefFromStringRef(elfId).vec() : CodeViewRecord::read(*record).id});
+                          elfId.consume_front("LEpB") ? llvm::arrayRefFromStringRef(elfId).vec()
+                                                      : CodeViewRecord::read(*record).id});
     const Address base = wrapped(module.BaseOfImage);
     modules.push_back({.name = *name,
                        .buildId = identities.back().codeView,
@@ -219,7 +224,8 @@ bool Minidump::mayBeCode(Address address) const {
   return llvm::any_of(executable, [&](AddressRange range) { return range.contains(address); });
 }
 
-llvm::Expected<std::unique_ptr<Minidump>> Minidump::open(std::unique_ptr<llvm::MemoryBuffer> contents) {
+llvm::Expected<std::unique_ptr<Minidump>>
+Minidump::open(std::unique_ptr<llvm::MemoryBuffer> contents) {
   const auto damaged = [](llvm::Error cause) {
     return makeError("truncated or damaged minidump: " + llvm::toString(std::move(cause)));
   };
@@ -229,11 +235,14 @@ llvm::Expected<std::unique_ptr<Minidump>> Minidump::open(std::unique_ptr<llvm::M
     return damaged(system.takeError());
   const format::OSPlatform platform = system->PlatformId;
   const bool isWindows = platform <= format::OSPlatform::Win32CE;
-  if (!isWindows && platform != format::OSPlatform::Linux && platform != format::OSPlatform::Android)
+  if (!isWindows && platform != format::OSPlatform::Linux &&
+      platform != format::OSPlatform::Android)
     return makeError("it is not from Windows, Linux or Android");
-  const Architecture *cpu = findDumpedCpu(static_cast<std::uint16_t>(format::ProcessorArchitecture{system->ProcessorArch}), isWindows);
+  const Architecture *cpu = findDumpedCpu(
+      static_cast<std::uint16_t>(format::ProcessorArchitecture{system->ProcessorArch}), isWindows);
   if (!cpu)
-    return makeError(isWindows ? "it is from a CPU other than x86" : "it is from a CPU that Clew does not know");
+    return makeError(isWindows ? "it is from a CPU other than x86"
+                               : "it is from a CPU that Clew does not know");
   auto dump = std::make_unique<Minidump>(*cpu, std::move(contents), std::move(*parsed));
   dump->isWindows = isWindows;
   if (llvm::Error failure = dump->readStreams())

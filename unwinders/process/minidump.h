@@ -12,7 +12,8 @@ namespace clew {
 class Minidump final : public Process {
 public:
   /// The error does not name the file.
-  static llvm::Expected<std::unique_ptr<Minidump>> open(std::unique_ptr<llvm::MemoryBuffer> contents);
+  static llvm::Expected<std::unique_ptr<Minidump>>
+  open(std::unique_ptr<llvm::MemoryBuffer> contents);
 
   Minidump(const Architecture &cpu, std::unique_ptr<llvm::MemoryBuffer> contents,
            std::unique_ptr<llvm::object::MinidumpFile> parsed)

@@ -13,24 +13,24 @@ namespace clew {
 namespace path = llvm::sys::path;
 using State = LoadedModule::State;
 
-  std::string Minidump::Identity::differenceFrom(const ImageFile &image, const Architecture &cpu) const {
-    const std::optional<PeFile> file = PeFile::of(image.object.get());
-    if (!file)
-      return "it is not a Windows program";
-    if (&image.architecture != &cpu)
-      return ("it is for " + image.architecture.name + ", and the dump is of " + cpu.name).str();
-    // The signature outlasts tools that strip or sign a file, and no two links share one.
-    if (!codeView.empty() && !image.buildId.empty())
-      return codeView == image.buildId
-                 ? ""
-                 : "its PDB signature is " + llvm::toHex(image.buildId, true) + ", not " +
-                       llvm::toHex(codeView, true);
-    if (file->size != size)
-      return "its size in memory is " + hex(file->size) + ", not " + hex(size);
-    if (file->timestamp != timestamp)
-      return "its time stamp is " + hex(file->timestamp) + ", not " + hex(timestamp);
-    return "";
-  }
+std::string Minidump::Identity::differenceFrom(const ImageFile &image,
+                                               const Architecture &cpu) const {
+  const std::optional<PeFile> file = PeFile::of(image.object.get());
+  if (!file)
+    return "it is not a Windows program";
+  if (&image.architecture != &cpu)
+    return ("it is for " + image.architecture.name + ", and the dump is of " + cpu.name).str();
+  // The signature outlasts tools that strip or sign a file, and no two links share one.
+  if (!codeView.empty() && !image.buildId.empty())
+    return codeView == image.buildId ? ""
+                                     : "its PDB signature is " + llvm::toHex(image.buildId, true) +
+                                           ", not " + llvm::toHex(codeView, true);
+  if (file->size != size)
+    return "its size in memory is " + hex(file->size) + ", not " + hex(size);
+  if (file->timestamp != timestamp)
+    return "its time stamp is " + hex(file->timestamp) + ", not " + hex(timestamp);
+  return "";
+}
 
 void Minidump::adopt(std::size_t index, std::unique_ptr<ImageFile> file, llvm::StringRef where) {
   LoadedModule &module = modules[index];
@@ -92,15 +92,21 @@ llvm::Error Minidump::adoptWindowsProgram(llvm::StringRef programPath) {
 llvm::Error Minidump::findElfFiles(llvm::StringRef programPath, llvm::StringRef dumpPath) {
   for (const auto [index, module] : llvm::enumerate(modules)) {
     files[index] = findListedModule(module, *this, programPath.empty() ? dumpPath : programPath);
-    module.isProgram = programPath.empty() ? index == 0 : files[index] && module.path == programPath;
+    module.isProgram =
+        programPath.empty() ? index == 0 : files[index] && module.path == programPath;
     // A dump lists dozens of system libraries that are not here, so those get no warning.
-    if (module.state == State::Mismatched && llvm::any_of(threads, [&](const StoppedThread &thread) { return module.range.contains(thread.registers.pc.address); }))
+    if (module.state == State::Mismatched &&
+        llvm::any_of(threads, [&](const StoppedThread &thread) {
+          return module.range.contains(thread.registers.pc.address);
+        }))
       warnings.push_back(module.path + " does not match the dump: its build ID is another");
   }
   if (llvm::none_of(modules, std::mem_fn(&LoadedModule::isProgram)))
-    return makeError("the dump lists no module with its build ID; its program is " + modules.front().name);
+    return makeError("the dump lists no module with its build ID; its program is " +
+                     modules.front().name);
   if (programPath.empty() && !files.front())
-    warnings.push_back("cannot find " + modules.front().name + "; give it before the dump, or --sysroot");
+    warnings.push_back("cannot find " + modules.front().name +
+                       "; give it before the dump, or --sysroot");
   return llvm::Error::success();
 }
 

@@ -2,13 +2,13 @@
 
 #include "disasm/support/files.h"
 #include "disasm/support/text.h"
+#include "unwinders/process/debug_files.h"
 
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/BinaryFormat/ELF.h>
 #include <llvm/Support/Path.h>
 
 #include <climits>
-#include "unwinders/process/debug_files.h"
 
 namespace clew {
 namespace {
@@ -116,9 +116,10 @@ std::vector<Sighting> ModuleSearch::mappedFiles() const {
     const auto isItsCode = [&](const ElfSegment &segment) {
       return segment.type == PT_LOAD && segment.isCode() && each.range.contains(segment.address);
     };
-    return start.empty() ? (!path::filename(each.name).contains(".so") || each.name.ends_with(".cache")) &&
-                               llvm::none_of(core.outline().segments, isItsCode)
-                         : each.isData || !start.starts_with(ElfMagic);
+    return start.empty()
+               ? (!path::filename(each.name).contains(".so") || each.name.ends_with(".cache")) &&
+                     llvm::none_of(core.outline().segments, isItsCode)
+               : each.isData || !start.starts_with(ElfMagic);
   });
   return seen;
 }
@@ -237,7 +238,8 @@ llvm::Expected<Address> ModuleSearch::programBias(const ElfFile &program,
   if (core.auxiliary(LoaderBase) == 0 && program.findSegment(PT_INTERP))
     for (const Sighting &each : mapped)
       if (const Address bias = core.wrapped(each.range.start - program.extent().start);
-          path::filename(each.name) == path::filename(programFile) && difference(program, bias).empty())
+          path::filename(each.name) == path::filename(programFile) &&
+          difference(program, bias).empty())
         return bias;
 
   const Address bias =
@@ -267,7 +269,8 @@ void ModuleSearch::addLibrary(const Sighting &seen) {
                       .range = seen.range,
                       .bias = seen.header.value_or(seen.bias)};
   std::string complaint = "cannot find " + seen.name;
-  std::vector<std::string> candidates = candidatePaths(seen.name, module.buildId, paths, programFile);
+  std::vector<std::string> candidates =
+      candidatePaths(seen.name, module.buildId, paths, programFile);
   candidates.emplace_back();
   for (std::string &candidate : candidates) {
     if (&candidate == &candidates.back())
@@ -310,20 +313,27 @@ void ModuleSearch::addVdso() {
 llvm::Expected<std::string> ModuleSearch::findProgram(llvm::StringRef corePath) const {
   std::vector<Sighting> seen = mappedFiles();
   const Address entry = core.auxiliary(EntryPoint).value_or(0);
-  std::ranges::stable_partition(seen, [&](const Sighting &each) { return each.range.contains(entry); });
-  // Unless the loader was started with the program for its argument, it is the one that was entered.
-  const bool isLoader = !seen.empty() && core.auxiliary(LoaderBase) == 0 && path::filename(seen[0].name).starts_with("ld") && path::filename(seen[0].name).contains(".so");
+  std::ranges::stable_partition(seen,
+                                [&](const Sighting &each) { return each.range.contains(entry); });
+  // Unless the loader was started with the program for its argument, it is the one that was
+  // entered.
+  const bool isLoader = !seen.empty() && core.auxiliary(LoaderBase) == 0 &&
+                        path::filename(seen[0].name).starts_with("ld") &&
+                        path::filename(seen[0].name).contains(".so");
   if (isLoader && seen.size() > 1)
-    std::ranges::stable_partition(seen, [](const Sighting &each) { return !path::filename(each.name).contains(".so"); });
+    std::ranges::stable_partition(
+        seen, [](const Sighting &each) { return !path::filename(each.name).contains(".so"); });
   // QEMU lists no files.
   if (seen.empty()) {
     const std::string text = core.readBytes(core.auxiliary(ProgramName).value_or(0), PATH_MAX);
-    seen.push_back({.name = text.empty() ? llvm::StringRef(core.commandLine).split(' ').first.str() : text.substr(0, text.find('\0'))});
+    seen.push_back({.name = text.empty() ? llvm::StringRef(core.commandLine).split(' ').first.str()
+                                         : text.substr(0, text.find('\0'))});
   }
   const std::string &name = seen[0].name;
   if (name.empty())
     return makeError("it does not name its program; give that before it");
-  const std::vector<std::uint8_t> id = seen[0].header ? buildIdAt(*seen[0].header) : std::vector<std::uint8_t>();
+  const std::vector<std::uint8_t> id =
+      seen[0].header ? buildIdAt(*seen[0].header) : std::vector<std::uint8_t>();
   std::string other;
   for (const std::string &candidate : candidatePaths(name, id, paths, corePath))
     if (const auto file = llvm::expectedToOptional(ElfFile::open(candidate))) {
@@ -374,22 +384,27 @@ std::vector<std::string> candidatePaths(llvm::StringRef name, llvm::ArrayRef<std
   return found;
 }
 
-llvm::Expected<std::string> findProgram(CoreFile &core, llvm::StringRef corePath, const SearchPaths &paths) {
+llvm::Expected<std::string> findProgram(CoreFile &core, llvm::StringRef corePath,
+                                        const SearchPaths &paths) {
   return ModuleSearch(core, paths).findProgram(corePath);
 }
 
-std::unique_ptr<ImageFile> findListedModule(LoadedModule &module, Process &process, llvm::StringRef neighbour) {
+std::unique_ptr<ImageFile> findListedModule(LoadedModule &module, Process &process,
+                                            llvm::StringRef neighbour) {
   // Breakpad once kept only as much of an ID as a GUID holds, or made one up if there was none.
   constexpr std::size_t guidSize = 16;
   const auto shortened = [](std::vector<std::uint8_t> id) {
     id.resize(guidSize);
     return id;
   };
-  const auto adopt = [&](const std::string &candidate, bool isNamesake) -> std::unique_ptr<ImageFile> {
+  const auto adopt = [&](const std::string &candidate,
+                         bool isNamesake) -> std::unique_ptr<ImageFile> {
     auto file = llvm::expectedToOptional(ImageFile::open(candidate, Access::Map)).value_or(nullptr);
     if (!file || file->architecture.elfMachine != process.architecture.elfMachine || file->isPe())
       return nullptr;
-    if (module.buildId.empty() || file->buildId.empty() ? !isNamesake : shortened(file->buildId) != shortened(module.buildId)) {
+    if (module.buildId.empty() || file->buildId.empty()
+            ? !isNamesake
+            : shortened(file->buildId) != shortened(module.buildId)) {
       if (isNamesake && std::exchange(module.state, State::Mismatched) == State::Missing)
         module.path = candidate;
       return nullptr;
@@ -397,15 +412,18 @@ std::unique_ptr<ImageFile> findListedModule(LoadedModule &module, Process &proce
     module.state = State::Found;
     module.path = candidate;
     module.buildId = file->buildId;
-    module.bias = process.wrapped(module.range.start - llvm::alignDown(file->elf.extent().start, pageSize));
-    module.range.end = std::max(module.range.end, process.wrapped(file->elf.extent().end + module.bias));
+    module.bias =
+        process.wrapped(module.range.start - llvm::alignDown(file->elf.extent().start, pageSize));
+    module.range.end =
+        std::max(module.range.end, process.wrapped(file->elf.extent().end + module.bias));
     module.processorFlags = file->processorFlags;
     module.debugPath = findDebugFile(module, process.paths);
     return file;
   };
   if (auto file = adopt(neighbour.str(), path::filename(neighbour) == path::filename(module.name)))
     return file;
-  for (const std::string &candidate : candidatePaths(module.name, module.buildId, process.paths, neighbour))
+  for (const std::string &candidate :
+       candidatePaths(module.name, module.buildId, process.paths, neighbour))
     if (auto file = adopt(candidate, true))
       return file;
   return adopt(download(Download::Executable, module.buildId, process.paths), true);

@@ -1,8 +1,8 @@
 // Works out from a core which modules were loaded where, and finds their files on this machine.
 #pragma once
 
-#include "unwinders/process/core_file.h"
 #include "disasm/formats/image_file.h"
+#include "unwinders/process/core_file.h"
 
 namespace clew {
 
@@ -16,10 +16,13 @@ std::vector<std::string> candidatePaths(llvm::StringRef name, llvm::ArrayRef<std
                                         const SearchPaths &paths, llvm::StringRef programPath);
 
 /// The file of the program that the core is of.
-llvm::Expected<std::string> findProgram(CoreFile &core, llvm::StringRef corePath, const SearchPaths &paths);
+llvm::Expected<std::string> findProgram(CoreFile &core, llvm::StringRef corePath,
+                                        const SearchPaths &paths);
 
-/// For a module of which a dump gives only the name, the start and perhaps the build ID. It fills in
-/// the rest, and returns null if it finds no file. `neighbour` is a file that it may lie beside, or be.
-std::unique_ptr<ImageFile> findListedModule(LoadedModule &module, Process &process, llvm::StringRef neighbour);
+/// For a module of which a dump gives only the name, the start and perhaps the build ID. It fills
+/// in the rest, and returns null if it finds no file. `neighbour` is a file that it may lie beside,
+/// or be.
+std::unique_ptr<ImageFile> findListedModule(LoadedModule &module, Process &process,
+                                            llvm::StringRef neighbour);
 
 } // namespace clew

@@ -1,8 +1,9 @@
 #include "unwinders/process/process.h"
 
-#include <algorithm>
-#include <llvm/Support/DataExtractor.h>
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/DataExtractor.h>
+
+#include <algorithm>
 
 namespace clew {
 
@@ -11,7 +12,8 @@ std::optional<RegisterValues> registersInStatus(llvm::StringRef words, const Cod
   const llvm::DataExtractor data(words, !format.isBigEndian, abi.pointerSize);
   const auto wordAt = [&](std::uint64_t index) -> std::optional<std::uint64_t> {
     std::uint64_t offset = index * abi.pointerSize;
-    return data.isValidOffsetForAddress(offset) ? std::optional(data.getAddress(&offset)) : std::nullopt;
+    return data.isValidOffsetForAddress(offset) ? std::optional(data.getAddress(&offset))
+                                                : std::nullopt;
   };
   const CoreRegisters &layout = abi.coreRegisters;
   const std::optional<Address> pc = wordAt(layout.programCounter);
@@ -27,8 +29,10 @@ std::optional<RegisterValues> registersInStatus(llvm::StringRef words, const Cod
 }
 
 const LoadedModule *Process::moduleAt(Address address) const {
-  const auto found = std::ranges::find_if(
-      modules, [&](const LoadedModule &module) { return module.range.contains(address) && (module.pieces.empty() || holds(module.pieces, address)); });
+  const auto found = std::ranges::find_if(modules, [&](const LoadedModule &module) {
+    return module.range.contains(address) &&
+           (module.pieces.empty() || holds(module.pieces, address));
+  });
   return found == modules.end() ? nullptr : &*found;
 }
 

@@ -74,7 +74,8 @@ public:
   virtual std::string whyUnreadable(Address /*address*/) const { return "cannot be read"; }
   /// For a return address that cannot be one: a keyword and a clause, if something other than a
   /// smashed stack is the likely cause. `isFirst` if no other has been found right.
-  virtual std::optional<std::pair<llvm::StringRef, std::string>> excuseFor(Address /*returnAddress*/, bool /*isFirst*/) const {
+  virtual std::optional<std::pair<llvm::StringRef, std::string>>
+  excuseFor(Address /*returnAddress*/, bool /*isFirst*/) const {
     return std::nullopt;
   }
   const LoadedModule *moduleAt(Address address) const;

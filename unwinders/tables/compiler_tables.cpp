@@ -72,7 +72,8 @@ Location RowReader::readLocation(const dwarf::UnwindLocation &location, Register
   case dwarf::UnwindLocation::Same:
     return {Kind::InRegister, reg};
   case dwarf::UnwindLocation::CFAPlusOffset:
-    return {location.getDereference() ? Kind::AtCfa : Kind::IsCfa, noRegister, location.getOffset()};
+    return {location.getDereference() ? Kind::AtCfa : Kind::IsCfa, noRegister,
+            location.getOffset()};
   case dwarf::UnwindLocation::RegPlusOffset:
     if (const auto holder = abi.fromDwarf(location.getRegister()))
       return {Kind::InRegister, *holder};

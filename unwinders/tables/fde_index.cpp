@@ -6,6 +6,7 @@
 #include <llvm/DebugInfo/DWARF/DWARFDebugFrame.h>
 #include <llvm/Object/Decompressor.h>
 #include <llvm/Object/ObjectFile.h>
+
 #include <map>
 
 namespace clew {
@@ -138,10 +139,10 @@ const FdeIndex::Cie *FdeIndex::Table::cieAt(std::uint64_t start) {
         personality = pointer(at, personalityEncoding.emplace(data.getU8(&at)));
     at = end;
   }
-  auto parsed = std::make_shared<dwarf::CIE>(
-      false, start, 0, version, augmentation, data.getAddressSize(), 0, codeUnit, dataUnit,
-      returnColumn, llvm::StringRef(), codeEncoding, dataEncoding, personality, personalityEncoding,
-      cpu);
+  auto parsed = std::make_shared<dwarf::CIE>(false, start, 0, version, augmentation,
+                                             data.getAddressSize(), 0, codeUnit, dataUnit,
+                                             returnColumn, llvm::StringRef(), codeEncoding,
+                                             dataEncoding, personality, personalityEncoding, cpu);
   cie.instructions = data.getData().slice(at, record->end);
   if (at > record->end || !parse(cie.instructions, parsed->cfis()))
     return nullptr;
@@ -161,7 +162,8 @@ llvm::StringRef FdeIndex::Entry::instructions() const {
 llvm::StringRef FdeIndex::Entry::sizeField() const {
   const llvm::DWARFDataExtractor &data = cie->table->data;
   const unsigned form = cie->parsed->getFDEPointerEncoding() & 7;
-  return data.getData().take_front(rest).take_back(form == dwarf::DW_EH_PE_absptr ? data.getAddressSize() : 1U << (form - 1));
+  return data.getData().take_front(rest).take_back(
+      form == dwarf::DW_EH_PE_absptr ? data.getAddressSize() : 1U << (form - 1));
 }
 
 Address FdeIndex::Entry::languageData() const {
@@ -246,7 +248,7 @@ void FdeIndex::add(const ObjectFile &object) {
                         cie,
                         static_cast<std::uint32_t>(at),
                         static_cast<std::uint32_t>(record->end - at),
-pointer != start,
+                        pointer != start,
                         table.isEhFrame,
                         hasGo && !table.isEhFrame};
       if (!distrustsEmpty || !entry.instructions().ltrim(char{dwarf::DW_CFA_nop}).empty())

@@ -1,10 +1,10 @@
 #include "unwinders/walker/crash_report.h"
 
 #include "disasm/formats/image_file.h"
+#include "unwinders/process/debug_files.h"
 #include "unwinders/process/module_search.h"
 #include "unwinders/walker/report.h"
 #include "unwinders/writers/trace/table_writer.h"
-#include "unwinders/process/debug_files.h"
 
 namespace clew {
 namespace {

@@ -19,18 +19,25 @@ constexpr std::int32_t fromKernel = 0x80;
 } // namespace
 
 llvm::StringRef nameOfSignal(const StoppedThread &thread, const Architecture &abi) {
-  return nthName(abi.elfMachine == llvm::ELF::EM_MIPS
-          ? "SIGHUP SIGINT SIGQUIT SIGILL SIGTRAP SIGABRT SIGEMT SIGFPE SIGKILL SIGBUS SIGSEGV SIGSYS SIGPIPE SIGALRM SIGTERM"
-          : "SIGHUP SIGINT SIGQUIT SIGILL SIGTRAP SIGABRT SIGBUS SIGFPE SIGKILL SIGUSR1 SIGSEGV SIGUSR2 SIGPIPE SIGALRM SIGTERM - - - - - - - - SIGXCPU SIGXFSZ - - - - - SIGSYS", thread.signal);
+  return nthName(
+      abi.elfMachine == llvm::ELF::EM_MIPS
+          ? "SIGHUP SIGINT SIGQUIT SIGILL SIGTRAP SIGABRT SIGEMT SIGFPE SIGKILL SIGBUS SIGSEGV "
+            "SIGSYS SIGPIPE SIGALRM SIGTERM"
+          : "SIGHUP SIGINT SIGQUIT SIGILL SIGTRAP SIGABRT SIGBUS SIGFPE SIGKILL SIGUSR1 SIGSEGV "
+            "SIGUSR2 SIGPIPE SIGALRM SIGTERM - - - - - - - - SIGXCPU SIGXFSZ - - - - - SIGSYS",
+      thread.signal);
 }
 
 llvm::StringRef nameOfSignalCode(const StoppedThread &thread, const Architecture &abi) {
   static const std::map<llvm::StringRef, llvm::StringRef> codes{
-      {"SIGILL", "ILL_ILLOPC ILL_ILLOPN ILL_ILLADR ILL_ILLTRP ILL_PRVOPC ILL_PRVREG ILL_COPROC ILL_BADSTK"},
+      {"SIGILL",
+       "ILL_ILLOPC ILL_ILLOPN ILL_ILLADR ILL_ILLTRP ILL_PRVOPC ILL_PRVREG ILL_COPROC ILL_BADSTK"},
       {"SIGTRAP", "TRAP_BRKPT TRAP_TRACE TRAP_BRANCH TRAP_HWBKPT"},
       {"SIGBUS", "BUS_ADRALN BUS_ADRERR BUS_OBJERR BUS_MCEERR_AR BUS_MCEERR_AO"},
-      {"SIGFPE", "FPE_INTDIV FPE_INTOVF FPE_FLTDIV FPE_FLTOVF FPE_FLTUND FPE_FLTRES FPE_FLTINV FPE_FLTSUB"},
-      {"SIGSEGV", "SEGV_MAPERR SEGV_ACCERR SEGV_BNDERR SEGV_PKUERR - - - SEGV_MTEAERR SEGV_MTESERR SEGV_CPERR"},
+      {"SIGFPE",
+       "FPE_INTDIV FPE_INTOVF FPE_FLTDIV FPE_FLTOVF FPE_FLTUND FPE_FLTRES FPE_FLTINV FPE_FLTSUB"},
+      {"SIGSEGV", "SEGV_MAPERR SEGV_ACCERR SEGV_BNDERR SEGV_PKUERR - - - SEGV_MTEAERR SEGV_MTESERR "
+                  "SEGV_CPERR"},
       {"SIGSYS", "SYS_SECCOMP"}};
   if (!thread.signalCode)
     return {};
@@ -43,12 +50,14 @@ llvm::StringRef nameOfSignalCode(const StoppedThread &thread, const Architecture
 }
 
 std::optional<Address> faultAddressOf(const StoppedThread &thread, const Architecture &abi) {
-  const bool isFault = thread.signalCode > 0 && thread.signalCode < fromKernel &&
-                       llvm::is_contained({"SIGILL", "SIGBUS", "SIGFPE", "SIGSEGV"}, nameOfSignal(thread, abi));
+  const bool isFault =
+      thread.signalCode > 0 && thread.signalCode < fromKernel &&
+      llvm::is_contained({"SIGILL", "SIGBUS", "SIGFPE", "SIGSEGV"}, nameOfSignal(thread, abi));
   return isFault || thread.exceptionCode ? thread.faultAddress : std::nullopt;
 }
 
-std::string signatureOf(const StoppedThread &thread, const Backtrace &stack, const Process &process, ProcessCode &code) {
+std::string signatureOf(const StoppedThread &thread, const Backtrace &stack, const Process &process,
+                        ProcessCode &code) {
   constexpr std::size_t maxFunctions = 12;
   constexpr std::size_t maxFramesSeen = 1024;
   // Each counts once, so that the depth of a recursion does not.
@@ -59,7 +68,8 @@ std::string signatureOf(const StoppedThread &thread, const Backtrace &stack, con
       continue;
     std::string name = code.placeOf(frame.inside()).source.function;
     if (name.empty())
-      name = llvm::sys::path::filename(module->name, llvm::sys::path::Style::windows).str() + hex(process.wrapped(frame.pc - module->bias));
+      name = llvm::sys::path::filename(module->name, llvm::sys::path::Style::windows).str() +
+             hex(process.wrapped(frame.pc - module->bias));
     if (!llvm::is_contained(functions, name))
       functions.push_back(std::move(name));
   }

@@ -12,7 +12,9 @@ llvm::StringRef nameOfSignalCode(const StoppedThread &thread, const Architecture
 /// Nothing unless the CPU raised the signal.
 std::optional<Address> faultAddressOf(const StoppedThread &thread, const Architecture &abi);
 
-/// A hash of the signal and of the innermost functions. It owes nothing to where modules were loaded.
-std::string signatureOf(const StoppedThread &thread, const Backtrace &stack, const Process &process, ProcessCode &code);
+/// A hash of the signal and of the innermost functions. It owes nothing to where modules were
+/// loaded.
+std::string signatureOf(const StoppedThread &thread, const Backtrace &stack, const Process &process,
+                        ProcessCode &code);
 
 } // namespace clew

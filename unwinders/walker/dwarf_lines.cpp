@@ -17,13 +17,19 @@ struct Search {
   Address address = 0;
   bool startsAtZero = false;
 
-  bool isIn(Address start, Address end) const { return start <= address && address < end && (start != 0 || startsAtZero); }
+  bool isIn(Address start, Address end) const {
+    return start <= address && address < end && (start != 0 || startsAtZero);
+  }
 
   const llvm::DWARFDebugLine::Row *rowIn(const LineTable &table) const {
     for (const llvm::DWARFDebugLine::Sequence &sequence : table.Sequences)
       if (isIn(sequence.LowPC, sequence.HighPC)) {
-        const auto rows = llvm::ArrayRef(table.Rows).take_front(sequence.LastRowIndex).drop_front(sequence.FirstRowIndex);
-        return std::prev(std::ranges::upper_bound(rows.begin() + 1, rows.end(), address, {}, [](const auto &row) { return row.Address.Address; }));
+        const auto rows = llvm::ArrayRef(table.Rows)
+                              .take_front(sequence.LastRowIndex)
+                              .drop_front(sequence.FirstRowIndex);
+        return std::prev(
+            std::ranges::upper_bound(rows.begin() + 1, rows.end(), address, {},
+                                     [](const auto &row) { return row.Address.Address; }));
       }
     return nullptr;
   }
@@ -35,11 +41,18 @@ struct Search {
     for (const DWARFDie &child : scope.children()) {
       if (chain.size() != before || depth == maxNesting)
         return;
-      const auto ranges = child.isSubroutineDIE() ? llvm::expectedToOptional(child.getAddressRanges()) : std::nullopt;
-      const bool holds = ranges && llvm::any_of(*ranges, [&](const auto &range) { return isIn(range.LowPC, range.HighPC); });
+      const auto ranges = child.isSubroutineDIE()
+                              ? llvm::expectedToOptional(child.getAddressRanges())
+                              : std::nullopt;
+      const bool holds = ranges && llvm::any_of(*ranges, [&](const auto &range) {
+                           return isIn(range.LowPC, range.HighPC);
+                         });
       if (holds)
         chain.push_back(child);
-      if (holds || llvm::is_contained({DW_TAG_lexical_block, DW_TAG_namespace, DW_TAG_module, DW_TAG_structure_type, DW_TAG_class_type, DW_TAG_enumeration_type}, child.getTag()) ||
+      if (holds ||
+          llvm::is_contained({DW_TAG_lexical_block, DW_TAG_namespace, DW_TAG_module,
+                              DW_TAG_structure_type, DW_TAG_class_type, DW_TAG_enumeration_type},
+                             child.getTag()) ||
           (chain.empty() && child.getTag() == DW_TAG_subprogram))
         descend(child, chain, depth + 1);
     }
@@ -48,9 +61,11 @@ struct Search {
 
 } // namespace
 
-DwarfLines::DwarfLines(const llvm::object::ObjectFile &own, const llvm::object::ObjectFile *shared, const std::function<void(llvm::Error)> &warn) {
+DwarfLines::DwarfLines(const llvm::object::ObjectFile &own, const llvm::object::ObjectFile *shared,
+                       const std::function<void(llvm::Error)> &warn) {
   const auto open = [&](const llvm::object::ObjectFile &file) {
-    return llvm::DWARFContext::create(file, llvm::DWARFContext::ProcessDebugRelocations::Ignore, nullptr, "", warn, warn);
+    return llvm::DWARFContext::create(file, llvm::DWARFContext::ProcessDebugRelocations::Ignore,
+                                      nullptr, "", warn, warn);
   };
   this->own = open(own);
   if (shared)
@@ -92,12 +107,15 @@ std::vector<SourceLine> DwarfLines::at(Address address, bool startsAtZero) const
     row = table ? search.rowIn(*table) : nullptr;
     return row != nullptr;
   };
-  if (!unit || (!hasRow(unit) && llvm::none_of(own->compile_units(), [&](const auto &each) { return hasRow(each.get()); })))
+  if (!unit || (!hasRow(unit) && llvm::none_of(own->compile_units(), [&](const auto &each) {
+        return hasRow(each.get());
+      })))
     return {};
   const std::string folder = textOf(unit->getUnitDIE(), llvm::dwarf::DW_AT_comp_dir);
   const auto lineAt = [&](std::uint64_t file, std::uint64_t line) {
     SourceLine source{.line = static_cast<unsigned>(line)};
-    table->getFileNameByIndex(file, folder, llvm::DILineInfoSpecifier::FileLineInfoKind::AbsoluteFilePath, source.file);
+    table->getFileNameByIndex(
+        file, folder, llvm::DILineInfoSpecifier::FileLineInfoKind::AbsoluteFilePath, source.file);
     return source;
   };
   std::vector<DWARFDie> chain;
@@ -107,7 +125,8 @@ std::vector<SourceLine> DwarfLines::at(Address address, bool startsAtZero) const
     lines.back().function = nameOf(call);
     if (call.getTag() != llvm::dwarf::DW_TAG_inlined_subroutine)
       break;
-    lines.push_back(lineAt(llvm::dwarf::toUnsigned(call.find(llvm::dwarf::DW_AT_call_file), 0), llvm::dwarf::toUnsigned(call.find(llvm::dwarf::DW_AT_call_line), 0)));
+    lines.push_back(lineAt(llvm::dwarf::toUnsigned(call.find(llvm::dwarf::DW_AT_call_file), 0),
+                           llvm::dwarf::toUnsigned(call.find(llvm::dwarf::DW_AT_call_line), 0)));
   }
   return lines;
 }

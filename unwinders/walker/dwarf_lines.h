@@ -19,7 +19,8 @@ struct SourceLine {
 class DwarfLines {
 public:
   /// `shared` is dwz's file, or null. `warn` is told what cannot be read.
-  DwarfLines(const llvm::object::ObjectFile &own, const llvm::object::ObjectFile *shared, const std::function<void(llvm::Error)> &warn);
+  DwarfLines(const llvm::object::ObjectFile &own, const llvm::object::ObjectFile *shared,
+             const std::function<void(llvm::Error)> &warn);
 
   /// Innermost first, so the last is the function itself. Empty if there is no line.
   /// `startsAtZero` if the function round `address` really does.

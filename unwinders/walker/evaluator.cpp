@@ -1,7 +1,6 @@
 #include "unwinders/walker/evaluator.h"
 
 #include <llvm/DebugInfo/DWARF/DWARFDebugFrame.h>
-
 #include <llvm/Support/MathExtras.h>
 
 namespace clew {

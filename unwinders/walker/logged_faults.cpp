@@ -15,7 +15,8 @@ namespace {
 using Lines = llvm::MutableArrayRef<Line>;
 
 Lines between(Lines lines, unsigned first, unsigned end) {
-  return {std::ranges::lower_bound(lines, first, {}, &Line::number), std::ranges::lower_bound(lines, end, {}, &Line::number)};
+  return {std::ranges::lower_bound(lines, first, {}, &Line::number),
+          std::ranges::lower_bound(lines, end, {}, &Line::number)};
 }
 
 void addCauses(Dump &dump, const NamedValues &values) {
@@ -24,7 +25,8 @@ void addCauses(Dump &dump, const NamedValues &values) {
     llvm::append_range(dump.causes, names.describeFault([&](llvm::StringRef name) {
       const auto found = names.faultRegisters.find(name);
       const bool isMapped = found != names.faultRegisters.end() && found->second != 0;
-      return isMapped && !values.contains(name) ? dump.readPointer(found->second) : valueOf(values, name);
+      return isMapped && !values.contains(name) ? dump.readPointer(found->second)
+                                                : valueOf(values, name);
     }));
 }
 
@@ -46,7 +48,8 @@ void applyBias(Dump &dump, NamedValues &values) {
 
 class FaultReader {
 public:
-  FaultReader(const Dump &blank, const NamedValues &given) : blank(blank), given(given), names(blank.architecture) {}
+  FaultReader(const Dump &blank, const NamedValues &given)
+      : blank(blank), given(given), names(blank.architecture) {}
 
   llvm::Error fromLines(Lines lines, Dump &dump) const {
     auto values = read(lines, given, dump);
@@ -74,12 +77,14 @@ public:
     dump.commandLine = tombstone.commandLine;
     dump.causes = tombstone.causes;
     const auto add = [&](LoadedModule module) {
-      std::shared_ptr<const ImageFile> image = findListedModule(module, dump, blank.modules.front().path);
+      std::shared_ptr<const ImageFile> image =
+          findListedModule(module, dump, blank.modules.front().path);
       dump.addModule(std::move(module), std::move(image));
     };
     std::ranges::for_each(tombstone.modules, add);
     for (const Tombstone::Thread &thread : tombstone.threads) {
-      auto values = read(between(lines, thread.first, thread.end), dump.threads.empty() ? given : NamedValues(), dump);
+      auto values = read(between(lines, thread.first, thread.end),
+                         dump.threads.empty() ? given : NamedValues(), dump);
       if (!values)
         return values.takeError();
       const auto pc = valueOf(*values, logged::programCounter);
@@ -87,7 +92,8 @@ public:
         continue;
       if (pc && thread.innermost && tombstone.modules.empty() && !dump.moduleAt(*pc)) {
         LoadedModule module = *thread.innermost;
-        module.bias = llvm::alignTo(llvm::alignDown(*pc, 2) - module.bias - (pageSize / 2), pageSize);
+        module.bias =
+            llvm::alignTo(llvm::alignDown(*pc, 2) - module.bias - (pageSize / 2), pageSize);
         module.range = {module.bias, *pc + 1};
         add(std::move(module));
       }
@@ -120,7 +126,8 @@ private:
 
 } // namespace
 
-void readFaults(llvm::StringRef log, const Dump &blank, const NamedValues &given, FaultVisitor visit) {
+void readFaults(llvm::StringRef log, const Dump &blank, const NamedValues &given,
+                FaultVisitor visit) {
   const FaultReader reader(blank, given);
   const auto report = [&](const auto &fill) {
     Dump dump = blank;
@@ -139,13 +146,16 @@ void readFaults(llvm::StringRef log, const Dump &blank, const NamedValues &given
     return;
   }
   const std::vector<EncodedDump> encoded = takeDeviceDumps(text);
-  const std::vector<std::string> warnings = rewriteKnownLayouts(text, blank.image(), blank.modules.front().name);
+  const std::vector<std::string> warnings =
+      rewriteKnownLayouts(text, blank.image(), blank.modules.front().name);
   std::vector<Line> lines = splitIntoWords(text);
   // A binary dump comes after the report of its own fault, and tells more.
   const auto readParts = [&](unsigned first, const EncodedDump *next) {
     const Lines part = between(lines, first, next ? next->line : UINT_MAX);
     std::vector<Line> copy = part.vec();
-    std::vector<Lines> faults = given.contains(logged::programCounter) ? std::vector{part} : splitIntoFaults(part, reader.names);
+    std::vector<Lines> faults = given.contains(logged::programCounter)
+                                    ? std::vector{part}
+                                    : splitIntoFaults(part, reader.names);
     const bool hasReport = encoded.empty() || !findRegisterDumps(copy, reader.names).empty();
     for (const Lines fault : llvm::ArrayRef(faults).drop_back(next || !hasReport ? 1 : 0))
       report([&](Dump &dump) {

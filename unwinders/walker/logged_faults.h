@@ -11,6 +11,7 @@ using FaultVisitor = llvm::function_ref<void(llvm::Expected<const Dump &>)>;
 
 /// `blank` has the images, and any memory from elsewhere. `given` overrules the log's registers.
 /// `visit` is called at least once.
-void readFaults(llvm::StringRef log, const Dump &blank, const NamedValues &given, FaultVisitor visit);
+void readFaults(llvm::StringRef log, const Dump &blank, const NamedValues &given,
+                FaultVisitor visit);
 
 } // namespace clew

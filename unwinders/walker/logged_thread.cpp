@@ -111,7 +111,8 @@ Known StateFinder::readProgramCounter() const {
     const bool isInHandler = (*pushedStatus & chip.exceptionNumberMask) != 0;
     const Address link = stackedLink(frame).value_or(0);
     const bool isPlausible = !pointers.empty() && !registers.get(abi.returnAddress) && !announced &&
-                             dump.mayBeCode(*pc) && *pushedStatus != 0 && link % 2 != 0 && (dump.mayBeCode(link - 1) || link >= chip.tokens.start);
+                             dump.mayBeCode(*pc) && *pushedStatus != 0 && link % 2 != 0 &&
+                             (dump.mayBeCode(link - 1) || link >= chip.tokens.start);
     if (stackedLink(frame) == registers.get(abi.returnAddress) || isPlausible ||
         (announced && announced->interruptsHandler == isInHandler && dump.mayBeCode(*pc) &&
          *pushedStatus != 0))

@@ -42,17 +42,21 @@ ProcessCode::OpenModule &ProcessCode::open(const LoadedModule &loaded) {
     opened.ending = {"mismatched-module", loaded.path + " is not the file that was loaded"};
   if (!isNew || !opened.ending.keyword.empty())
     return opened;
-  const std::string debugPath = loaded.debugPath.empty() ? download(Download::DebugFile, loaded.buildId, process.paths) : loaded.debugPath;
+  const std::string debugPath = loaded.debugPath.empty()
+                                    ? download(Download::DebugFile, loaded.buildId, process.paths)
+                                    : loaded.debugPath;
   const auto keep = [&](llvm::Expected<Module> module) {
     if (module) {
       const Module &files = opened.module.emplace(std::move(*module));
-      opened.symbolizer.emplace(files, loaded.isProgram, findSharedDebugFile(files.dwarf(), debugPath.empty() ? loaded.path : debugPath, process.paths));
+      opened.symbolizer.emplace(files, loaded.isProgram,
+                                findSharedDebugFile(files.dwarf(),
+                                                    debugPath.empty() ? loaded.path : debugPath,
+                                                    process.paths));
     }
     return llvm::toString(module.takeError());
   };
-  std::string failure =
-      keep(loaded.state == Kind::InMemory ? readFromMemory(process, loaded.range)
-                                          : Module::map(loaded.path, debugPath));
+  std::string failure = keep(loaded.state == Kind::InMemory ? readFromMemory(process, loaded.range)
+                                                            : Module::map(loaded.path, debugPath));
   // A broken debug file costs names and lines, but not the backtrace.
   if (!opened.module && loaded.state == Kind::Found) {
     const std::string cause = std::exchange(failure, keep(Module::map(loaded.path)));

@@ -1,7 +1,7 @@
 #include "unwinders/walker/report.h"
 
-#include "unwinders/walker/crash_summary.h"
 #include "disasm/support/text.h"
+#include "unwinders/walker/crash_summary.h"
 #include "unwinders/walker/process_code.h"
 #include "unwinders/walker/walker.h"
 
@@ -29,7 +29,9 @@ llvm::StringRef keyword(LoadedModule::State state) {
 
 Backtrace stackOf(const StoppedThread &thread, const Process &process, ProcessCode &code,
                   const ReportOptions &options) {
-  return options.recorded ? *options.recorded : walk(process, code, thread.registers, options.scan, options.showsRegisters);
+  return options.recorded
+             ? *options.recorded
+             : walk(process, code, thread.registers, options.scan, options.showsRegisters);
 }
 
 std::string nameOfSkipped(const StackFrame &frame, ProcessCode &code) {
@@ -108,7 +110,8 @@ private:
     }
     constexpr std::size_t perLine = 4;
     for (const auto [column, each] : llvm::enumerate(frame.registers))
-      out << (column % perLine == 0 ? "     " : "") << " " << llvm::right_justify(process.architecture.registers[each.first].name, 4) << "="
+      out << (column % perLine == 0 ? "     " : "") << " "
+          << llvm::right_justify(process.architecture.registers[each.first].name, 4) << "="
           << llvm::format_hex(each.second, 2 + (2 * process.architecture.pointerSize))
           << ((column + 1) % perLine == 0 || column + 1 == frame.registers.size() ? "\n" : "");
   }

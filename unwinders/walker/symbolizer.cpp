@@ -26,7 +26,8 @@ void Symbolizer::addSourceLines(Address address, CodePlace &place) {
 /// It answers with its first complaint, and then the lines.
 Sandbox::Server Symbolizer::dwarfReader() const {
   const bool isSeparate = module.image().debugObject && &module.dwarf() != &module.elf();
-  return [this, isSeparate, lines = std::shared_ptr<DwarfLines>(), complaint = std::string()](Message &question, Message &answer) mutable {
+  return [this, isSeparate, lines = std::shared_ptr<DwarfLines>(),
+          complaint = std::string()](Message &question, Message &answer) mutable {
     const auto note = [&complaint](llvm::Error error) {
       const std::string cause = llvm::toString(std::move(error));
       // GNU ld leaves such entries where it has discarded code.
@@ -34,7 +35,9 @@ Sandbox::Server Symbolizer::dwarfReader() const {
         complaint = "in its DWARF, " + cause;
     };
     if (!lines)
-      lines = std::make_shared<DwarfLines>(isSeparate ? *module.image().debugObject : *module.image().object, shared.getBinary(), note);
+      lines = std::make_shared<DwarfLines>(isSeparate ? *module.image().debugObject
+                                                      : *module.image().object,
+                                           shared.getBinary(), note);
     const Address address = question.takeNumber();
     const std::vector<SourceLine> found = lines->at(address, question.takeNumber() != 0);
     answer.add(complaint);
@@ -46,10 +49,12 @@ Sandbox::Server Symbolizer::dwarfReader() const {
 void Symbolizer::addDwarfLines(Address address, CodePlace &place) {
   if (!dwarf)
     dwarf = std::make_unique<Sandbox>(dwarfReader());
-  Message answer = dwarf->ask(Message().add(address).add(place.functionStart == 0 ? 1 : 0)).value_or(Message().add("its DWARF is damaged"));
+  Message answer = dwarf->ask(Message().add(address).add(place.functionStart == 0 ? 1 : 0))
+                       .value_or(Message().add("its DWARF is damaged"));
   noteFailure(answer.takeText().str());
   while (!answer.atEnd())
-    place.inlined.push_back({answer.takeText().str(), answer.takeText().str(), static_cast<unsigned>(answer.takeNumber())});
+    place.inlined.push_back({answer.takeText().str(), answer.takeText().str(),
+                             static_cast<unsigned>(answer.takeNumber())});
   if (place.inlined.empty())
     return;
   place.source.file = place.inlined.back().file;

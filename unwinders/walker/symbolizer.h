@@ -1,9 +1,9 @@
 // Gives the addresses in one module's file their functions and source lines.
 #pragma once
 
+#include "disasm/support/sandbox.h"
 #include "unwinders/module/module.h"
 #include "unwinders/walker/dwarf_lines.h"
-#include "disasm/support/sandbox.h"
 
 namespace clew {
 

@@ -18,8 +18,10 @@ constexpr Address maxScanBytes = 1 << 20;
 
 class Walker {
 public:
-  Walker(const Process &process, StepFinder &finder, const RegisterValues &innermost, bool keepsRegisters = false)
-      : process(process), abi(process.architecture), finder(finder), innermost(innermost), keepsRegisters(keepsRegisters) {
+  Walker(const Process &process, StepFinder &finder, const RegisterValues &innermost,
+         bool keepsRegisters = false)
+      : process(process), abi(process.architecture), finder(finder), innermost(innermost),
+        keepsRegisters(keepsRegisters) {
     enter(innermost, finder.fromInterrupted(innermost, true), {Method::Registers}, true);
   }
 
@@ -83,7 +85,8 @@ void Walker::enter(const RegisterValues &values, const Step &next, Way way, bool
   if (!keepsRegisters)
     return;
   // A call leaves only the callee-saved registers as they were.
-  const RegisterSet kept = isInterrupted ? RegisterSet::range(0, abi.registers.size() - 1) : abi.calleeSaved | RegisterSet{abi.stackPointer};
+  const RegisterSet kept = isInterrupted ? RegisterSet::range(0, abi.registers.size() - 1)
+                                         : abi.calleeSaved | RegisterSet{abi.stackPointer};
   for (const Register reg : kept)
     if (const std::optional<std::uint64_t> value = values.get(reg))
       frames.back().registers.emplace_back(reg, *value);
@@ -124,7 +127,8 @@ std::optional<Ending> Walker::advance() {
   if (!evaluator.cfa && rule.isScalable(abi) && !registers.get(abi.vectorGranules))
     return Ending::missing(process, abi.vectorGranules);
   // In a leaf, the link register alone gives the caller.
-  if (!evaluator.cfa && (rule.returnAddress.kind != Location::Kind::InRegister || registers.get(abi.stackPointer) || !evaluator.valueAt(rule.returnAddress)))
+  if (!evaluator.cfa && (rule.returnAddress.kind != Location::Kind::InRegister ||
+                         registers.get(abi.stackPointer) || !evaluator.valueAt(rule.returnAddress)))
     return failure(evaluator, rule.cfa.base, Reason::StackPointerLost);
   const std::optional<Address> returnAddress = evaluator.valueAt(rule.returnAddress);
   if (!returnAddress)
@@ -161,7 +165,8 @@ std::optional<Ending> Walker::advance() {
   const Address sp = caller.get(abi.stackPointer).value_or(0);
   if (sp <= frames.back().sp && !turningPoints.emplace(caller.pc.address, sp).second)
     return Ending{"cycle", "the next frame is one that came before; the stack may be smashed"};
-  const bool isSignal = rule.isSignalFrame && step->method != Method::ExceptionFrame && !rule.isTrapFrame(abi);
+  const bool isSignal =
+      rule.isSignalFrame && step->method != Method::ExceptionFrame && !rule.isTrapFrame(abi);
   enter(caller, *next, isSignal ? Way{Method::SignalFrame} : Way{step->method, basis},
         rule.isSignalFrame);
   if (rule.isTrapFrame(abi))

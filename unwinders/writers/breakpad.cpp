@@ -100,7 +100,8 @@ private:
         cfa = plus(cfa + " ^", rule.cfa.addend);
       all = {{".cfa", cfa}, {".ra", expressionOf(rule.returnAddress, "0")}};
     } else {
-      all = {{".cfa", plus(nameOf(abi.stackPointer), abi.stackAlignment)}, {".ra", std::to_string(abi.breakpad.endOfStack)}};
+      all = {{".cfa", plus(nameOf(abi.stackPointer), abi.stackAlignment)},
+             {".ra", std::to_string(abi.breakpad.endOfStack)}};
     }
     // Breakpad has only the general registers. Its own reader passes over `.undef`.
     for (const Register reg : RegisterSet::range(0, abi.coreRegisters.general.size() - 1))
@@ -125,8 +126,11 @@ private:
 
   std::string nameOf(Register reg) const {
     const bool isLink = abi.hasLinkRegister() && reg == abi.returnAddress;
-    const std::vector<RegisterInfo> &names = (abi.breakpad.namesLike ? *abi.breakpad.namesLike : abi).registers;
-    return (abi.breakpad.registerPrefix + (isLink ? abi.breakpad.linkRegister : llvm::StringRef(names[reg].name))).str();
+    const std::vector<RegisterInfo> &names =
+        (abi.breakpad.namesLike ? *abi.breakpad.namesLike : abi).registers;
+    return (abi.breakpad.registerPrefix +
+            (isLink ? abi.breakpad.linkRegister : llvm::StringRef(names[reg].name)))
+        .str();
   }
 
   std::string span(AddressRange range) const {

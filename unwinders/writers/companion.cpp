@@ -72,7 +72,8 @@ void carryDwarf(const ElfFile &source, ElfFile &companion) {
 
 } // namespace
 
-llvm::Expected<Bytes> writeCompanion(const Module &files, const PlanTable &plans, bool splitsFunctions) {
+llvm::Expected<Bytes> writeCompanion(const Module &files, const PlanTable &plans,
+                                     bool splitsFunctions) {
   const ImageFile &image = files.image();
   if (std::max(files.elf().sections.size(), files.dwarf().sections.size()) > maxSections)
     return makeError("it has more than " + llvm::Twine(maxSections) + " sections");

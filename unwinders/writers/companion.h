@@ -6,6 +6,7 @@
 namespace clew {
 
 /// The companion takes the place of the module's own debug information, so it carries that too.
-llvm::Expected<Bytes> writeCompanion(const Module &files, const PlanTable &plans, bool splitsFunctions = true);
+llvm::Expected<Bytes> writeCompanion(const Module &files, const PlanTable &plans,
+                                     bool splitsFunctions = true);
 
 } // namespace clew

@@ -43,7 +43,6 @@ void endSymbolsAt(Address address, const Architecture &abi, std::vector<ElfSymbo
       symbol.size = std::min(symbol.size, address - start);
 }
 
-
 /// Of two sections with one name, LLDB keeps the larger. Ours must be, though it drops symbols.
 void outgrow(const ElfFile &module, std::vector<ElfSymbol> &symbols) {
   std::size_t names = 0;
@@ -66,7 +65,9 @@ std::vector<ElfSymbol> companionSymbols(const Module &files, const PlanTable &pl
     if (!symbol.isInSection() ||
         (symbol.section < sections.size() && sections[symbol.section].isLoaded()))
       symbols.push_back(symbol);
-  if (files.elf().machine == EM_ARM && std::ranges::none_of(symbols, [](const ElfSymbol &symbol) { return symbol.isMappingSymbol() && symbol.name[1] != 'd'; }))
+  if (files.elf().machine == EM_ARM && std::ranges::none_of(symbols, [](const ElfSymbol &symbol) {
+        return symbol.isMappingSymbol() && symbol.name[1] != 'd';
+      }))
     addMappingSymbols(pieces, plans.data, symbols);
   for (const CodePiece &piece : pieces) {
     if (piece.isSignalFrame)

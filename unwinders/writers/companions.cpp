@@ -17,7 +17,8 @@ llvm::Expected<Bytes> writeCompanionOfKind(CompanionKind kind, const Module &mod
   case CompanionKind::GdbStubEraser:
     return writeGdbStubEraser(module, plans);
   default:
-    return module.image().isPe() ? writePeCompanion(module, plans) : writeCompanion(module, plans, kind == CompanionKind::Lldb);
+    return module.image().isPe() ? writePeCompanion(module, plans)
+                                 : writeCompanion(module, plans, kind == CompanionKind::Lldb);
   }
 }
 

@@ -7,7 +7,13 @@
 namespace clew {
 
 /// Each debugger takes its companions in a form of its own. gdb_companion.h tells of GDB's three.
-enum class CompanionKind : std::uint8_t { Lldb, LldbWithoutRanges, Gdb, GdbStubMarks, GdbStubEraser };
+enum class CompanionKind : std::uint8_t {
+  Lldb,
+  LldbWithoutRanges,
+  Gdb,
+  GdbStubMarks,
+  GdbStubEraser
+};
 
 llvm::Expected<Bytes> writeCompanionOfKind(CompanionKind kind, const Module &module,
                                            const PlanTable &plans);

@@ -15,7 +15,8 @@ constexpr unsigned inlineOperandLimit = 64;
 
 class Encoder {
 public:
-  Encoder(const Architecture &architecture, bool isBigEndian, Bytes existing, bool isForRuntime = false)
+  Encoder(const Architecture &architecture, bool isBigEndian, Bytes existing,
+          bool isForRuntime = false)
       : architecture(architecture), isForRuntime(isForRuntime),
         // Saves are below the CFA, and hand-written code need not align them.
         dataAlignment(isForRuntime ? -4 : -1), entry(Rule::atEntry(architecture)),
@@ -54,7 +55,8 @@ public:
     writeEntryRule();
     fde.initial = out.take();
     const Rule *remembered = nullptr;
-    for (llvm::ArrayRef<FrameDescription::Step> rest = frame.steps; !rest.empty(); rest = rest.drop_front()) {
+    for (llvm::ArrayRef<FrameDescription::Step> rest = frame.steps; !rest.empty();
+         rest = rest.drop_front()) {
       const Rule &rule = rest[0].rule->givesCaller() ? *rest[0].rule : last;
       if (rule == *current)
         continue;
@@ -65,9 +67,18 @@ public:
         current = std::exchange(remembered, nullptr);
         continue;
       }
-      const auto isBack = [&](const FrameDescription::Step &step) { return *step.rule == *current; };
-      if (!remembered && !isCfaExpression && rule.cfa.offset < current->cfa.offset && rest.size() > 2 && !isBack(rest[1]) &&
-          llvm::all_of(rest.take_until(isBack), [&](const auto &step) { return step.rule->isPlain() && step.rule->cfa.base == architecture.stackPointer && !step.rule->cfa.isIndirect && step.rule->cfa.offset >= 0 && step.rule->cfa.offset < current->cfa.offset; }) &&
+      const auto isBack = [&](const FrameDescription::Step &step) {
+        return *step.rule == *current;
+      };
+      if (!remembered && !isCfaExpression && rule.cfa.offset < current->cfa.offset &&
+          rest.size() > 2 && !isBack(rest[1]) &&
+          llvm::all_of(rest.take_until(isBack),
+                       [&](const auto &step) {
+                         return step.rule->isPlain() &&
+                                step.rule->cfa.base == architecture.stackPointer &&
+                                !step.rule->cfa.isIndirect && step.rule->cfa.offset >= 0 &&
+                                step.rule->cfa.offset < current->cfa.offset;
+                       }) &&
           llvm::any_of(rest, isBack)) {
         out.u8(DW_CFA_remember_state);
         remembered = current;
@@ -85,9 +96,13 @@ private:
   bool start(const FrameDescription &frame) {
     const Rule &first = *frame.steps.front().rule;
     const bool isSignalFrame = first.isPlain() && first.isSignalFrame;
-    hasOwnColumn = isSignalFrame || llvm::any_of(frame.steps, [&](const FrameDescription::Step &step) { return step.rule->listsLink(architecture); });
+    hasOwnColumn =
+        isSignalFrame || llvm::any_of(frame.steps, [&](const FrameDescription::Step &step) {
+          return step.rule->listsLink(architecture);
+        });
     const SignalFrames &signals = architecture.signalFrames;
-    returnColumn = isForRuntime ? signals.runtimeColumn.value_or(signals.programCounterColumn) : signals.programCounterColumn;
+    returnColumn = isForRuntime ? signals.runtimeColumn.value_or(signals.programCounterColumn)
+                                : signals.programCounterColumn;
     if (!hasOwnColumn)
       returnColumn = dwarfNumber(architecture.returnAddress);
     location = frame.range.start;
@@ -145,7 +160,8 @@ private:
       const bool opensAlike =
           isFirst && &rule != &last && !architecture.hasLinkRegister() && rule.cfa == last.cfa;
       const bool isPlain = (rule.cfa.base == architecture.stackPointer && !opensAlike) ||
-                           (architecture.framePointers.contains(rule.cfa.base) && !isFirst) || isForRuntime;
+                           (architecture.framePointers.contains(rule.cfa.base) && !isFirst) ||
+                           isForRuntime;
       writeCfa(rule.cfa, !isPlain || rule.cfa.isIndirect || rule.cfa.offset < 0);
     }
     if (rule.returnAddress != current->returnAddress || rule.isSigned != current->isSigned) {
@@ -156,7 +172,8 @@ private:
         out.uleb(returnColumn);
         writeBlock(llvm::arrayRefFromStringRef(rule.expressions[rule.returnAddress.offset]).vec());
       } else {
-        writeColumn(returnColumn, hasOwnColumn ? noRegister : architecture.returnAddress, rule.returnAddress);
+        writeColumn(returnColumn, hasOwnColumn ? noRegister : architecture.returnAddress,
+                    rule.returnAddress);
       }
     }
 
@@ -273,7 +290,7 @@ private:
         begin(DW_CFA_expression);
         writeBlock(sum.take());
       } else if (const std::int64_t factored = std::int64_t{place.offset} / dataAlignment;
-          number < inlineOperandLimit && factored >= 0) {
+                 number < inlineOperandLimit && factored >= 0) {
         out.u8(DW_CFA_offset | number);
         out.uleb(factored);
       } else {
@@ -364,7 +381,8 @@ private:
 
 } // namespace
 
-RuntimeFde encodeForRuntime(const Architecture &architecture, bool isBigEndian, const FrameDescription &frame) {
+RuntimeFde encodeForRuntime(const Architecture &architecture, bool isBigEndian,
+                            const FrameDescription &frame) {
   return Encoder(architecture, isBigEndian, {}, /*isForRuntime=*/true).writeForRuntime(frame);
 }
 

@@ -35,6 +35,7 @@ struct RuntimeFde {
 };
 
 /// As short as it can be, and with nothing that only a debugger needs. The code's unit is a byte.
-RuntimeFde encodeForRuntime(const Architecture &architecture, bool isBigEndian, const FrameDescription &frame);
+RuntimeFde encodeForRuntime(const Architecture &architecture, bool isBigEndian,
+                            const FrameDescription &frame);
 
 } // namespace clew

@@ -21,7 +21,6 @@ constexpr std::size_t maxHiddenSections = SHN_LORESERVE / 2;
 constexpr llvm::StringLiteral stubSection = ".plt";
 constexpr llvm::StringLiteral debugFileSection = ".clew_debug_file";
 
-
 /// In address order.
 std::vector<const ElfSection *> sectionsToCover(const Module &files, const Cover &cover) {
   // Nothing starts before zero. There the first file wins, which for firmware is the companion.

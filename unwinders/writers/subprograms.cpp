@@ -64,7 +64,8 @@ public:
         rangeLists(encoding, std::move(sections.rangeLists)), decoy(decoy) {}
 
   /// Returns false if the DWARF is too damaged to be read.
-  bool splitOwnSubprograms(const std::function<std::unique_ptr<llvm::DWARFContext>()> &read, llvm::ArrayRef<CodePiece> pieces) {
+  bool splitOwnSubprograms(const std::function<std::unique_ptr<llvm::DWARFContext>()> &read,
+                           llvm::ArrayRef<CodePiece> pieces) {
     llvm::append_range(wanted, llvm::map_range(pieces, std::mem_fn(&CodePiece::range)));
     wanted = merged(std::move(wanted));
     const std::size_t table = rangeLists.beginRecord();
@@ -72,13 +73,15 @@ public:
     rangeLists.u8(rangeLists.encoding.pointerSize);
     rangeLists.u8(0);
     rangeLists.u32(0);
-    std::optional<Message> edits = info.size() == 0 ? Message() : Sandbox([&](Message &, Message &answer) {
-      splitUnits(*read());
-      for (const ByteWriter *section : {&info, &ranges, &rangeLists})
-        answer.add(llvm::toStringRef(section->since(0)));
-      for (const llvm::AddressRange &range : described)
-        answer.add(range.start()).add(range.end());
-    }).ask();
+    std::optional<Message> edits =
+        info.size() == 0 ? Message()
+                         : Sandbox([&](Message &, Message &answer) {
+                             splitUnits(*read());
+                             for (const ByteWriter *section : {&info, &ranges, &rangeLists})
+                               answer.add(llvm::toStringRef(section->since(0)));
+                             for (const llvm::AddressRange &range : described)
+                               answer.add(range.start()).add(range.end());
+                           }).ask();
     if (!edits)
       return false;
     for (ByteWriter *section : {&info, &ranges, &rangeLists})
@@ -251,7 +254,9 @@ AddressRange findDecoy(const Image &image) {
 
 } // namespace
 
-bool lldbPrefersEmulation(const llvm::Triple &triple) { return triple.isMIPS() || triple.isRISCV(); }
+bool lldbPrefersEmulation(const llvm::Triple &triple) {
+  return triple.isMIPS() || triple.isRISCV();
+}
 
 llvm::Error addSplitSubprograms(ElfFile &companion, const Image &image,
                                 llvm::ArrayRef<CodePiece> pieces) {

@@ -35,7 +35,9 @@ Architecture describe() {
   abi.breakpad = {"arm", "", "lr"};
   abi.dumpContext = {{5}, {.programCounter = 64, .slotSize = 4}, 68};
   abi.dumpContext.slots.place(4, RegisterSet::range(r0, lr));
-  abi.logNames.synonyms = {{"r13", "sp"}, {"r14", "lr"}, {"r15", "pc"}, {"ip", "r12"}, {"fp", "r11"}, {"sl", "r10"}, {"sb", "r9"}, {"psr", "xpsr"}, {"cpsr", "xpsr"}, {"retpsr", "xpsr"}};
+  abi.logNames.synonyms = {{"r13", "sp"},    {"r14", "lr"},     {"r15", "pc"}, {"ip", "r12"},
+                           {"fp", "r11"},    {"sl", "r10"},     {"sb", "r9"},  {"psr", "xpsr"},
+                           {"cpsr", "xpsr"}, {"retpsr", "xpsr"}};
   abi.makeLifter = makeLifter;
   return abi;
 }
@@ -50,8 +52,18 @@ Architecture describeProfileM() {
   abi.entryPassesMain = abi.generatesCode = false;
   abi.startsTasksByJump = true;
   abi.microcontroller = &cortex_m::microcontroller();
-  abi.logNames.synonyms.insert(abi.logNames.synonyms.end(), {{"spmain", "msp"}, {"spprocess", "psp"}, {"excret", "exc_return"}, {"exreturn", "exc_return"}, {"exceptionreturn", "exc_return"}, {"exclr", "exc_return"}, {"lrexc", "exc_return"}, {"mmar", "mmfar"}, {"mfsr", "mmfsr"}});
-  abi.logNames.faultRegisters = {{"cfsr", 0xe000ed28}, {"hfsr", 0xe000ed2c}, {"mmfar", 0xe000ed34}, {"bfar", 0xe000ed38}, {"sfsr", 0xe000ede4}, {"sfar", 0xe000ede8}, {"mmfsr", 0}, {"bfsr", 0}, {"ufsr", 0}};
+  abi.logNames.synonyms.insert(abi.logNames.synonyms.end(), {{"spmain", "msp"},
+                                                             {"spprocess", "psp"},
+                                                             {"excret", "exc_return"},
+                                                             {"exreturn", "exc_return"},
+                                                             {"exceptionreturn", "exc_return"},
+                                                             {"exclr", "exc_return"},
+                                                             {"lrexc", "exc_return"},
+                                                             {"mmar", "mmfar"},
+                                                             {"mfsr", "mmfsr"}});
+  abi.logNames.faultRegisters = {{"cfsr", 0xe000ed28}, {"hfsr", 0xe000ed2c}, {"mmfar", 0xe000ed34},
+                                 {"bfar", 0xe000ed38}, {"sfsr", 0xe000ede4}, {"sfar", 0xe000ede8},
+                                 {"mmfsr", 0},         {"bfsr", 0},          {"ufsr", 0}};
   abi.logNames.describeFault = cortex_m::describeFault;
   abi.makeLifter = cortex_m::makeLifter;
   return abi;

@@ -30,7 +30,8 @@ Architecture describe(llvm::StringRef name, unsigned word, llvm::StringRef argum
   const unsigned first = word == 4 ? 6 : 0;
   abi.coreRegisters = {CoreRegisters::consecutive(first, 32), first + 34};
   abi.breakpad = {word == 4 ? "mips" : "mips64", "$", "ra", 2 * word};
-  abi.dumpContext = {{static_cast<std::uint16_t>(word == 4 ? 1 : 0x8004)}, {.programCounter = 312, .slotSize = 8}};
+  abi.dumpContext = {{static_cast<std::uint16_t>(word == 4 ? 1 : 0x8004)},
+                     {.programCounter = 312, .slotSize = 8}};
   abi.dumpContext.slots.place(8, RegisterSet::range(zero, ra));
   abi.logNames.synonyms = {{"s8", "fp"}};
   abi.makeLifter = makeLifter;

@@ -10,7 +10,9 @@ constexpr unsigned dwarfNumberOfCsrs = 4096;
 
 Architecture describe(llvm::StringRef name, unsigned word) {
   Architecture abi{.name = name, .pointerSize = word, .elfMachine = llvm::ELF::EM_RISCV};
-  abi.addRegisters("zero ra sp gp tp t0 t1 t2 s0 s1 a0 a1 a2 a3 a4 a5 a6 a7 s2 s3 s4 s5 s6 s7 s8 s9 s10 s11 t3 t4 t5 t6", 0, word);
+  abi.addRegisters("zero ra sp gp tp t0 t1 t2 s0 s1 a0 a1 a2 a3 a4 a5 a6 a7 s2 s3 s4 s5 s6 s7 s8 "
+                   "s9 s10 s11 t3 t4 t5 t6",
+                   0, word);
   abi.addRegisters("fs0 fs1", 40, word);
   abi.addRegisters("fs2 fs3 fs4 fs5 fs6 fs7 fs8 fs9 fs10 fs11", 50, word);
   abi.addRegisters("mepc", dwarfNumberOfCsrs + 0x341, word);
@@ -20,7 +22,8 @@ Architecture describe(llvm::StringRef name, unsigned word) {
   abi.returnAddress = ra;
   abi.secondLink = t0;
   abi.trapLink = mepc;
-  abi.calleeSaved = RegisterSet{s0, s1} | RegisterSet::range(s2, s11) | RegisterSet::range(fs0, fs11);
+  abi.calleeSaved =
+      RegisterSet{s0, s1} | RegisterSet::range(s2, s11) | RegisterSet::range(fs0, fs11);
   abi.keptByCalls = {mepc, mscratch, tp};
   abi.framePointers = {s0};
   abi.stackAlignment = 16;
@@ -29,7 +32,11 @@ Architecture describe(llvm::StringRef name, unsigned word) {
   abi.vectorGranules = vlenb;
   abi.instructionAlignment = 2;
   abi.frameHelpers = {.sharesEpilogues = true};
-  abi.systemCalls = {.number = a7, .result = a0, .exits = {93, 94, 139}, .clones = {220, 435}, .secondArgument = a0 + 1};
+  abi.systemCalls = {.number = a7,
+                     .result = a0,
+                     .exits = {93, 94, 139},
+                     .clones = {220, 435},
+                     .secondArgument = a0 + 1};
 
   // Every record of a thread has the pc in the place of x0.
   const auto recordAt = [&](std::int32_t offset) {
@@ -43,9 +50,20 @@ Architecture describe(llvm::StringRef name, unsigned word) {
   abi.coreRegisters = {CoreRegisters::consecutive(0, 32), 0};
   abi.coreRegisters.general[zero] = UINT16_MAX;
   abi.breakpad = {word == 8 ? "riscv64" : "riscv", "", "ra"};
-  abi.logNames = {{{"mepc", "pc"}, {"sepc", "pc"}, {"fp", "s0"}, {"x1", "ra"}, {"x2", "sp"}, {"x8", "s0"},
-                   {"cause", "mcause"}, {"scause", "mcause"}, {"tval", "mtval"}, {"stval", "mtval"}, {"badaddr", "mtval"}, {"mbadaddr", "mtval"}},
-                  {{"mcause", 0}, {"mtval", 0}}, describeFault};
+  abi.logNames = {{{"mepc", "pc"},
+                   {"sepc", "pc"},
+                   {"fp", "s0"},
+                   {"x1", "ra"},
+                   {"x2", "sp"},
+                   {"x8", "s0"},
+                   {"cause", "mcause"},
+                   {"scause", "mcause"},
+                   {"tval", "mtval"},
+                   {"stval", "mtval"},
+                   {"badaddr", "mtval"},
+                   {"mbadaddr", "mtval"}},
+                  {{"mcause", 0}, {"mtval", 0}},
+                  describeFault};
   abi.findLandmarks = findLandmarks;
   abi.makeLifter = makeLifter;
   return abi;

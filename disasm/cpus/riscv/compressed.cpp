@@ -7,15 +7,31 @@
 namespace clew::riscv {
 namespace {
 
-enum Opcode : std::uint8_t { Load = 0x03, LoadFloat = 0x07, Immediate = 0x13, ImmediateWord = 0x1b, Store = 0x23, StoreFloat = 0x27, Binary = 0x33, Lui = 0x37, BinaryWord = 0x3b, Branch = 0x63, Jalr = 0x67, Jal = 0x6f };
+enum Opcode : std::uint8_t {
+  Load = 0x03,
+  LoadFloat = 0x07,
+  Immediate = 0x13,
+  ImmediateWord = 0x1b,
+  Store = 0x23,
+  StoreFloat = 0x27,
+  Binary = 0x33,
+  Lui = 0x37,
+  BinaryWord = 0x3b,
+  Branch = 0x63,
+  Jalr = 0x67,
+  Jal = 0x6f
+};
 
-std::uint32_t typeI(unsigned opcode, unsigned function, unsigned rd, unsigned rs1, std::uint32_t number) {
+std::uint32_t typeI(unsigned opcode, unsigned function, unsigned rd, unsigned rs1,
+                    std::uint32_t number) {
   return number << 20 | rs1 << 15 | function << 12 | rd << 7 | opcode;
 }
-std::uint32_t typeR(unsigned opcode, unsigned function, unsigned high, unsigned rd, unsigned rs1, unsigned rs2) {
+std::uint32_t typeR(unsigned opcode, unsigned function, unsigned high, unsigned rd, unsigned rs1,
+                    unsigned rs2) {
   return typeI(opcode, function, rd, rs1, high << 5 | rs2);
 }
-std::uint32_t typeS(unsigned opcode, unsigned function, unsigned rs1, unsigned rs2, std::uint32_t number) {
+std::uint32_t typeS(unsigned opcode, unsigned function, unsigned rs1, unsigned rs2,
+                    std::uint32_t number) {
   return typeR(opcode, function, number >> 5, number & 31, rs1, rs2);
 }
 
@@ -65,8 +81,11 @@ private:
       offset = gather(isDouble ? "5_____43876" : "5_____43276");
     const unsigned base = isOnStack ? unsigned{sp} : high();
     if (isStore)
-      return typeS(isFloat ? StoreFloat : Store, width, base, isOnStack ? field(6, 2) : low(), offset);
-    return isOnStack && !isFloat && full() == zero ? 0 : typeI(isFloat ? LoadFloat : Load, width, isOnStack ? full() : low(), base, offset);
+      return typeS(isFloat ? StoreFloat : Store, width, base, isOnStack ? field(6, 2) : low(),
+                   offset);
+    return isOnStack && !isFloat && full() == zero
+               ? 0
+               : typeI(isFloat ? LoadFloat : Load, width, isOnStack ? full() : low(), base, offset);
   }
 
   /// Zcb's loads and stores of bytes and halfwords.
@@ -75,13 +94,15 @@ private:
     const std::uint32_t offset = gather(width == 0 ? "______01___" : "_______1___");
     if (bit(12))
       return 0;
-    return bit(11) ? typeS(Store, width, high(), low(), offset) : typeI(Load, width == 1 && bit(6) ? 1 : 4 + width, low(), high(), offset);
+    return bit(11) ? typeS(Store, width, high(), low(), offset)
+                   : typeI(Load, width == 1 && bit(6) ? 1 : 4 + width, low(), high(), offset);
   }
 
   std::uint32_t jumpOrMove() const {
     constexpr std::uint32_t ebreak = 0x100073;
     if (field(6, 2) != zero)
-      return bit(12) ? typeR(Binary, 0, 0, full(), full(), field(6, 2)) : typeI(Immediate, 0, full(), field(6, 2), 0);
+      return bit(12) ? typeR(Binary, 0, 0, full(), full(), field(6, 2))
+                     : typeI(Immediate, 0, full(), field(6, 2), 0);
     if (full() == zero)
       return bit(12) ? ebreak : 0;
     return typeI(Jalr, 0, bit(12) ? ra : zero, full(), 0);
@@ -89,7 +110,8 @@ private:
 
   std::uint32_t jump(unsigned link) const {
     const InstructionBits to{gatherSigned("b498a673215")};
-    return to.field(20, 20) << 31 | to.field(10, 1) << 21 | to.field(11, 11) << 20 | to.field(19, 12) << 12 | link << 7 | Jal;
+    return to.field(20, 20) << 31 | to.field(10, 1) << 21 | to.field(11, 11) << 20 |
+           to.field(19, 12) << 12 | link << 7 | Jal;
   }
 
   std::uint32_t quadrantOne(unsigned function) const {
@@ -112,7 +134,8 @@ private:
       return jump(zero);
     default:
       const InstructionBits to{gatherSigned("843___76215")};
-      return typeR(Branch, function - 6, to.field(12, 12) << 6 | to.field(10, 5), to.field(4, 1) << 1 | to.field(11, 11), high(), zero);
+      return typeR(Branch, function - 6, to.field(12, 12) << 6 | to.field(10, 5),
+                   to.field(4, 1) << 1 | to.field(11, 11), high(), zero);
     }
   }
 
@@ -132,7 +155,8 @@ private:
       return typeR(Binary, 0, 1, high(), high(), low());
     if (field(4, 2) == 4)
       return typeR(BinaryWord, 0, 4, high(), high(), zero);
-    return field(4, 2) == 0 ? typeI(Immediate, 7, high(), high(), 0xff) : typeI(Immediate, 4, high(), high(), ~0U);
+    return field(4, 2) == 0 ? typeI(Immediate, 7, high(), high(), 0xff)
+                            : typeI(Immediate, 4, high(), high(), ~0U);
   }
 
   const bool isWide;
@@ -140,6 +164,8 @@ private:
 
 } // namespace
 
-std::uint32_t expand(std::uint16_t halfword, bool isWide) { return Expander(halfword, isWide).run(); }
+std::uint32_t expand(std::uint16_t halfword, bool isWide) {
+  return Expander(halfword, isWide).run();
+}
 
 } // namespace clew::riscv

@@ -1,5 +1,5 @@
-// Decodes from the bits. Every extension keeps the register that it writes in the same field, so one
-// rule covers all those that do not bear on frames.
+// Decodes from the bits. Every extension keeps the register that it writes in the same field, so
+// one rule covers all those that do not bear on frames.
 #include "disasm/cpus/riscv/riscv.h"
 #include "disasm/isa/encoding.h"
 #include "disasm/isa/llvm_target.h"
@@ -23,7 +23,9 @@ public:
 
 private:
   /// x0 reads as zero and takes no writes, as an absent register does.
-  Register at(unsigned low) const { return field(low + 4, low) == zero ? noRegister : field(low + 4, low); }
+  Register at(unsigned low) const {
+    return field(low + 4, low) == zero ? noRegister : field(low + 4, low);
+  }
   Register rd() const { return at(7); }
   Register rs1() const { return at(15); }
   Register rs2() const { return at(20); }
@@ -84,7 +86,9 @@ bool Translation::run() {
     jump(Operand::of(rs1(), number()));
     return function() == 0;
   case 0x6f:
-    jump(Operand::of(programCounter, (signedField(31, 31) * (1 << 20)) + (field(19, 12) << 12 | field(20, 20) << 11 | field(30, 21) << 1)));
+    jump(Operand::of(programCounter,
+                     (signedField(31, 31) * (1 << 20)) +
+                         (field(19, 12) << 12 | field(20, 20) << 11 | field(30, 21) << 1)));
     return true;
   case 0x73:
     return system();
@@ -143,7 +147,8 @@ bool Translation::withNumber(unsigned size) {
 bool Translation::withRegister(unsigned size) {
   const unsigned kind = field(31, 25);
   if (kind == 0 && function() == 0)
-    out.assign(rd(), rs2() == noRegister ? Operand::of(rs1()) : Operand{rs1(), rs2()}, size, /*isSigned=*/true);
+    out.assign(rd(), rs2() == noRegister ? Operand::of(rs1()) : Operand{rs1(), rs2()}, size,
+               /*isSigned=*/true);
   else if ((kind == 0x10 && function() % 2 == 0) || (kind == 4 && function() == 0 && size != 0))
     // sh2add and its kin, and add.uw. An index that is checked first is never negative.
     out.assign(rd(), {rs2(), rs1(), static_cast<std::uint8_t>(function() / 2)});
@@ -159,14 +164,18 @@ bool Translation::withRegister(unsigned size) {
 }
 
 bool Translation::branch() {
-  constexpr std::array conditions{Condition::Equal, Condition::NotEqual, Condition::Never, Condition::Never,
-                                  Condition::Overflow, Condition::NoOverflow, Condition::Below, Condition::AboveOrEqual};
+  constexpr std::array conditions{Condition::Equal, Condition::NotEqual,    Condition::Never,
+                                  Condition::Never, Condition::Overflow,    Condition::NoOverflow,
+                                  Condition::Below, Condition::AboveOrEqual};
   out.condition = conditions[function()];
   if (function() < 2 && rs1() == noRegister)
     out.compare(rs2(), {});
   else if (function() != 4 && function() != 5)
     out.compare(rs1(), Operand::of(rs2()));
-  out.transfer(Control::Jump, Operand::of(programCounter, (signedField(31, 31) * (1 << 12)) + (field(7, 7) << 11 | field(30, 25) << 5 | field(11, 8) << 1)));
+  out.transfer(Control::Jump,
+               Operand::of(programCounter,
+                           (signedField(31, 31) * (1 << 12)) +
+                               (field(7, 7) << 11 | field(30, 25) << 5 | field(11, 8) << 1)));
   return out.condition != Condition::Never;
 }
 
@@ -181,7 +190,9 @@ void Translation::jump(Operand target) {
     target = Operand::of(temporary);
   }
   out.clobber(rd());
-  out.transfer(target == Operand::of(ra) || target == Operand::of(t0) ? Control::Return : Control::Jump, target);
+  out.transfer(target == Operand::of(ra) || target == Operand::of(t0) ? Control::Return
+                                                                      : Control::Jump,
+               target);
 }
 
 bool Translation::system() {
@@ -249,7 +260,9 @@ bool Translation::floatOperation() {
 
 /// Zcmp and Zcmt, which take the encodings of `c.fsdsp`.
 bool Translation::pushOrPop() {
-  const auto saved = [](unsigned index) -> Register { return index < 2 ? s0 + index : s2 + index - 2; };
+  const auto saved = [](unsigned index) -> Register {
+    return index < 2 ? s0 + index : s2 + index - 2;
+  };
   if (field(12, 10) == 0) {
     constexpr unsigned firstCall = 32;
     out.clobber(temporary);
@@ -257,7 +270,8 @@ bool Translation::pushOrPop() {
     return true;
   }
   if (field(12, 10) == 3) {
-    for (const auto &[argument, index] : {std::pair<Register, unsigned>{a0, field(9, 7)}, {a0 + 1, field(4, 2)}})
+    for (const auto &[argument, index] :
+         {std::pair<Register, unsigned>{a0, field(9, 7)}, {a0 + 1, field(4, 2)}})
       out.assign(bit(6) ? argument : saved(index), Operand::of(bit(6) ? saved(index) : argument));
     return bit(5);
   }
@@ -265,7 +279,8 @@ bool Translation::pushOrPop() {
   if (field(12, 11) != 3 || bit(8) || list < 4)
     return false;
   const unsigned count = list == 15 ? 13 : list - 3;
-  const auto size = static_cast<std::int64_t>(llvm::alignTo(std::uint64_t{count} * wordSize, 16) + (std::uint64_t{16} * field(3, 2)));
+  const auto size = static_cast<std::int64_t>(llvm::alignTo(std::uint64_t{count} * wordSize, 16) +
+                                              (std::uint64_t{16} * field(3, 2)));
   const bool isPush = field(10, 9) == 0;
   for (unsigned index = 0; index < count; ++index) {
     const Register reg = index == 0 ? Register{ra} : saved(index - 1);
@@ -304,18 +319,25 @@ public:
   }
 
   std::string print(llvm::ArrayRef<std::uint8_t> bytes, CodeAddress at) override {
-    return LlvmTarget(isWide() ? "riscv64" : "riscv32", std::string("+m,+a,+f,+d,+v,+zba,+zbb,+zbs,+zca,+zcb,") + (hasDoubles() ? "+c" : "+zcmp,+zcmt")).print(bytes, at.address);
+    return LlvmTarget(isWide() ? "riscv64" : "riscv32",
+                      std::string("+m,+a,+f,+d,+v,+zba,+zbb,+zbs,+zca,+zcb,") +
+                          (hasDoubles() ? "+c" : "+zcmp,+zcmt"))
+        .print(bytes, at.address);
   }
 
 private:
   bool isWide() const { return format.architecture.pointerSize == 8; }
-  bool hasDoubles() const { return (format.processorFlags & llvm::ELF::EF_RISCV_FLOAT_ABI_DOUBLE) != 0; }
+  bool hasDoubles() const {
+    return (format.processorFlags & llvm::ELF::EF_RISCV_FLOAT_ABI_DOUBLE) != 0;
+  }
 
   const CodeFormat format;
 };
 
 } // namespace
 
-std::unique_ptr<Lifter> makeLifter(const CodeFormat &format) { return std::make_unique<RiscVLifter>(format); }
+std::unique_ptr<Lifter> makeLifter(const CodeFormat &format) {
+  return std::make_unique<RiscVLifter>(format);
+}
 
 } // namespace clew::riscv

@@ -9,8 +9,25 @@ namespace clew::riscv {
 
 // NOLINTBEGIN(readability-identifier-naming): these are spelt as in the manual.
 enum : Register {
-  zero, ra, sp, gp, tp, t0, s0 = 8, s1, a0, a7 = 17, s2, s11 = 27, t6 = 31,
-  fs0, fs2 = fs0 + 2, fs11 = fs0 + 11, mepc, mscratch, vlenb
+  zero,
+  ra,
+  sp,
+  gp,
+  tp,
+  t0,
+  s0 = 8,
+  s1,
+  a0,
+  a7 = 17,
+  s2,
+  s11 = 27,
+  t6 = 31,
+  fs0,
+  fs2 = fs0 + 2,
+  fs11 = fs0 + 11,
+  mepc,
+  mscratch,
+  vlenb
 };
 // NOLINTEND(readability-identifier-naming)
 

@@ -13,13 +13,16 @@ constexpr unsigned maxVectors = 256;
 constexpr std::size_t maxLeadIn = 32;
 
 InstructionBits wordAt(llvm::ArrayRef<std::uint8_t> code, std::size_t offset) {
-  return {offset < code.size() && code.size() - offset >= 4 ? llvm::support::endian::read32le(&code[offset]) : 0};
+  return {offset < code.size() && code.size() - offset >= 4
+              ? llvm::support::endian::read32le(&code[offset])
+              : 0};
 }
 
 /// What `reg` holds at `end`, if the straight code from `offset` on starts by giving it an address:
 ///
 ///     auipc t0, %hi(vectors); addi t0, t0, %lo(vectors); ori t0, t0, 1
-std::optional<Address> addressIn(unsigned reg, llvm::ArrayRef<std::uint8_t> code, Address start, std::size_t offset, std::size_t end) {
+std::optional<Address> addressIn(unsigned reg, llvm::ArrayRef<std::uint8_t> code, Address start,
+                                 std::size_t offset, std::size_t end) {
   std::map<unsigned, Address> known;
   while (offset < end) {
     InstructionBits bits = wordAt(code, offset);
@@ -70,11 +73,22 @@ std::vector<std::string> describeFault(LogNames::Reader read) {
     const char *words = nullptr;
     bool hasAddress = true;
   };
-  static constexpr auto causes = std::to_array<Cause>({
-      {"a jump to a misaligned address"}, {"an instruction access fault"}, {"an illegal instruction", false}, {"a breakpoint", false},
-      {"a misaligned load"}, {"a load access fault"}, {"a misaligned store"}, {"a store access fault"},
-      {"an ecall from user mode", false}, {"an ecall from supervisor mode", false}, {}, {"an ecall from machine mode", false},
-      {"an instruction page fault"}, {"a load page fault"}, {}, {"a store page fault"}});
+  static constexpr auto causes = std::to_array<Cause>({{"a jump to a misaligned address"},
+                                                       {"an instruction access fault"},
+                                                       {"an illegal instruction", false},
+                                                       {"a breakpoint", false},
+                                                       {"a misaligned load"},
+                                                       {"a load access fault"},
+                                                       {"a misaligned store"},
+                                                       {"a store access fault"},
+                                                       {"an ecall from user mode", false},
+                                                       {"an ecall from supervisor mode", false},
+                                                       {},
+                                                       {"an ecall from machine mode", false},
+                                                       {"an instruction page fault"},
+                                                       {"a load page fault"},
+                                                       {},
+                                                       {"a store page fault"}});
   const std::optional<std::uint64_t> cause = read("mcause");
   if (!cause)
     return {};
@@ -84,7 +98,8 @@ std::vector<std::string> describeFault(LogNames::Reader read) {
     return {"interrupt " + std::to_string(code)};
   if (code >= causes.size() || !causes[code].words)
     return {"exception " + std::to_string(code)};
-  const std::optional<std::uint64_t> address = causes[code].hasAddress ? read("mtval") : std::nullopt;
+  const std::optional<std::uint64_t> address =
+      causes[code].hasAddress ? read("mtval") : std::nullopt;
   return {causes[code].words + (address ? " at " + hex(*address) : "")};
 }
 

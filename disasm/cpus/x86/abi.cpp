@@ -28,7 +28,8 @@ Architecture describe64() {
   abi.firstArgument = di;
   abi.coreRegisters = {{10, 11, 12, 5, 19, 4, 13, 14, 9, 8, 7, 6, 3, 2, 1, 0}, 16};
   abi.dumpContext = {{9}, {.programCounter = 0xf8, .slotSize = 8}};
-  abi.dumpContext.slots.place(0x78, {ax, cx, dx, bx, sp, bp, si, di, r8, r9, r10, r11, r12, r13, r14, r15});
+  abi.dumpContext.slots.place(
+      0x78, {ax, cx, dx, bx, sp, bp, si, di, r8, r9, r10, r11, r12, r13, r14, r15});
   abi.logNames.synonyms = {{"ip", "pc"}};
   abi.systemCalls = {.number = ax,
                      .result = ax,

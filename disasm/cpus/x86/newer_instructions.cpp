@@ -7,7 +7,8 @@
 namespace clew::x86 {
 
 NewerInstructions::NewerInstructions(const Architecture &architecture)
-    : architecture(architecture), tables(std::make_unique<LlvmTarget>(architecture.pointerSize == 8 ? "x86_64" : "i686")) {}
+    : architecture(architecture),
+      tables(std::make_unique<LlvmTarget>(architecture.pointerSize == 8 ? "x86_64" : "i686")) {}
 
 NewerInstructions::~NewerInstructions() = default;
 

@@ -19,7 +19,6 @@ public:
   bool lift(llvm::ArrayRef<std::uint8_t> bytes, Lifting &out);
 
 private:
-
   const Architecture &architecture;
   std::unique_ptr<LlvmTarget> tables;
 };

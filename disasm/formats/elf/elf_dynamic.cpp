@@ -15,7 +15,8 @@ Meaning meaningOf(llvm::StringRef name) {
     return Meaning::Relative;
   if (name.ends_with("_JUMP_SLOT") || name.ends_with("_GLOB_DAT"))
     return Meaning::Symbol;
-  for (const llvm::StringRef word : {"R_386_32", "R_X86_64_64", "_ABS32", "_ABS64", "_REL32", "R_RISCV_32", "R_RISCV_64"})
+  for (const llvm::StringRef word :
+       {"R_386_32", "R_X86_64_64", "_ABS32", "_ABS64", "_REL32", "R_RISCV_32", "R_RISCV_64"})
     if (name.ends_with(word))
       return Meaning::SymbolPlusAddend;
   return Meaning::Other;

@@ -184,7 +184,9 @@ template <class Elf> bool Extender<Elf>::mayBeLoader() {
 }
 
 template <class Elf> llvm::Error Extender<Elf>::addLoaded() {
-  const auto isOfType = [](std::uint32_t type) { return [type](const Segment &each) { return each.p_type == type; }; };
+  const auto isOfType = [](std::uint32_t type) {
+    return [type](const Segment &each) { return each.p_type == type; };
+  };
   const std::size_t slots = segments.size();
   std::erase_if(segments, isOfType(PT_NULL));
   for (const std::uint32_t type : llvm::make_first_range(extension.headers))
@@ -196,8 +198,10 @@ template <class Elf> llvm::Error Extender<Elf>::addLoaded() {
 
   // Older kernels zero a loader's `.bss` only if its segment is the last.
   std::optional<Room> room = mayBeLoader() ? std::nullopt : roomFor(count + 1, false);
-  const bool extends = !room && canExtendLastSegment() && ((room = roomFor(count, false)) || (room = roomFor(count, true)));
-  if (!room && (extension.headers.empty() || mayBeLoader() || memoryEnd - firstLoad().p_vaddr - loadedSize + pageSize > maxWrittenZeros))
+  const bool extends = !room && canExtendLastSegment() &&
+                       ((room = roomFor(count, false)) || (room = roomFor(count, true)));
+  if (!room && (extension.headers.empty() || mayBeLoader() ||
+                memoryEnd - firstLoad().p_vaddr - loadedSize + pageSize > maxWrittenZeros))
     return makeError("it has no room for another program header, and its last segment cannot be "
                      "extended; use a side table, from 'clew recover --format table'");
   count += extends ? 0 : 1;
@@ -207,7 +211,8 @@ template <class Elf> llvm::Error Extender<Elf>::addLoaded() {
     makeRoom(*room, count);
   if (!room) {
     // The headers move after all, to where their offset is their distance from the first segment.
-    newAddress = llvm::alignTo(std::max<Address>(memoryEnd, firstLoad().p_vaddr + loadedSize), pageSize);
+    newAddress =
+        llvm::alignTo(std::max<Address>(memoryEnd, firstLoad().p_vaddr + loadedSize), pageSize);
     header.e_phoff = newOffset = newAddress - (firstLoad().p_vaddr - firstLoad().p_offset);
     front.resize(newOffset + (count * sizeof(Segment)));
   }
@@ -251,7 +256,8 @@ template <class Elf> bool Extender<Elf>::isMovable(const Section &section) {
 
 /// Slides the sections after the program headers along. What no longer fits goes to the new
 /// segment.
-template <class Elf> auto Extender<Elf>::findRoom(std::size_t count, bool evictsNotes) -> std::optional<Room> {
+template <class Elf>
+auto Extender<Elf>::findRoom(std::size_t count, bool evictsNotes) -> std::optional<Room> {
   const std::uint64_t needed = header.e_phoff + (count * sizeof(Segment));
   const Segment first = firstLoad();
   if (sections.empty() || first.p_offset != 0 || first.p_filesz != first.p_memsz ||
@@ -316,8 +322,7 @@ template <class Elf> void Extender<Elf>::makeRoom(const Room &room, std::size_t 
 }
 
 template <class Elf> void Extender<Elf>::evict(Section &section) {
-  const std::uint64_t offset =
-      place(std::max<std::uint64_t>(front.size(), newOffset), &section);
+  const std::uint64_t offset = place(std::max<std::uint64_t>(front.size(), newOffset), &section);
   front.resize(offset + section.sh_size);
   move(section, offset, newAddress + (offset - newOffset));
 }
@@ -385,12 +390,16 @@ template <class Elf> void Extender<Elf>::extendLastSegment() {
 
 template <class Elf> void Extender<Elf>::appendSections(Segment &segment) {
   const auto addressOfEnd = [&] { return segment.p_vaddr + (front.size() - segment.p_offset); };
-  const llvm::StringRef old = segment.p_offset < loadedSize ? file.substr(segment.p_offset, segment.p_filesz) : "";
-  front.resize(newOffset + llvm::alignTo(std::max<std::uint64_t>(front.size(), newOffset) - newOffset, blockAlignment));
+  const llvm::StringRef old =
+      segment.p_offset < loadedSize ? file.substr(segment.p_offset, segment.p_filesz) : "";
+  front.resize(
+      newOffset +
+      llvm::alignTo(std::max<std::uint64_t>(front.size(), newOffset) - newOffset, blockAlignment));
   std::vector<ElfSection> added = extension.layOut(addressOfEnd());
   if (!extension.trailer.empty() && old.ends_with(extension.trailer)) {
     const Address end = llvm::alignTo(added.back().range().end, 4);
-    added.push_back(ElfSection::holding(".trailer", SHT_PROGBITS, llvm::arrayRefFromStringRef(extension.trailer).vec()));
+    added.push_back(ElfSection::holding(".trailer", SHT_PROGBITS,
+                                        llvm::arrayRefFromStringRef(extension.trailer).vec()));
     added.back().address = end;
   }
   for (const ElfSection &section : added) {
@@ -401,7 +410,8 @@ template <class Elf> void Extender<Elf>::appendSections(Segment &segment) {
   setSize(segment, front.size() - segment.p_offset);
 }
 
-template <class Elf> void Extender<Elf>::addHeader(const ElfSection &added, std::uint64_t offset, std::uint64_t flags) {
+template <class Elf>
+void Extender<Elf>::addHeader(const ElfSection &added, std::uint64_t offset, std::uint64_t flags) {
   const auto addName = [&](const std::string &name) {
     names.append(name.c_str(), name.size() + 1);
     return names.size() - name.size() - 1;
@@ -414,7 +424,8 @@ template <class Elf> void Extender<Elf>::addHeader(const ElfSection &added, std:
       old.sh_flags &= ~typename Elf::uint{SHF_LINK_ORDER};
       old.sh_link = 0;
     }
-    if ((added.flags & SHF_LINK_ORDER) != 0 && (old.sh_flags & SHF_EXECINSTR) != 0 && (section.sh_link == 0 || old.sh_size > sections[section.sh_link].sh_size))
+    if ((added.flags & SHF_LINK_ORDER) != 0 && (old.sh_flags & SHF_EXECINSTR) != 0 &&
+        (section.sh_link == 0 || old.sh_size > sections[section.sh_link].sh_size))
       section.sh_link = index;
   }
   section.sh_name = addName(added.name);
@@ -471,7 +482,8 @@ template <class Elf> void Extender<Elf>::addSymbols() {
   }
   const auto add = [&](const char *name, std::uint32_t type, auto contents) -> Section & {
     pad(blockAlignment);
-    addHeader({.name = name, .type = type, .alignment = sizeof(typename Elf::uint)}, front.size(), 0);
+    addHeader({.name = name, .type = type, .alignment = sizeof(typename Elf::uint)}, front.size(),
+              0);
     append(contents);
     sections.back().sh_size = front.size() - sections.back().sh_offset;
     return sections.back();

@@ -11,8 +11,8 @@
 namespace clew {
 
 struct ElfExtension {
-  /// Gives the sections to be loaded, in order and from `start` on, which is aligned to 16. The last
-  /// ends its segment. One that has the name of an old one takes over that name.
+  /// Gives the sections to be loaded, in order and from `start` on, which is aligned to 16. The
+  /// last ends its segment. One that has the name of an old one takes over that name.
   std::function<std::vector<ElfSection>(Address start)> layOut;
   /// The type of a program header, and the name of the section that it is to describe.
   std::vector<std::pair<std::uint32_t, std::string>> headers;

@@ -55,20 +55,23 @@ std::uint64_t countOfPacked(llvm::StringRef table) {
 }
 
 template <class Elf>
-llvm::Error readRelocations(const Elf &elf, const typename Elf::Elf_Shdr &header, Parts parts, ElfFile &file) {
+llvm::Error readRelocations(const Elf &elf, const typename Elf::Elf_Shdr &header, Parts parts,
+                            ElfFile &file) {
   // A large library has a few hundred thousand, which only discovery needs.
   constexpr std::uint64_t maxQuickSize = 256 << 10;
   const bool skipsRelative = parts == Parts::Imports && header.sh_size > maxQuickSize;
-  file.lacksRelativeRelocations |= skipsRelative && (header.sh_type == SHT_REL || header.sh_type == SHT_RELA || header.sh_type == SHT_RELR);
+  file.lacksRelativeRelocations |=
+      skipsRelative &&
+      (header.sh_type == SHT_REL || header.sh_type == SHT_RELA || header.sh_type == SHT_RELR);
   const std::uint32_t relative = elf.getRelativeRelocationType();
   const auto add = [&](const auto &relocation, std::optional<Address> addend) {
     // MIPS64 packs three types into one; the first decides.
     const std::uint32_t packed = relocation.getType(elf.isMips64EL());
     if (!skipsRelative || packed != relative)
-    file.relocations.push_back(
-        {relocation.r_offset,
-         file.nameOfRelocation(file.machine == EM_MIPS ? packed & 0xff : packed),
-         relocation.getSymbol(elf.isMips64EL()), addend});
+      file.relocations.push_back(
+          {relocation.r_offset,
+           file.nameOfRelocation(file.machine == EM_MIPS ? packed & 0xff : packed),
+           relocation.getSymbol(elf.isMips64EL()), addend});
   };
   if (header.sh_type == SHT_REL) {
     auto relocations = elf.rels(header);
@@ -89,7 +92,10 @@ llvm::Error readRelocations(const Elf &elf, const typename Elf::Elf_Shdr &header
     if (!relocations)
       return relocations.takeError();
     for (const auto &relocation : *relocations)
-      add(relocation, header.sh_type == SHT_ANDROID_REL ? std::nullopt : std::optional<Address>(static_cast<typename Elf::uintX_t>(relocation.r_addend)));
+      add(relocation,
+          header.sh_type == SHT_ANDROID_REL
+              ? std::nullopt
+              : std::optional<Address>(static_cast<typename Elf::uintX_t>(relocation.r_addend)));
   } else if ((header.sh_type == SHT_RELR || header.sh_type == SHT_ANDROID_RELR) && !skipsRelative) {
     auto packed = elf.relrs(header);
     if (!packed)
@@ -110,8 +116,8 @@ llvm::Error readSection(const Elf &elf, const typename Elf::Elf_Shdr &header, Pa
       file.sections.emplace_back(ElfSection{name->str(), header.sh_type, header.sh_flags,
                                             header.sh_addr, header.sh_size, header.sh_addralign});
   // Old GNU ld takes any name that starts with ".rel" for relocations, as Atmel's `.relocate`.
-  if (llvm::is_contained({SHT_REL, SHT_RELA}, section.type) && section.isLoaded() && !file.findSegment(PT_DYNAMIC) &&
-      !name->starts_with(".rel.") && !name->starts_with(".rela."))
+  if (llvm::is_contained({SHT_REL, SHT_RELA}, section.type) && section.isLoaded() &&
+      !file.findSegment(PT_DYNAMIC) && !name->starts_with(".rel.") && !name->starts_with(".rela."))
     section.type = SHT_PROGBITS;
   if (section.type == SHT_NOBITS || section.type == SHT_NULL)
     return llvm::Error::success();
@@ -125,21 +131,25 @@ llvm::Error readSection(const Elf &elf, const typename Elf::Elf_Shdr &header, Pa
   }
   if (parts >= Parts::Symbols && section.type == SHT_DYNSYM)
     return readSymbols(elf, header, file.dynamicSymbols);
-  return parts >= Parts::Imports && section.isLoaded() && section.type != SHT_PROGBITS ? readRelocations(elf, header, parts, file)
-                                                           : llvm::Error::success();
+  return parts >= Parts::Imports && section.isLoaded() && section.type != SHT_PROGBITS
+             ? readRelocations(elf, header, parts, file)
+             : llvm::Error::success();
 }
 
 /// A core with 65,535 segments or more has their number at its very end, which may be cut off. But
 /// the first one's contents start where the headers end.
 template <class Elf>
-llvm::Expected<typename Elf::Elf_Phdr_Range> programHeadersOf(const Elf &elf, llvm::StringRef bytes) {
+llvm::Expected<typename Elf::Elf_Phdr_Range> programHeadersOf(const Elf &elf,
+                                                              llvm::StringRef bytes) {
   using Header = typename Elf::Elf_Phdr;
   const auto &header = elf.getHeader();
   const llvm::StringRef table = bytes.substr(header.e_phoff);
-  if (header.e_type != ET_CORE || header.e_phnum != PN_XNUM || table.size() < sizeof(Header) || header.e_phoff % alignof(Header) != 0)
+  if (header.e_type != ET_CORE || header.e_phnum != PN_XNUM || table.size() < sizeof(Header) ||
+      header.e_phoff % alignof(Header) != 0)
     return elf.program_headers();
   const auto *first = reinterpret_cast<const Header *>(table.data());
-  return llvm::ArrayRef(first, table.take_front(first->p_offset - header.e_phoff).size() / sizeof(Header));
+  return llvm::ArrayRef(first,
+                        table.take_front(first->p_offset - header.e_phoff).size() / sizeof(Header));
 }
 
 template <class Type> llvm::Expected<ElfFile> readAs(llvm::StringRef bytes, Parts parts) {

@@ -174,7 +174,8 @@ llvm::Expected<const Architecture &> architectureOf(const ElfFile &elf) {
   llvm::Triple triple;
   // LLVM's own triple for a file leaves out byte order on ARM and the ABI on MIPS.
   const Bytes header = ElfFile{elf.encoding, elf.osAbi, elf.type, elf.machine, elf.flags}.write();
-  if (const auto object = llvm::expectedToOptional(ObjectFile::createELFObjectFile({llvm::toStringRef(header), ""}, /*InitContent=*/false)))
+  if (const auto object = llvm::expectedToOptional(
+          ObjectFile::createELFObjectFile({llvm::toStringRef(header), ""}, /*InitContent=*/false)))
     triple.setArch((*object)->getArch());
   if (elf.machine == EM_ARM && elf.encoding.isBigEndian)
     triple.setArch(llvm::Triple::armeb);
@@ -253,12 +254,14 @@ std::optional<Symbol> functionOf(const ElfSymbol &symbol, const Image &image) {
   return Symbol{symbol.name, start, symbol.size};
 }
 
-llvm::Expected<std::unique_ptr<ImageFile>> readElf(std::unique_ptr<llvm::MemoryBuffer> file, Access access) {
+llvm::Expected<std::unique_ptr<ImageFile>> readElf(std::unique_ptr<llvm::MemoryBuffer> file,
+                                                   Access access) {
   forgetMissingSections(file);
   auto object = ObjectFile::createELFObjectFile(file->getMemBufferRef());
   if (!object)
     return makeError("truncated or damaged ELF file: " + llvm::toString(object.takeError()));
-  auto elf = ElfFile::read(file->getBuffer(), access == Access::Map ? ElfFile::Parts::Imports : ElfFile::Parts::Relocations);
+  auto elf = ElfFile::read(file->getBuffer(), access == Access::Map ? ElfFile::Parts::Imports
+                                                                    : ElfFile::Parts::Relocations);
   auto architecture = elf ? architectureOf(*elf) : elf.takeError();
   if (!architecture)
     return architecture.takeError();

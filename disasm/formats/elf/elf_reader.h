@@ -5,7 +5,8 @@
 
 namespace clew {
 
-llvm::Expected<std::unique_ptr<ImageFile>> readElf(std::unique_ptr<llvm::MemoryBuffer> file, Access access = Access::Copy);
+llvm::Expected<std::unique_ptr<ImageFile>> readElf(std::unique_ptr<llvm::MemoryBuffer> file,
+                                                   Access access = Access::Copy);
 
 /// The error names the CPU.
 llvm::Expected<const Architecture &> architectureOf(const ElfFile &elf);

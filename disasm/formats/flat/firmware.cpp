@@ -1,7 +1,8 @@
 #include "disasm/formats/flat/firmware.h"
 
-#include <llvm/ADT/STLExtras.h>
 #include "disasm/image/decoder.h"
+
+#include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringExtras.h>
 
 namespace clew {
@@ -27,11 +28,15 @@ void setApart(AddressRange range, std::vector<Region> &regions) {
 
 void addTrapHandlers(Image &image, Landmarks::Vectors vectors, Decoder &decoder) {
   constexpr Address vectorSize = 4;
-  const auto wrap = [&](Address address) { return address & llvm::maxUIntN(Address{8} * image.architecture.pointerSize); };
+  const auto wrap = [&](Address address) {
+    return address & llvm::maxUIntN(Address{8} * image.architecture.pointerSize);
+  };
   for (unsigned number = 0; number < vectors.count; ++number) {
     const Address at = wrap(vectors.start + (number * vectorSize));
     const Instruction *first = decoder.decode({at});
-    const bool isJump = first && first->control == Control::Jump && first->condition == Condition::Always && first->target.base == programCounter;
+    const bool isJump = first && first->control == Control::Jump &&
+                        first->condition == Condition::Always &&
+                        first->target.base == programCounter;
     if (first && (isJump || number == 0))
       image.trapHandlers.push_back(at);
     if (isJump && image.isCode(wrap(at + first->target.offset)))
@@ -61,7 +66,8 @@ void readLandmarks(Image &image) {
     image.suggestedNames.emplace(handler, "trap_" + llvm::utohexstr(handler, /*LowerCase=*/true));
   }
   // A raw image has only its first byte to start at.
-  if (!image.entryPoint && image.symbols.empty() && !image.trapHandlers.empty() && !llvm::is_contained(image.trapHandlers, image.regions.front().start))
+  if (!image.entryPoint && image.symbols.empty() && !image.trapHandlers.empty() &&
+      !llvm::is_contained(image.trapHandlers, image.regions.front().start))
     image.entryPoint = {image.regions.front().start};
   if (!image.trapHandlers.empty())
     for (Region &region : image.regions)

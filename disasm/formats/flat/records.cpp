@@ -105,7 +105,8 @@ llvm::Expected<FlatImage> readSRecords(llvm::StringRef file) {
     if (line.empty())
       continue;
     std::string text;
-    if (!line.consume_front("S") || line.size() % 2 != 1 || !llvm::tryGetFromHex(line.drop_front(), text))
+    if (!line.consume_front("S") || line.size() % 2 != 1 ||
+        !llvm::tryGetFromHex(line.drop_front(), text))
       return inPart(part, number, "it is not a record");
     const llvm::ArrayRef<std::uint8_t> bytes = llvm::arrayRefFromStringRef(text);
     const unsigned addressSize = line[0] >= '1' && line[0] <= '3' ? line[0] - '0' + 1 : 0;
@@ -133,21 +134,26 @@ llvm::Expected<RecordedImage> readUf2(llvm::StringRef file) {
   // The RP2350's tools add a block of this family, far from the program, to avoid an erratum.
   constexpr std::uint32_t absolute = 0xe48bff57;
   // RP2350, ESP32-C2, -C3, -C6, -H2 and -P4, GD32VF103 and CH32V.
-  constexpr std::array<std::uint32_t, 8> riscV{0xe48bff5a, 0x2b88d29c, 0xd42ba06c, 0x540ddf62, 0x332726f6, 0x3d308e94, 0x9af03e33, 0x699b62ec};
+  constexpr std::array<std::uint32_t, 8> riscV{0xe48bff5a, 0x2b88d29c, 0xd42ba06c, 0x540ddf62,
+                                               0x332726f6, 0x3d308e94, 0x9af03e33, 0x699b62ec};
   if (file.size() % blockSize != 0)
     return makeError("the UF2 file is truncated");
   std::map<std::uint32_t, std::vector<Record>> byFamily;
   for (unsigned number = 0; !file.empty(); ++number, file = file.drop_front(blockSize)) {
-    const auto word = [&](std::size_t index) { return llvm::support::endian::read32le(file.data() + (4 * index)); };
+    const auto word = [&](std::size_t index) {
+      return llvm::support::endian::read32le(file.data() + (4 * index));
+    };
     if (!file.starts_with(uf2Magic) || word(4) > blockSize - headerSize - 4)
       return inPart(part, number, "it is damaged");
     if ((word(2) & notForFlash) == 0 && word(4) != 0)
-      byFamily[(word(2) & hasFamily) != 0 ? word(7) : 0].push_back({word(3), file.substr(headerSize, word(4)).str(), number});
+      byFamily[(word(2) & hasFamily) != 0 ? word(7) : 0].push_back(
+          {word(3), file.substr(headerSize, word(4)).str(), number});
   }
   if (byFamily.size() > 1)
     byFamily.erase(absolute);
   if (byFamily.size() != 1)
-    return makeError("the UF2 file holds images for " + llvm::Twine(byFamily.size()) + " kinds of chip; give a file with one");
+    return makeError("the UF2 file holds images for " + llvm::Twine(byFamily.size()) +
+                     " kinds of chip; give a file with one");
   auto &[family, records] = *byFamily.begin();
   auto image = join(std::move(records), part);
   if (!image)

@@ -137,7 +137,8 @@ llvm::Expected<std::unique_ptr<Pdb>> Pdb::open(llvm::StringRef path, const Image
     else
       session->setLoadAddress(PeFile::of(image.object.get())->base);
   });
-  Message failure = pdb->sandbox.ask(Message().add(OpenPdb)).value_or(Message().add("it is damaged"));
+  Message failure =
+      pdb->sandbox.ask(Message().add(OpenPdb)).value_or(Message().add("it is damaged"));
   if (!failure.atEnd())
     return makeError(failure.takeText());
   return pdb;
@@ -145,7 +146,8 @@ llvm::Expected<std::unique_ptr<Pdb>> Pdb::open(llvm::StringRef path, const Image
 
 std::vector<Symbol> Pdb::functions() const {
   std::vector<Symbol> found;
-  for (Message answer = sandbox.ask(Message().add(ListFunctions)).value_or(Message()); !answer.atEnd();)
+  for (Message answer = sandbox.ask(Message().add(ListFunctions)).value_or(Message());
+       !answer.atEnd();)
     found.push_back({answer.takeText().str(), {answer.takeNumber()}, answer.takeNumber()});
   return found;
 }

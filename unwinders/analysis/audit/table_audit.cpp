@@ -5,11 +5,11 @@
 #include "unwinders/analysis/functions/workers.h"
 #include "unwinders/analysis/machine/rule_reader.h"
 #include "unwinders/analysis/memory/forward_reader.h"
+#include "unwinders/analysis/solver/helpers.h"
 #include "unwinders/analysis/solver/revision.h"
 #include "unwinders/tables/compiler_tables.h"
 
 #include <map>
-#include "unwinders/analysis/solver/helpers.h"
 
 namespace clew {
 namespace {
@@ -114,7 +114,8 @@ bool FdeAudit::read(CodeAddress at, std::optional<State> state, Need need) {
   // Under a frame pointer, a table does not say where the stack pointer is.
   const bool knowsTop = origin.state[abi.stackPointer].isEntryOf(abi.stackPointer);
   const auto inspect = [&](Address address, const State &now, const Rule &proved) {
-    return range.contains(address) && origin.state.link == noRegister && (knowsTop || givenAt(address).cfa.base != abi.stackPointer) &&
+    return range.contains(address) && origin.state.link == noRegister &&
+           (knowsTop || givenAt(address).cfa.base != abi.stackPointer) &&
            (refutes(now, givenAt(address), proved, abi) || losesUnlisted(now, address, proved));
   };
   Problem problem{image, workspace, *this, origin, /*isGuess=*/need != Need::NoContradiction};
@@ -128,7 +129,8 @@ bool FdeAudit::read(CodeAddress at, std::optional<State> state, Need need) {
     if (span.range.contains(std::max(triedUpTo, at.address)))
       triedUpTo = span.range.end;
   const Evidence &evidence = body.evidence;
-  if (evidence.endsTrap && !evidence.returns && at.address == range.start && origin.state.link == noRegister)
+  if (evidence.endsTrap && !evidence.returns && at.address == range.start &&
+      origin.state.link == noRegister)
     return read(at, State::linkedThrough(abi.trapLink, abi, at), Need::WayOut);
   if (body.spans.empty() || evidence.contradictions != 0 || evidence.popsTooMuch ||
       (need != Need::NoContradiction &&
@@ -140,7 +142,9 @@ bool FdeAudit::read(CodeAddress at, std::optional<State> state, Need need) {
   for (Span span : body.spans) {
     span.range = {std::max(span.range.start, range.start), std::min(span.range.end, range.end)};
     span.note |= (evidence.isHandler && givenAt(range.start).givesCaller()) ||
-                 (origin.state.link != noRegister && body.rules[span.rule]->givesCaller() && (origin.state.link == abi.trapLink || givenAt(range.start).returnAddress.base != origin.state.link));
+                 (origin.state.link != noRegister && body.rules[span.rule]->givesCaller() &&
+                  (origin.state.link == abi.trapLink ||
+                   givenAt(range.start).returnAddress.base != origin.state.link));
     const auto next = proofs.upper_bound(span.range.start);
     if (span.range.start < span.range.end &&
         (next == proofs.end() || !next->second.span.range.overlaps(span.range)))
@@ -176,7 +180,8 @@ void FdeAudit::readStart() {
                           return saved.location == Location{};
                         });
   // A compiler describes a handler, and a helper with a link of its own, as if it were called.
-  if (const Register link = unusualLinkOf({range.start}, image, workspace.decoder); link != noRegister) {
+  if (const Register link = unusualLinkOf({range.start}, image, workspace.decoder);
+      link != noRegister) {
     read({range.start}, State::linkedThrough(link, abi, {range.start}), Need::NoContradiction);
     return;
   }

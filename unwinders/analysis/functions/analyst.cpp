@@ -1,10 +1,10 @@
 #include "unwinders/analysis/functions/analyst.h"
 
 #include "unwinders/analysis/functions/trace.h"
-#include "unwinders/analysis/memory/forward_reader.h"
-#include "unwinders/analysis/solver/revision.h"
 #include "unwinders/analysis/machine/rule_reader.h"
+#include "unwinders/analysis/memory/forward_reader.h"
 #include "unwinders/analysis/solver/helpers.h"
+#include "unwinders/analysis/solver/revision.h"
 
 namespace clew {
 
@@ -62,7 +62,8 @@ Body followFunction(CodeAddress start, const Image &image, Decoder &decoder, Fol
   // Not every handler is in a table. Code that only ends with `mret`, as to start a task, is none.
   if (body.evidence.endsTrap && !origin.state.isOutermost && !body.evidence.returns)
     if (Body handler = follow({start, State::linkedThrough(abi.trapLink, abi, start)});
-        handler.evidence.isConsistent() && handler.evidence.oddities == 0 && !handler.evidence.popsTooMuch)
+        handler.evidence.isConsistent() && handler.evidence.oddities == 0 &&
+        !handler.evidence.popsTooMuch)
       return handler;
   const std::optional<Origin> other = asResolver(origin, body, image.architecture, follow);
   if (!other)
@@ -93,7 +94,8 @@ Body Analyst::follow(const Origin &origin, bool isGuess, Problem::Until until) {
 }
 
 Body Analyst::attemptFunction(CodeAddress start) {
-  return followFunction(start, image, decoder, [&](const Origin &origin) { return attempt(origin); });
+  return followFunction(start, image, decoder,
+                        [&](const Origin &origin) { return attempt(origin); });
 }
 
 Body Analyst::attemptPointer(CodeAddress pointer) {
@@ -102,8 +104,9 @@ Body Analyst::attemptPointer(CodeAddress pointer) {
 }
 
 Body Analyst::analyse(CodeAddress start) {
-  Body body = followFunction(
-      start, image, decoder, [&](const Origin &origin) { return follow(origin, /*isGuess=*/false); });
+  Body body = followFunction(start, image, decoder, [&](const Origin &origin) {
+    return follow(origin, /*isGuess=*/false);
+  });
   if (body.evidence.confirmations == 0 && image.architecture.hasLinkRegister() &&
       (body.evidence.contradictions != 0 || body.evidence.openJumps != 0))
     if (std::optional<Body> tail = asSharedTail(start))
@@ -130,8 +133,9 @@ std::optional<Body> Analyst::asSharedTail(CodeAddress start) {
   if (!state)
     return std::nullopt;
   Body body = follow({start, *state}, /*isGuess=*/false);
-  return body.evidence.isConsistent() && !body.evidence.losesRegisters ? std::optional(std::move(body))
-                                                               : std::nullopt;
+  return body.evidence.isConsistent() && !body.evidence.losesRegisters
+             ? std::optional(std::move(body))
+             : std::nullopt;
 }
 
 /// libffi moves its return address to memory that its caller gave it, and then leaves the stack:

@@ -65,7 +65,8 @@ Value Machine::addGranules(const Value &base, std::int64_t more) const {
   if ((!base.isScaled() && !base.isEntryOf(stackPointer)) || !llvm::isInt<16>(more))
     return {};
   const std::int64_t granules = (base.isScaled() ? base.tag() : 0) + more;
-  return granules == 0 ? Value::entry(stackPointer, base.offset) : Value::scaled(static_cast<std::int32_t>(granules), base.offset);
+  return granules == 0 ? Value::entry(stackPointer, base.offset)
+                       : Value::scaled(static_cast<std::int32_t>(granules), base.offset);
 }
 
 Value Machine::compute(const Effect &effect, const State &state) const {
@@ -78,7 +79,8 @@ Value Machine::compute(const Effect &effect, const State &state) const {
       return addGranules(source, arithmetic.wrap(-std::uint64_t(operand.offset)));
     return arithmetic.subtract(source, operand);
   case Effect::Kind::AddGranules:
-    return effect.source == noRegister ? Value::of(Kind::Granules, operand.offset) : addGranules(source, operand.offset);
+    return effect.source == noRegister ? Value::of(Kind::Granules, operand.offset)
+                                       : addGranules(source, operand.offset);
   case Effect::Kind::Multiply:
     return arithmetic.multiply(source, operand);
   case Effect::Kind::And:
@@ -367,7 +369,9 @@ void Machine::compare(const Effect &effect, State &state) const {
   if (other.is(Kind::Constant) && llvm::isUInt<16>(other.offset)) {
     comparison.hasBound = true;
     comparison.bound = other.offset;
-  } else if (const Value own = read(effect.source, state); own.is(Kind::Constant) && llvm::isUInt<16>(own.offset) && comparison.right != noRegister) {
+  } else if (const Value own = read(effect.source, state); own.is(Kind::Constant) &&
+                                                           llvm::isUInt<16>(own.offset) &&
+                                                           comparison.right != noRegister) {
     // li a5, 7; bltu a5, a0, default
     std::swap(comparison.left, comparison.right);
     comparison.hasBound = comparison.isMirrored = true;
@@ -391,7 +395,8 @@ void Machine::assume(Condition condition, State &state) {
     condition = condition == Condition::Equal ? Condition::AboveOrEqual : Condition::Below;
 
   if (comparison.isMirrored && condition > Condition::NotEqual)
-    condition = condition == Condition::AboveOrEqual ? Condition::BelowOrEqual : Condition::Overflow;
+    condition =
+        condition == Condition::AboveOrEqual ? Condition::BelowOrEqual : Condition::Overflow;
 
   if (condition == Condition::Equal && comparison.left != noRegister) {
     if (state[comparison.left].is(Kind::CloneResult) && comparison.hasBound &&
@@ -446,7 +451,8 @@ bool Machine::isFrameless(const State &state) const {
   if (state[abi.stackPointer] != top || state.isOutermost)
     return false;
   const Slot *slot = abi.hasLinkRegister() ? nullptr : state.slotAt(top);
-  return (slot ? slot->value : state[state.link == noRegister ? abi.returnAddress : state.link]) == Value::entry(abi.returnAddress);
+  return (slot ? slot->value : state[state.link == noRegister ? abi.returnAddress : state.link]) ==
+         Value::entry(abi.returnAddress);
 }
 
 } // namespace clew

@@ -137,7 +137,9 @@ void RuleReader::addInterrupted(Rule &rule) const {
   rule.saved.push_back({abi.returnAddress, find(state.link)});
   rule.isSignalFrame = state.link == abi.trapLink;
   if (rule.isSignalFrame) {
-    for (const Register reg : RegisterSet::range(0, abi.coreRegisters.general.size() - 1) - abi.calleeSaved - RegisterSet{abi.stackPointer, abi.returnAddress})
+    for (const Register reg : RegisterSet::range(0, abi.coreRegisters.general.size() - 1) -
+                                  abi.calleeSaved -
+                                  RegisterSet{abi.stackPointer, abi.returnAddress})
       if (state[reg] != Value::entry(reg))
         rule.saved.push_back({reg, find(reg)});
     // The trap has overwritten it.

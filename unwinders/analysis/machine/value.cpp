@@ -34,7 +34,9 @@ Value Arithmetic::subtract(const Value &left, const Value &right) const {
 Value Arithmetic::multiply(const Value &left, const Value &right) const {
   if (!right.is(Kind::Constant))
     return left.is(Kind::Constant) ? multiply(right, left) : Value{};
-  return left.is(Kind::Constant) || left.is(Kind::Granules) ? Value::of(left.kind(), wrap(std::uint64_t(left.offset) * right.offset)) : Value{};
+  return left.is(Kind::Constant) || left.is(Kind::Granules)
+             ? Value::of(left.kind(), wrap(std::uint64_t(left.offset) * right.offset))
+             : Value{};
 }
 
 Value Arithmetic::bitAnd(const Value &left, const Value &right) const {

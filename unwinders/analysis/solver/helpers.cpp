@@ -71,18 +71,18 @@ const Instruction *runStraightThrough(CodeAddress callee, Decoder &decoder, Mach
   bool makesCall = false;
   // What is called through a second link may be as long as any outlined code, and may jump:
   //     __riscv_save_4: addi sp, sp, -112; li t1, -64; j .Ls4
-  const bool isSecond = abi.secondLink != noRegister && state[abi.secondLink].is(Value::Kind::Constant);
+  const bool isSecond =
+      abi.secondLink != noRegister && state[abi.secondLink].is(Value::Kind::Constant);
   const unsigned maxInstructions = isSecond ? maxOutlined : helpers.maxInstructions;
   for (CodeAddress at = callee;
        code.empty() || code.back().instruction->control != Control::Return;) {
     const std::optional<Located> located = Located::fetch(decoder, at, &scratch);
-    if (!located || code.size() == maxInstructions ||
-        located->instruction->involvesPredicate())
+    if (!located || code.size() == maxInstructions || located->instruction->involvesPredicate())
       return nullptr;
     const Instruction &next = *located->instruction;
     // An epilogue helper may have the security cookie checked first, and then jump to another.
-    const bool isJump =
-        (helpers.mayCallAndJump || isSecond) && isDirectJump(next) && next.condition == Condition::Always;
+    const bool isJump = (helpers.mayCallAndJump || isSecond) && isDirectJump(next) &&
+                        next.condition == Condition::Always;
     const bool isCall = helpers.mayCallAndJump && next.control == Control::Call &&
                         llvm::none_of(code, [&](const Located &earlier) {
                           return earlier.instruction->writesTo(abi.stackPointer);

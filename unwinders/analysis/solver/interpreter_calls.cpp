@@ -66,7 +66,10 @@ bool Interpreter::call(NodeId id, const Value &target, State &state) {
     Machine spare(machine.image);
     Value exit;
     const bool isStraight = callee && runStraightThrough(*callee, decoder, spare, trial, exit);
-    site.summary = {isStraight ? Summary::Kind::Inline : Summary::Kind::Returns, isStraight, 0, {abi.returnAddress}};
+    site.summary = {isStraight ? Summary::Kind::Inline : Summary::Kind::Returns,
+                    isStraight,
+                    0,
+                    {abi.returnAddress}};
   }
   const Summary::Kind kind = site.summary.kind;
   if (callee && kind == Summary::Kind::Returns &&

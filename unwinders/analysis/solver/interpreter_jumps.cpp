@@ -24,7 +24,8 @@ void Interpreter::jump(NodeId id, const Instruction &instruction, const Value &t
   if (takesJump(id, instruction, target, state))
     return;
   evidence.endsTrap |= instruction.endsException && abi.trapLink != noRegister;
-  if (instruction.endsException && (target.isEntryOf(abi.returnAddress) || state.link != noRegister)) {
+  if (instruction.endsException &&
+      (target.isEntryOf(abi.returnAddress) || state.link != noRegister)) {
     evidence.isHandler = true;
     ++evidence.confirmations;
     return;
@@ -100,7 +101,8 @@ void Interpreter::jumpDirectly(NodeId id, CodeAddress target, const State &state
     if (!problem.followsTailCalls() && (isStart || isFar))
       return sawTailCall(target, &state);
   } else if (isStart && !state.isOutermost) {
-    const bool isEpilogue = abi.frameHelpers.sharesEpilogues && surroundings.summaryOf(target).kind == Summary::Kind::Jump;
+    const bool isEpilogue = abi.frameHelpers.sharesEpilogues &&
+                            surroundings.summaryOf(target).kind == Summary::Kind::Jump;
     if (!isEpilogue && blame.blameExit(id, state[abi.stackPointer], false))
       return;
   } else if (isStart && !isConditional) {
@@ -193,8 +195,10 @@ void Interpreter::jumpAnywhere(NodeId id, bool isReturn, const State &state) {
     // And `swapcontext` keeps its return address in the context, and leaves the stack alone:
     //     str x30, [x0, #424]; ...; mov x30, x1; ret
     const bool keepsLinkElsewhere = abi.hasLinkRegister() && !problem.isGuess &&
-                                    top == Value::entry(abi.stackPointer) && !machine.usedCallersFrame;
-    if (!blame.blameExit(id, before, true) && (isMeasurable || machine.usedCallersFrame) && !keepsLinkElsewhere)
+                                    top == Value::entry(abi.stackPointer) &&
+                                    !machine.usedCallersFrame;
+    if (!blame.blameExit(id, before, true) && (isMeasurable || machine.usedCallersFrame) &&
+        !keepsLinkElsewhere)
       contradict(isMeasurable ? std::optional(before.offset) : std::nullopt);
     return;
   }

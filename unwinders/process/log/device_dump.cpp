@@ -9,12 +9,18 @@ namespace {
 
 using Threads = llvm::Expected<std::vector<DumpedThread>>;
 
-bool isZephyrs(llvm::StringRef bytes) { return bytes.size() >= 12 && bytes.starts_with("ZE") && bytes[3] == 0; }
-bool isCrashCatchers(llvm::StringRef bytes) { return bytes.size() >= 4 && bytes.starts_with("cC") && bytes[3] == 0; }
+bool isZephyrs(llvm::StringRef bytes) {
+  return bytes.size() >= 12 && bytes.starts_with("ZE") && bytes[3] == 0;
+}
+bool isCrashCatchers(llvm::StringRef bytes) {
+  return bytes.size() >= 4 && bytes.starts_with("cC") && bytes[3] == 0;
+}
 
 /// Its size, and then a version: 1 to 3 for the older binary form, 0x100 and up for ELF.
 bool isEsps(llvm::StringRef bytes) {
-  return bytes.size() >= 20 && bytes[3] == 0 && bytes.bytes_begin()[4] <= 4 && bytes.bytes_begin()[5] <= 1 && (bytes[4] | bytes[5]) != 0 && bytes[7] == 0 && bytes[11] == 0 && bytes[15] == 0;
+  return bytes.size() >= 20 && bytes[3] == 0 && bytes.bytes_begin()[4] <= 4 &&
+         bytes.bytes_begin()[5] <= 1 && (bytes[4] | bytes[5]) != 0 && bytes[7] == 0 &&
+         bytes[11] == 0 && bytes[15] == 0;
 }
 
 /// What follows any time stamp or tag.
@@ -25,7 +31,8 @@ llvm::StringRef lastWordOf(llvm::StringRef line) {
 
 std::optional<std::string> hexBytes(llvm::StringRef word) {
   std::string bytes;
-  return word.size() % 2 == 0 && llvm::tryGetFromHex(word, bytes) ? std::optional(bytes) : std::nullopt;
+  return word.size() % 2 == 0 && llvm::tryGetFromHex(word, bytes) ? std::optional(bytes)
+                                                                  : std::nullopt;
 }
 
 std::optional<std::string> base64Bytes(llvm::StringRef word) {
@@ -40,16 +47,21 @@ Threads readCrashCatcherDump(llvm::StringRef bytes, Dump &dump) {
   constexpr std::uint64_t wordSize = 4;
   const unsigned version = bytes.bytes_begin()[2];
   if (!dump.architecture.microcontroller)
-    return makeError("CrashCatcher's dumps are of Cortex-M, and the program is for " + dump.architecture.name);
+    return makeError("CrashCatcher's dumps are of Cortex-M, and the program is for " +
+                     dump.architecture.name);
   if (version != 2 && version != 3)
-    return makeError("it is a CrashCatcher dump of version " + llvm::Twine(version) + ", and Clew reads 2 and 3");
+    return makeError("it is a CrashCatcher dump of version " + llvm::Twine(version) +
+                     ", and Clew reads 2 and 3");
   const bool hasFloats = bytes.size() > 4 && (bytes[4] & 1) != 0;
   std::uint64_t at = wordSize * (2 + (version == 3 ? 20 : 18) + (hasFloats ? 33 : 0));
   if (bytes.size() < at)
     return makeError("the CrashCatcher dump is cut short before the end of its registers");
   DumpedThread thread{{.id = 1}};
-  nameWords(std::string("r0 r1 r2 r3 r4 r5 r6 r7 r8 r9 r10 r11 r12 sp lr pc xpsr") + (version == 3 ? " msp psp" : ""), bytes.drop_front(8), wordSize, thread.values);
-  for (const llvm::DataExtractor data(bytes, true, wordSize); data.isValidOffsetForDataOfSize(at, 2 * wordSize);) {
+  nameWords(std::string("r0 r1 r2 r3 r4 r5 r6 r7 r8 r9 r10 r11 r12 sp lr pc xpsr") +
+                (version == 3 ? " msp psp" : ""),
+            bytes.drop_front(8), wordSize, thread.values);
+  for (const llvm::DataExtractor data(bytes, true, wordSize);
+       data.isValidOffsetForDataOfSize(at, 2 * wordSize);) {
     const Address start = data.getU32(&at);
     const std::uint32_t size = data.getU32(&at) - start;
     dump.addFile(start, bytes.substr(at, size).str());
@@ -62,7 +74,8 @@ Threads readCrashCatcherDump(llvm::StringRef bytes, Dump &dump) {
 
 } // namespace
 
-void nameWords(llvm::StringRef names, llvm::StringRef bytes, unsigned wordSize, NamedValues &values) {
+void nameWords(llvm::StringRef names, llvm::StringRef bytes, unsigned wordSize,
+               NamedValues &values) {
   const llvm::DataExtractor data(bytes, /*IsLittleEndian=*/true, wordSize);
   std::uint64_t at = 0;
   for (const llvm::StringRef name : llvm::split(names, ' '))
@@ -70,7 +83,9 @@ void nameWords(llvm::StringRef names, llvm::StringRef bytes, unsigned wordSize, 
       values[name.str()] = data.getAddress(&at);
 }
 
-bool isDeviceDump(llvm::StringRef bytes) { return isZephyrs(bytes) || isCrashCatchers(bytes) || isEsps(bytes); }
+bool isDeviceDump(llvm::StringRef bytes) {
+  return isZephyrs(bytes) || isCrashCatchers(bytes) || isEsps(bytes);
+}
 
 std::vector<EncodedDump> takeDeviceDumps(Text &text) {
   std::vector<EncodedDump> dumps;
@@ -79,7 +94,8 @@ std::vector<EncodedDump> takeDeviceDumps(Text &text) {
     std::string &line = text[number - 1];
     llvm::StringRef word = lastWordOf(line);
     // Zephyr marks each line, so other messages may come between.
-    if (const llvm::StringRef marked = llvm::StringRef(line).split("#CD:").second.trim(); !marked.empty()) {
+    if (const llvm::StringRef marked = llvm::StringRef(line).split("#CD:").second.trim();
+        !marked.empty()) {
       const std::string bytes = hexBytes(marked).value_or("");
       if (isZephyrs(bytes))
         dumps.push_back({number});

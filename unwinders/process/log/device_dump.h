@@ -32,6 +32,7 @@ llvm::Expected<std::vector<DumpedThread>> readZephyrDump(llvm::StringRef bytes, 
 llvm::Expected<std::vector<DumpedThread>> readEspDump(llvm::StringRef bytes, Dump &dump);
 
 /// Gives each of `names`, which spaces separate, the next word of `bytes`, as far as those go.
-void nameWords(llvm::StringRef names, llvm::StringRef bytes, unsigned wordSize, NamedValues &values);
+void nameWords(llvm::StringRef names, llvm::StringRef bytes, unsigned wordSize,
+               NamedValues &values);
 
 } // namespace clew

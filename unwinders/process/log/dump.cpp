@@ -1,9 +1,9 @@
 #include "unwinders/process/log/dump.h"
 
 #include "disasm/support/text.h"
+#include "unwinders/process/debug_files.h"
 
 #include <llvm/Support/FormatVariadic.h>
-#include "unwinders/process/debug_files.h"
 
 namespace clew {
 
@@ -13,8 +13,13 @@ Dump::Dump(const PlacedImage &program, const SearchPaths &paths) : Process(*prog
 }
 
 void Dump::addImage(const PlacedImage &placed) {
-  LoadedModule module{.name = placed.name, .state = LoadedModule::State::Found, .path = placed.path,
-                      .buildId = placed.image->buildId, .range = {~Address{0}, 0}, .bias = wrapped(placed.bias), .isProgram = modules.empty()};
+  LoadedModule module{.name = placed.name,
+                      .state = LoadedModule::State::Found,
+                      .path = placed.path,
+                      .buildId = placed.image->buildId,
+                      .range = {~Address{0}, 0},
+                      .bias = wrapped(placed.bias),
+                      .isProgram = modules.empty()};
   for (const Region &region : placed.image->regions)
     if (region.isCode) {
       const Address start = wrapped(region.start + placed.bias);
@@ -84,7 +89,8 @@ std::optional<std::uint8_t> Dump::byteInFile(Address address) const {
 std::optional<std::uint8_t> Dump::byteAt(Address address) const {
   if (const std::optional<std::uint8_t> byte = byteInFile(address))
     return byte;
-  if (const auto [region, bias] = regionAt(address); region && (region->isCode || region->isConstant))
+  if (const auto [region, bias] = regionAt(address);
+      region && (region->isCode || region->isConstant))
     return region->bytes[wrapped(address - bias) - region->start];
   const auto found = logged.find(address);
   if (found == logged.end() || found->second.rivalLine != 0)
@@ -109,24 +115,35 @@ bool Dump::mayBeCode(Address address) const {
   return module ? module->state != LoadedModule::State::Found : byteInFile(address).has_value();
 }
 
-std::optional<std::pair<llvm::StringRef, std::string>> Dump::excuseFor(Address returnAddress, bool isFirst) const {
+std::optional<std::pair<llvm::StringRef, std::string>> Dump::excuseFor(Address returnAddress,
+                                                                       bool isFirst) const {
   const CodeAddress code = architecture.codeAddress(returnAddress);
   const std::string lead = "the return address " + hex(returnAddress);
   if (const Region *region = regionAt(code.address).first) {
     if (!isFirst || !region->isCode)
       return std::nullopt;
-    return std::pair("other-build", lead + " does not follow a call, and no other was found right; is the log from another build?");
+    return std::pair("other-build", lead + " does not follow a call, and no other was found right; "
+                                           "is the log from another build?");
   }
   // An overrun leaves text, or one byte over and over.
   const std::string bytes(reinterpret_cast<const char *>(&returnAddress), 4);
   const bool isFiller = llvm::all_of(bytes, llvm::isPrint) || llvm::all_equal(bytes);
   // A chip's ROM and flash lie near each other, or at the bottom.
   constexpr Address near = 1 << 28;
-  const bool isNearCode = returnAddress < near || llvm::any_of(modules, [&](const LoadedModule &module) { return rangeAround(module.range.start, near, near).contains(returnAddress); });
-  if (isFiller || !isNearCode || byteAt(code.address) || code.address % architecture.alignmentOf(code.mode) != 0 ||
+  const bool isNearCode =
+      returnAddress < near ||
+      llvm::any_of(
+          modules,
+          [&](const LoadedModule &module) {
+            return rangeAround(module.range.start, near, near).contains(returnAddress);
+          });
+  if (isFiller || !isNearCode || byteAt(code.address) ||
+      code.address % architecture.alignmentOf(code.mode) != 0 ||
       (architecture.microcontroller && code.mode != Mode::Compressed))
     return std::nullopt;
-  return std::pair("missing-image", lead + " is in no image that was given; add a boot loader or a ROM with --image");
+  return std::pair("missing-image",
+                   lead +
+                       " is in no image that was given; add a boot loader or a ROM with --image");
 }
 
 std::string Dump::whyUnreadable(Address address) const {

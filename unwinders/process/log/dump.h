@@ -36,7 +36,8 @@ public:
   std::size_t read(Address address, llvm::MutableArrayRef<std::uint8_t> bytes) const override;
   bool mayBeCode(Address address) const override;
   std::string whyUnreadable(Address address) const override;
-  std::optional<std::pair<llvm::StringRef, std::string>> excuseFor(Address returnAddress, bool isFirst) const override;
+  std::optional<std::pair<llvm::StringRef, std::string>> excuseFor(Address returnAddress,
+                                                                   bool isFirst) const override;
 
 private:
   struct LoggedByte {

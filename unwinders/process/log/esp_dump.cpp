@@ -6,11 +6,14 @@ namespace clew {
 namespace {
 
 /// Both an exception's frame and a core's `pr_reg` start so.
-constexpr llvm::StringRef espRegisters = "pc ra sp gp tp t0 t1 t2 s0 s1 a0 a1 a2 a3 a4 a5 a6 a7 s2 s3 s4 s5 s6 s7 s8 s9 s10 s11 t3 t4 t5 t6";
+constexpr llvm::StringRef espRegisters = "pc ra sp gp tp t0 t1 t2 s0 s1 a0 a1 a2 a3 a4 a5 a6 a7 s2 "
+                                         "s3 s4 s5 s6 s7 s8 s9 s10 s11 t3 t4 t5 t6";
 constexpr std::uint32_t crashedTaskNote = 677;
 constexpr std::uint32_t panicDetailsNote = 679;
 
-llvm::Error ofXtensa() { return makeError("it is the core dump of an Xtensa chip, a CPU that Clew does not support"); }
+llvm::Error ofXtensa() {
+  return makeError("it is the core dump of an Xtensa chip, a CPU that Clew does not support");
+}
 
 /// From FreeRTOS's control block.
 std::string nameOfTask(const Dump &dump, Address task) {
@@ -37,9 +40,11 @@ llvm::Error readElfForm(llvm::StringRef bytes, Dump &dump, std::vector<DumpedThr
     std::uint64_t at = note.type == crashedTaskNote ? 0 : idOffset;
     const std::uint32_t task = core->extractor(note.contents).getU32(&at);
     if (note.type == llvm::ELF::NT_PRSTATUS)
-      nameWords(espRegisters, note.contents.substr(registersOffset), 4, tasks.emplace_back(DumpedThread{{.id = task}}).values);
+      nameWords(espRegisters, note.contents.substr(registersOffset), 4,
+                tasks.emplace_back(DumpedThread{{.id = task}}).values);
     else if (note.type == crashedTaskNote)
-      std::ranges::stable_partition(tasks, [&](const DumpedThread &each) { return each.facts.id == task; });
+      std::ranges::stable_partition(
+          tasks, [&](const DumpedThread &each) { return each.facts.id == task; });
     else if (note.type == panicDetailsNote)
       dump.causes.push_back(note.contents.split('\0').first.rtrim(".\r\n").str());
   }
@@ -61,7 +66,8 @@ void readBinaryForm(llvm::StringRef bytes, Dump &dump, std::vector<DumpedThread>
     dump.addFile(task, bytes.substr(at, blockSize).str());
     at += llvm::alignTo(blockSize, 4);
     dump.addFile(top, bytes.substr(at, stackSize).str());
-    nameWords(espRegisters, bytes.substr(at, stackSize), 4, tasks.emplace_back(DumpedThread{{.id = task}}).values);
+    nameWords(espRegisters, bytes.substr(at, stackSize), 4,
+              tasks.emplace_back(DumpedThread{{.id = task}}).values);
     at += llvm::alignTo(stackSize, 4);
   }
 }
@@ -73,10 +79,12 @@ llvm::Expected<std::vector<DumpedThread>> readEspDump(llvm::StringRef bytes, Dum
   if (llvm::is_contained({0, 2, 9}, bytes[6]))
     return ofXtensa();
   if (dump.architecture.elfMachine != llvm::ELF::EM_RISCV)
-    return makeError("it is an ESP-IDF core dump, and the program is for " + dump.architecture.name);
+    return makeError("it is an ESP-IDF core dump, and the program is for " +
+                     dump.architecture.name);
   constexpr std::size_t longestHeader = 32;
   std::vector<DumpedThread> tasks;
-  if (const std::size_t start = bytes.take_front(longestHeader).find(llvm::ELF::ElfMagic); start == llvm::StringRef::npos)
+  if (const std::size_t start = bytes.take_front(longestHeader).find(llvm::ELF::ElfMagic);
+      start == llvm::StringRef::npos)
     readBinaryForm(bytes, dump, tasks);
   else if (llvm::Error error = readElfForm(bytes.drop_front(start), dump, tasks))
     return error;

@@ -26,7 +26,8 @@ unsigned lastBeforePause(const LineSet &data, unsigned from, unsigned to) {
 
 } // namespace
 
-std::vector<llvm::MutableArrayRef<Line>> splitIntoFaults(llvm::MutableArrayRef<Line> lines, const RegisterNames &names) {
+std::vector<llvm::MutableArrayRef<Line>> splitIntoFaults(llvm::MutableArrayRef<Line> lines,
+                                                         const RegisterNames &names) {
   std::vector<Line> marked = lines.vec();
   const std::vector<RegisterDump> dumps = findRegisterDumps(marked, names);
   if (dumps.size() < 2)
@@ -42,15 +43,18 @@ std::vector<llvm::MutableArrayRef<Line>> splitIntoFaults(llvm::MutableArrayRef<L
       rows.insert(line.number);
   data.insert(rows.begin(), rows.end());
   // NuttX once printed the stack first.
-  const bool isStackFirst = hasAny(rows, 0, dumps.front().firstLine) && !hasAny(rows, dumps.back().lastLine, UINT_MAX);
+  const bool isStackFirst =
+      hasAny(rows, 0, dumps.front().firstLine) && !hasAny(rows, dumps.back().lastLine, UINT_MAX);
 
   std::vector<llvm::MutableArrayRef<Line>> parts;
   for (std::size_t i = 0; i + 1 < dumps.size(); ++i) {
     unsigned from = dumps[i].lastLine;
     unsigned to = dumps[i + 1].firstLine;
     const bool hasRowsBetween = hasAny(rows, from, to);
-    const bool hasRowsBeyond = isStackFirst ? hasAny(rows, i == 0 ? 0 : dumps[i - 1].lastLine, dumps[i].firstLine)
-                                            : hasAny(rows, dumps[i + 1].lastLine, i + 2 < dumps.size() ? dumps[i + 2].firstLine : UINT_MAX);
+    const bool hasRowsBeyond =
+        isStackFirst ? hasAny(rows, i == 0 ? 0 : dumps[i - 1].lastLine, dumps[i].firstLine)
+                     : hasAny(rows, dumps[i + 1].lastLine,
+                              i + 2 < dumps.size() ? dumps[i + 2].firstLine : UINT_MAX);
     // A handler may print the registers, and then call one that prints them again with the stack.
     if (dumps[i].pc == dumps[i + 1].pc && hasRowsBetween != hasRowsBeyond)
       continue;
@@ -59,7 +63,8 @@ std::vector<llvm::MutableArrayRef<Line>> splitIntoFaults(llvm::MutableArrayRef<L
     else if (hasRowsBetween)
       from = *std::prev(rows.lower_bound(to));
     const unsigned last = lastBeforePause(data, from, to);
-    parts.push_back(lines.take_front(std::ranges::upper_bound(lines, last, {}, &Line::number) - lines.begin()));
+    parts.push_back(
+        lines.take_front(std::ranges::upper_bound(lines, last, {}, &Line::number) - lines.begin()));
     lines = lines.drop_front(parts.back().size());
   }
   parts.push_back(lines);

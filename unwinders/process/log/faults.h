@@ -6,6 +6,7 @@
 namespace clew {
 
 /// At least one part. `lines` are left as they were.
-std::vector<llvm::MutableArrayRef<Line>> splitIntoFaults(llvm::MutableArrayRef<Line> lines, const RegisterNames &names);
+std::vector<llvm::MutableArrayRef<Line>> splitIntoFaults(llvm::MutableArrayRef<Line> lines,
+                                                         const RegisterNames &names);
 
 } // namespace clew

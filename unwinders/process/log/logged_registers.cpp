@@ -11,8 +11,12 @@ namespace clew {
 namespace {
 
 /// Those of every CPU. LogNames has the rest.
-constexpr auto synonyms = std::to_array<std::pair<llvm::StringRef, llvm::StringRef>>(
-    {{"epc", "pc"}, {"returnaddress", "pc"}, {"programcounter", "pc"}, {"linkregister", "lr"}, {"stackpointer", "sp"}});
+constexpr auto synonyms =
+    std::to_array<std::pair<llvm::StringRef, llvm::StringRef>>({{"epc", "pc"},
+                                                                {"returnaddress", "pc"},
+                                                                {"programcounter", "pc"},
+                                                                {"linkregister", "lr"},
+                                                                {"stackpointer", "sp"}});
 
 /// Words that may come between a name and its value.
 constexpr std::array<llvm::StringRef, 7> fillers{"address", "addr", "register", "reg",
@@ -73,7 +77,8 @@ std::optional<Mention> Scanner::nameAt(const Line &line, std::size_t index) cons
   for (const std::string &spelling :
        {(previous.size() > 2 ? previous + text : text).str(), bare.str()})
     if (const llvm::StringRef name = names.find(spelling); !name.empty())
-      return Mention{.name = name, .line = line.number, .rank = rank, .isFramePointer = text == "fp"};
+      return Mention{
+          .name = name, .line = line.number, .rank = rank, .isFramePointer = text == "fp"};
   if (const llvm::StringRef name = names.find(text.rsplit('_').second); !name.empty())
     return Mention{.name = name, .line = line.number, .rank = Rank::Qualified};
   return std::nullopt;
@@ -197,7 +202,8 @@ void separateToken(std::vector<Mention> &mentions, const Architecture &abi) {
 ///     R4: 00000004 R5: 00000005 R6: 00000006  FP: 20002f18 ... R11: 0000000b
 void settleFramePointer(std::vector<Mention> &mentions, const Architecture &abi) {
   const auto isNumbered = [&](llvm::StringRef name) {
-    return llvm::any_of(mentions, [&](const Mention &each) { return each.name == name && !each.isFramePointer; });
+    return llvm::any_of(
+        mentions, [&](const Mention &each) { return each.name == name && !each.isFramePointer; });
   };
   llvm::StringRef other;
   for (const Register reg : abi.framePointers)
@@ -224,7 +230,8 @@ std::pair<bool, Rank> weight(const Mention &mention) { return {mention.isInDump,
 } // namespace
 
 RegisterNames::RegisterNames(const Architecture &architecture) : architecture(architecture) {
-  std::vector<llvm::StringRef> own{logged::programCounter, logged::linkedPc, logged::linkedLink, logged::bias};
+  std::vector<llvm::StringRef> own{logged::programCounter, logged::linkedPc, logged::linkedLink,
+                                   logged::bias};
   for (const RegisterInfo &reg : architecture.registers)
     if (reg.size == architecture.pointerSize)
       own.emplace_back(reg.name);
@@ -253,9 +260,11 @@ llvm::StringRef RegisterNames::find(llvm::StringRef spelling) const {
   return found == usual.end() ? llvm::StringRef() : found->second;
 }
 
-std::vector<RegisterDump> findRegisterDumps(llvm::MutableArrayRef<Line> lines, const RegisterNames &names) {
+std::vector<RegisterDump> findRegisterDumps(llvm::MutableArrayRef<Line> lines,
+                                            const RegisterNames &names) {
   const std::vector<Mention> mentions = mentionsIn(lines, names);
-  const bool hasPc = llvm::any_of(mentions, [](const Mention &each) { return each.name == logged::programCounter; });
+  const bool hasPc = llvm::any_of(
+      mentions, [](const Mention &each) { return each.name == logged::programCounter; });
   const llvm::StringRef pcName = hasPc ? logged::programCounter : logged::linkedPc;
   std::pair best(false, Rank::Qualified);
   for (const Mention &mention : mentions)
@@ -270,7 +279,8 @@ std::vector<RegisterDump> findRegisterDumps(llvm::MutableArrayRef<Line> lines, c
       const Mention &next = rest[count];
       // One dump may follow another at once, and then starts as that did.
       if (count != 0 && (next.line > rest[count - 1].line + maxGap ||
-                         (pc && next.line != rest[count - 1].line && next.name == rest[0].name && next.rank == rest[0].rank)))
+                         (pc && next.line != rest[count - 1].line && next.name == rest[0].name &&
+                          next.rank == rest[0].rank)))
         break;
       if (!pc && next.name == pcName && weight(next) == best)
         pc = next.value;
@@ -282,8 +292,8 @@ std::vector<RegisterDump> findRegisterDumps(llvm::MutableArrayRef<Line> lines, c
   return dumps;
 }
 
-llvm::Error readRegisters(llvm::MutableArrayRef<Line> lines, const RegisterNames &names, NamedValues &values,
-                          std::vector<std::string> &warnings) {
+llvm::Error readRegisters(llvm::MutableArrayRef<Line> lines, const RegisterNames &names,
+                          NamedValues &values, std::vector<std::string> &warnings) {
   std::vector<Mention> mentions = mentionsIn(lines, names);
   separateToken(mentions, names.architecture);
   settleFramePointer(mentions, names.architecture);

@@ -52,11 +52,12 @@ struct RegisterDump {
 };
 
 /// In order. Marks the words that it used.
-std::vector<RegisterDump> findRegisterDumps(llvm::MutableArrayRef<Line> lines, const RegisterNames &names);
+std::vector<RegisterDump> findRegisterDumps(llvm::MutableArrayRef<Line> lines,
+                                            const RegisterNames &names);
 
 /// Adds the registers that `values` lacks, and marks the words that it used. Fails if the log gives
 /// two values for a register that a backtrace starts from.
-llvm::Error readRegisters(llvm::MutableArrayRef<Line> lines, const RegisterNames &names, NamedValues &values,
-                          std::vector<std::string> &warnings);
+llvm::Error readRegisters(llvm::MutableArrayRef<Line> lines, const RegisterNames &names,
+                          NamedValues &values, std::vector<std::string> &warnings);
 
 } // namespace clew

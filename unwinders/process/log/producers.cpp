@@ -35,7 +35,9 @@ private:
   llvm::Regex expression;
 };
 
-std::string assignment(llvm::StringRef name, Address value) { return " " + name.str() + "=" + hex(value) + " "; }
+std::string assignment(llvm::StringRef name, Address value) {
+  return " " + name.str() + "=" + hex(value) + " ";
+}
 
 /// What follows an oops's own trace is the user's registers, or the same ones again.
 void blankKernelTraces(Text &text) {
@@ -48,8 +50,10 @@ void blankKernelTraces(Text &text) {
   for (std::string &line : text) {
     const llvm::StringRef words = line;
     isInOops |= isHeading(line);
-    isInTrace = !isHeading(line) && !words.contains(": segfault at ") && !words.contains("Kernel Offset") &&
-                (isInTrace || (isInOops && (words.contains_insensitive("call trace:") || words.contains("---[ end trace"))));
+    isInTrace = !isHeading(line) && !words.contains(": segfault at ") &&
+                !words.contains("Kernel Offset") &&
+                (isInTrace || (isInOops && (words.contains_insensitive("call trace:") ||
+                                            words.contains("---[ end trace"))));
     if (isInTrace || words.contains(" information: ") || extra.matches(line))
       line.clear();
   }
@@ -60,8 +64,9 @@ void blankKernelTraces(Text &text) {
 ///     RIP: 0010:memcpy+0x12/0x30      pc : memcpy+0x12/0x30       PC is at memcpy+0x12/0x30
 void resolveSymbols(Text &text, const Image &program, std::vector<std::string> &warnings) {
   Layout offset("Kernel Offset", "Kernel Offset: 0x([0-9a-f]+) from");
-  Layout named("/0x", "(^|[^A-Za-z])((RIP|EIP|PC|pc|epc|LR|lr|ra) *(:|is at)) *([[<]*[0-9a-f]{8,16}[]>]* +)*"
-                      "(([A-Za-z_][A-Za-z0-9_.$]*)\\+0x([0-9a-f]+)/0x([0-9a-f]+))");
+  Layout named(
+      "/0x", "(^|[^A-Za-z])((RIP|EIP|PC|pc|epc|LR|lr|ra) *(:|is at)) *([[<]*[0-9a-f]{8,16}[]>]* +)*"
+             "(([A-Za-z_][A-Za-z0-9_.$]*)\\+0x([0-9a-f]+)/0x([0-9a-f]+))");
   std::string bias;
   // The offset comes last in a report.
   for (std::string &line : llvm::reverse(text)) {
@@ -76,31 +81,45 @@ void resolveSymbols(Text &text, const Image &program, std::vector<std::string> &
         found = &symbol;
     const bool isPc = !llvm::is_contained({"LR", "lr", "ra"}, named.groups[3]);
     if (!found && isPc)
-      warnings.push_back("the fault is in " + named.groups[7].str() + ", which the program does not have; is it in a module?");
-    named.replace(line, 6, !found ? "" : ";" + assignment(isPc ? logged::linkedPc : logged::linkedLink, found->start.address + named.number(8)) + bias);
+      warnings.push_back("the fault is in " + named.groups[7].str() +
+                         ", which the program does not have; is it in a module?");
+    named.replace(line, 6,
+                  !found ? ""
+                         : ";" +
+                               assignment(isPc ? logged::linkedPc : logged::linkedLink,
+                                          found->start.address + named.number(8)) +
+                               bias);
   }
 }
 
 /// Of a program's fault, Linux tells the mapping that the pc is in:
 ///
 ///     segfault at 0 ip 000055d0c6a3 sp 00007ffd5a10 error 4 in prog[55d0c000+1000]
-void placeProgram(std::string &line, Layout &mapping, const ImageFile &program, llvm::StringRef path, std::vector<std::string> &warnings) {
+void placeProgram(std::string &line, Layout &mapping, const ImageFile &program,
+                  llvm::StringRef path, std::vector<std::string> &warnings) {
   if (!mapping.matches(line))
     return;
   const auto isIt = [&](const ElfSegment &segment) {
     return segment.type == llvm::ELF::PT_LOAD && segment.isCode() &&
            (llvm::sys::path::filename(path).starts_with(mapping.groups[1]) ||
-            llvm::alignTo(segment.range().end, pageSize) - llvm::alignDown(segment.address, pageSize) == mapping.number(4));
+            llvm::alignTo(segment.range().end, pageSize) -
+                    llvm::alignDown(segment.address, pageSize) ==
+                mapping.number(4));
   };
   const auto code = llvm::find_if(program.elf.segments, isIt);
   if (code == program.elf.segments.end())
     warnings.push_back("the fault is in " + mapping.groups[1].str() + "; give that file");
-  mapping.replace(line, 0, code == program.elf.segments.end() ? "" : assignment(logged::bias, mapping.number(3) - llvm::alignDown(code->address, pageSize)));
+  mapping.replace(
+      line, 0,
+      code == program.elf.segments.end()
+          ? ""
+          : assignment(logged::bias, mapping.number(3) - llvm::alignDown(code->address, pageSize)));
 }
 
 } // namespace
 
-std::vector<std::string> rewriteKnownLayouts(Text &text, const ImageFile &program, llvm::StringRef path) {
+std::vector<std::string> rewriteKnownLayouts(Text &text, const ImageFile &program,
+                                             llvm::StringRef path) {
   std::vector<std::string> warnings;
   blankKernelTraces(text);
   // RSP: 0018:ffffc90000013e08
@@ -118,7 +137,9 @@ std::vector<std::string> rewriteKnownLayouts(Text &text, const ImageFile &progra
     if (numbered.matches(line)) {
       std::string plain;
       llvm::SmallVector<llvm::StringRef, 4> values;
-      numbered.groups[0].drop_front(numbered.groups[1].size()).split(values, ' ', -1, /*KeepEmpty=*/false);
+      numbered.groups[0]
+          .drop_front(numbered.groups[1].size())
+          .split(values, ' ', -1, /*KeepEmpty=*/false);
       for (const auto [index, value] : llvm::enumerate(values))
         if (const Address reg = numbered.number(2, 10) + index; reg < abi.registers.size())
           plain += " " + abi.registers[reg].name + "=" + value.str();

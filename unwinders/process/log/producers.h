@@ -8,6 +8,7 @@
 namespace clew {
 
 /// For Linux, U-Boot and Zephyr. `path` is the program's. Returns warnings.
-std::vector<std::string> rewriteKnownLayouts(Text &text, const ImageFile &program, llvm::StringRef path);
+std::vector<std::string> rewriteKnownLayouts(Text &text, const ImageFile &program,
+                                             llvm::StringRef path);
 
 } // namespace clew

@@ -19,17 +19,23 @@ public:
   std::vector<DumpRow> rows;
 
 private:
-  bool isValue(const Word &word) const { return word.number && !word.isTaken && word.digits == 2 * encoding.pointerSize; }
+  bool isValue(const Word &word) const {
+    return word.number && !word.isTaken && word.digits == 2 * encoding.pointerSize;
+  }
   /// The first run of machine words in a line.
   Words valuesOf(Line &line) const {
-    const Words rest = Words(line.words).drop_until([&](const Word &word) { return isValue(word); });
+    const Words rest =
+        Words(line.words).drop_until([&](const Word &word) { return isValue(word); });
     return rest.take_while([&](const Word &word) { return isValue(word); });
   }
   /// The short number just before the values.
   Word *labelOf(Line &line) const {
     const Words values = valuesOf(line);
-    Word *label = values.empty() || values.data() == line.words.data() ? nullptr : values.data() - 1;
-    return label && label->number && label->digits <= 4 && !label->isTaken && !label->follows(".") ? label : nullptr;
+    Word *label =
+        values.empty() || values.data() == line.words.data() ? nullptr : values.data() - 1;
+    return label && label->number && label->digits <= 4 && !label->isTaken && !label->follows(".")
+               ? label
+               : nullptr;
   }
   Address sizeOf(Words values) const { return values.size() * encoding.pointerSize; }
   void add(Address start, Line &line) {
@@ -55,7 +61,8 @@ const Word *wordStack(const Line &line) {
 ///     df00:                   00000004 c0008024
 void StackReader::readRange(llvm::MutableArrayRef<Line> lines) {
   const Word *heading = wordStack(lines[0]);
-  if (!heading || &lines[0].words.back() - heading < 3 || !heading[1].number || heading[2].text != "to")
+  if (!heading || &lines[0].words.back() - heading < 3 || !heading[1].number ||
+      heading[2].text != "to")
     return;
   const Address start = *heading[1].number;
   constexpr Address shown = 0xffff;
@@ -75,7 +82,8 @@ void StackReader::readOffsets(llvm::MutableArrayRef<Line> lines, Address top) {
     const Word *label = labelOf(line);
     Address decimal = 0;
     if (!label || !(label->follows("+") || label[1].follows(":")) ||
-        (label->number != offset && !(llvm::to_integer(label->text, decimal, 10) && decimal == offset)))
+        (label->number != offset &&
+         !(llvm::to_integer(label->text, decimal, 10) && decimal == offset)))
       return;
     // Alone, "0: 08000125" may be the first of any list.
     if (offset == 0 && !label->follows("+") && label->digits == 1 && !label->hasPrefix)
@@ -99,18 +107,24 @@ void StackReader::readBare(llvm::MutableArrayRef<Line> lines, Address top) {
     return !values.empty() && &values.back() == &line.words.back() && !labelOf(line) &&
            llvm::none_of(values.drop_front(), [](const Word &word) { return word.follows(":=|"); });
   };
-  const bool startsInHeading = isRow(lines[0]) && valuesOf(lines[0]).size() > 1 && valuesOf(lines[0]).data() == heading + 1;
+  const bool startsInHeading =
+      isRow(lines[0]) && valuesOf(lines[0]).size() > 1 && valuesOf(lines[0]).data() == heading + 1;
   lines = lines.drop_front(startsInHeading ? 0 : 1);
   std::size_t count = 0;
   while (count < lines.size() && isRow(lines[count]) &&
-         (count == 0 || !valuesOf(lines[count]).front().follows(":=") || (lines[count].words.size() - valuesOf(lines[count]).size() == lines[count - 1].words.size() - valuesOf(lines[count - 1]).size())))
+         (count == 0 || !valuesOf(lines[count]).front().follows(":=") ||
+          (lines[count].words.size() - valuesOf(lines[count]).size() ==
+           lines[count - 1].words.size() - valuesOf(lines[count - 1]).size())))
     ++count;
   if (count == 0)
     return;
   // The first word of each row may be its address after all.
   constexpr Address near = 1 << 16;
-  const auto isNearTop = [&](Line &line) { return *valuesOf(line).front().number - top + near < 2 * near; };
-  if (!startsInHeading && (llvm::all_of(lines.take_front(count), isNearTop) || (count == 1 && valuesOf(lines[0]).size() == 1)))
+  const auto isNearTop = [&](Line &line) {
+    return *valuesOf(line).front().number - top + near < 2 * near;
+  };
+  if (!startsInHeading && (llvm::all_of(lines.take_front(count), isNearTop) ||
+                           (count == 1 && valuesOf(lines[0]).size() == 1)))
     return;
   for (Line &line : lines.take_front(count)) {
     const Address size = sizeOf(valuesOf(line));
@@ -121,7 +135,8 @@ void StackReader::readBare(llvm::MutableArrayRef<Line> lines, Address top) {
 
 } // namespace
 
-std::vector<DumpRow> readStackRows(llvm::MutableArrayRef<Line> lines, std::optional<Address> top, unsigned wordSize, bool isBigEndian) {
+std::vector<DumpRow> readStackRows(llvm::MutableArrayRef<Line> lines, std::optional<Address> top,
+                                   unsigned wordSize, bool isBigEndian) {
   StackReader reader(wordSize, isBigEndian);
   for (llvm::MutableArrayRef<Line> rest = lines; !rest.empty(); rest = rest.drop_front()) {
     reader.readRange(rest);
@@ -133,12 +148,14 @@ std::vector<DumpRow> readStackRows(llvm::MutableArrayRef<Line> lines, std::optio
 
   // This is the least sure, and so only for a log whose other lines have no dump of the stack.
   std::vector<Line> others(lines.begin(), lines.end());
-  for (llvm::MutableArrayRef<Line> rest = others; !rest.empty() && reader.rows.empty(); rest = rest.drop_front())
+  for (llvm::MutableArrayRef<Line> rest = others; !rest.empty() && reader.rows.empty();
+       rest = rest.drop_front())
     reader.readBare(rest, *top);
   constexpr Address near = 1 << 12;
   Address last = 0;
   for (const DumpRow &row : readDumps(others, wordSize, isBigEndian))
-    if (std::exchange(last, row.start + row.bytes.size()) == row.start && row.start - *top + near < 2 * near)
+    if (std::exchange(last, row.start + row.bytes.size()) == row.start &&
+        row.start - *top + near < 2 * near)
       return {};
   std::ranges::move(others, lines.begin());
   return std::move(reader.rows);

@@ -6,6 +6,7 @@
 namespace clew {
 
 /// `top` is the stack pointer, if the log has one. Marks the words that it used.
-std::vector<DumpRow> readStackRows(llvm::MutableArrayRef<Line> lines, std::optional<Address> top, unsigned wordSize, bool isBigEndian);
+std::vector<DumpRow> readStackRows(llvm::MutableArrayRef<Line> lines, std::optional<Address> top,
+                                   unsigned wordSize, bool isBigEndian);
 
 } // namespace clew

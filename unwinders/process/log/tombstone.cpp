@@ -25,10 +25,13 @@ LoadedModule moduleIn(llvm::StringRef line, llvm::StringRef name) {
 
 /// Returns whether the line is used up.
 bool readLine(llvm::StringRef line, unsigned number, Tombstone &tombstone) {
-  static const llvm::Regex thread("pid: [0-9]+, (ppid: [0-9]+, )?tid: ([0-9]+), name: (.*[^ ]) +>>> (.*) <<<");
-  static const llvm::Regex signal("signal ([0-9]+) \\([A-Z]+\\), code (-?[0-9]+) .*fault addr (0x)?([0-9a-f]*)");
+  static const llvm::Regex thread(
+      "pid: [0-9]+, (ppid: [0-9]+, )?tid: ([0-9]+), name: (.*[^ ]) +>>> (.*) <<<");
+  static const llvm::Regex signal(
+      "signal ([0-9]+) \\([A-Z]+\\), code (-?[0-9]+) .*fault addr (0x)?([0-9a-f]*)");
   static const llvm::Regex frame("#([0-9]+) +pc ([0-9a-f]+) +([^ ]+)");
-  static const llvm::Regex mapping("([0-9a-f']{8,})-([0-9a-f']{8,}) [-rwx]{3} +([0-9a-f]+) +[0-9a-f]+ *([^ ]*)");
+  static const llvm::Regex mapping(
+      "([0-9a-f']{8,})-([0-9a-f']{8,}) [-rwx]{3} +([0-9a-f]+) +[0-9a-f]+ *([^ ]*)");
   Groups groups;
   if (thread.match(line, &groups)) {
     if (tombstone.commandLine.empty())
@@ -44,7 +47,8 @@ bool readLine(llvm::StringRef line, unsigned number, Tombstone &tombstone) {
     llvm::to_integer(groups[2], facts.signalCode.emplace());
     facts.faultAddress = numberIn(groups[4]);
   } else if (line.contains("Abort message: ") || line.contains("Cause: ")) {
-    tombstone.causes.push_back(line.split(line.contains("Cause: ") ? "Cause: " : "Abort message: ").second.str());
+    tombstone.causes.push_back(
+        line.split(line.contains("Cause: ") ? "Cause: " : "Abort message: ").second.str());
   } else if (frame.match(line, &groups)) {
     if (std::optional<LoadedModule> &innermost = tombstone.threads.back().innermost; !innermost)
       innermost.emplace(moduleIn(line, groups[3])).bias = numberIn(groups[2]);
@@ -67,8 +71,12 @@ bool readLine(llvm::StringRef line, unsigned number, Tombstone &tombstone) {
 
 std::vector<Tombstone> readTombstones(Text &text) {
   constexpr std::size_t longestLine = 4096;
-  const auto isHeading = [](llvm::StringRef line) { return line.contains("*** *** *** *** *** ***"); };
-  const auto namesThread = [](llvm::StringRef line) { return line.contains(", tid: ") && line.contains(">>> "); };
+  const auto isHeading = [](llvm::StringRef line) {
+    return line.contains("*** *** *** *** *** ***");
+  };
+  const auto namesThread = [](llvm::StringRef line) {
+    return line.contains(", tid: ") && line.contains(">>> ");
+  };
   std::vector<Tombstone> tombstones;
   if (llvm::none_of(text, namesThread))
     return tombstones;
@@ -79,8 +87,11 @@ std::vector<Tombstone> readTombstones(Text &text) {
     if (isHeading(line) || (tombstones.empty() && namesThread(line)))
       tombstones.emplace_back();
     const llvm::StringRef words = line;
-    isInLog = !isHeading(line) && !namesThread(line) && (isInLog || words.starts_with("--------- log ") || words.starts_with("--------- tail end"));
-    if (tombstones.empty() || isInLog || line.size() > longestLine || readLine(line, number, tombstones.back()))
+    isInLog =
+        !isHeading(line) && !namesThread(line) &&
+        (isInLog || words.starts_with("--------- log ") || words.starts_with("--------- tail end"));
+    if (tombstones.empty() || isInLog || line.size() > longestLine ||
+        readLine(line, number, tombstones.back()))
       line.clear();
     if (!tombstones.empty() && !tombstones.back().threads.empty())
       tombstones.back().threads.back().end = number + 1;

@@ -25,18 +25,22 @@ public:
     // Each register, by its distance from the base.
     std::map<std::int64_t, unsigned> slots;
     const auto add = [&](unsigned number, const Location &place) {
-      const bool isInFrame = place.kind == Location::Kind::AtCfa || (place.kind == Location::Kind::AtRegister && place.base == rule.cfa.base);
+      const bool isInFrame =
+          place.kind == Location::Kind::AtCfa ||
+          (place.kind == Location::Kind::AtRegister && place.base == rule.cfa.base);
       if (isInFrame)
         slots[place.offset + (place.kind == Location::Kind::AtCfa ? rule.cfa.offset : 0)] = number;
       return isInFrame;
     };
-    if (!add(rule.isSignalFrame ? pc : lr, rule.returnAddress) && rule.returnAddress != Rule::atEntry(abi).returnAddress)
+    if (!add(rule.isSignalFrame ? pc : lr, rule.returnAddress) &&
+        rule.returnAddress != Rule::atEntry(abi).returnAddress)
       return std::nullopt;
     for (const auto &[reg, place] : rule.saved)
       add(abi.registers[reg].dwarfNumber, place);
     if (rule.cfa.isIndirect)
       slots[rule.cfa.offset] = sp;
-    if (rule.cfa.offset % 4 != 0 || llvm::any_of(slots, [](const auto &slot) { return slot.first % 4 != 0; }))
+    if (rule.cfa.offset % 4 != 0 ||
+        llvm::any_of(slots, [](const auto &slot) { return slot.first % 4 != 0; }))
       return std::nullopt;
 
     PopSequence sequence;
@@ -52,8 +56,11 @@ public:
 
 private:
   void pop(std::int64_t offset, unsigned number) {
-    const auto groupOf = [](unsigned each) { return static_cast<int>(each >= 4) + static_cast<int>(each >= d0); };
-    if (offset != top || run.empty() || groupOf(number) != groupOf(run.back()) || number <= run.back() || (number >= d0 && number != run.back() + 1)) {
+    const auto groupOf = [](unsigned each) {
+      return static_cast<int>(each >= 4) + static_cast<int>(each >= d0);
+    };
+    if (offset != top || run.empty() || groupOf(number) != groupOf(run.back()) ||
+        number <= run.back() || (number >= d0 && number != run.back() + 1)) {
       flush();
       moveTo(offset);
     }
@@ -75,7 +82,8 @@ private:
     else if (llvm::isMask_32(fromR4) && fromR4 <= 0xff)
       out.u8(0xa0 | (mask >> lr & 1) << 3 | (std::popcount(fromR4) - 1));
     else
-      out.append({static_cast<std::uint8_t>(0x80 | mask >> 12), static_cast<std::uint8_t>(mask >> 4)});
+      out.append(
+          {static_cast<std::uint8_t>(0x80 | mask >> 12), static_cast<std::uint8_t>(mask >> 4)});
     run.clear();
   }
 
@@ -112,13 +120,19 @@ class IndexWriter {
 public:
   IndexWriter(const Module &files, Address start) : image(files.image()), start(start) {
     const ElfSegment *table = files.elf().findSegment(llvm::ELF::PT_ARM_EXIDX);
-    const auto wordAt = [&](Address at) { return static_cast<std::uint32_t>(image.readInteger(at, 4).value_or(cantUnwind)); };
-    const auto follow = [&](Address at) { return static_cast<std::uint32_t>(at + llvm::SignExtend64<31>(wordAt(at))); };
-    for (Address at = table ? table->address : 0; table && at + 8 <= table->address + table->bytes.size(); at += 8) {
+    const auto wordAt = [&](Address at) {
+      return static_cast<std::uint32_t>(image.readInteger(at, 4).value_or(cantUnwind));
+    };
+    const auto follow = [&](Address at) {
+      return static_cast<std::uint32_t>(at + llvm::SignExtend64<31>(wordAt(at)));
+    };
+    for (Address at = table ? table->address : 0;
+         table && at + 8 <= table->address + table->bytes.size(); at += 8) {
       Action action{wordAt(at + 4)};
       if (action.word != cantUnwind && (action.word & compactModel) == 0) {
         const Address entry = follow(at + 4);
-        const Address descriptors = entry + 4 + ((wordAt(entry) >> 24 & 0x7f) == 0 ? 0 : 4 * (wordAt(entry) >> 16 & 0xff));
+        const Address descriptors =
+            entry + 4 + ((wordAt(entry) >> 24 & 0x7f) == 0 ? 0 : 4 * (wordAt(entry) >> 16 & 0xff));
         action = {0, entry, (wordAt(entry) & compactModel) == 0 || wordAt(descriptors) != 0};
       }
       if (image.isCode(follow(at) & ~1U))
@@ -128,19 +142,24 @@ public:
 
   Action actionFor(const Rule *rule, Address address) {
     const auto next = own.upper_bound(address);
-    const std::optional<Bytes> code = rule ? PopSequence::of(*rule, image.architecture) : std::nullopt;
+    const std::optional<Bytes> code =
+        rule ? PopSequence::of(*rule, image.architecture) : std::nullopt;
     constexpr std::size_t maxSize = 1000;
     if (code && code->size() <= maxSize)
       return pack(*code);
     // The compiler's entry is still right at calls.
-    return next == own.begin() || (rule && rule->unknown == Reason::Outermost) || std::prev(next)->second.hasHandlers ? Action() : std::prev(next)->second;
+    return next == own.begin() || (rule && rule->unknown == Reason::Outermost) ||
+                   std::prev(next)->second.hasHandlers
+               ? Action()
+               : std::prev(next)->second;
   }
 
   void keepHandlers(std::map<Address, Action> &actions) const {
     for (auto entry = own.begin(); entry != own.end(); ++entry) {
       if (!entry->second.hasHandlers)
         continue;
-      const Address end = std::next(entry) == own.end() ? image.regionAt(entry->first)->range().end : std::next(entry)->first;
+      const Address end = std::next(entry) == own.end() ? image.regionAt(entry->first)->range().end
+                                                        : std::next(entry)->first;
       const Action after = std::prev(actions.upper_bound(end))->second;
       actions.erase(actions.lower_bound(entry->first), actions.lower_bound(end));
       actions[entry->first] = entry->second;
@@ -151,7 +170,9 @@ public:
   ArmIndex finish(const std::map<Address, Action> &actions) {
     ArmIndex result{.entries = entries.take()};
     ByteWriter index({});
-    const auto writeOffset = [&](Address target) { index.u32((target - (start + result.entries.size() + index.size())) & ~compactModel); };
+    const auto writeOffset = [&](Address target) {
+      index.u32((target - (start + result.entries.size() + index.size())) & ~compactModel);
+    };
     const Action *before = nullptr;
     for (const auto &[address, action] : actions) {
       if (before && action == *before && !action.hasHandlers)
@@ -190,7 +211,8 @@ private:
 
 } // namespace
 
-ArmIndex writeArmIndex(const Module &files, llvm::ArrayRef<TableRow> rows, const PlanTable &recovered, Address start) {
+ArmIndex writeArmIndex(const Module &files, llvm::ArrayRef<TableRow> rows,
+                       const PlanTable &recovered, Address start) {
   IndexWriter writer(files, start);
   Decoder decoder(files.image());
   std::map<Address, Action> actions{{0, {}}};
@@ -204,9 +226,11 @@ ArmIndex writeArmIndex(const Module &files, llvm::ArrayRef<TableRow> rows, const
     }
     const Address early = row.start - std::min(row.start, lookBehind);
     const Function *function = recovered.functionAt(row.start - 1);
-    const bool followsCall = function && !callsEndingAt({row.start, function->mode}, decoder, files.image().architecture).empty();
-    // A return address in Thumb is odd, and so can be told from an interrupted pc. In ARM it cannot,
-    // and the call wins.
+    const bool followsCall =
+        function &&
+        !callsEndingAt({row.start, function->mode}, decoder, files.image().architecture).empty();
+    // A return address in Thumb is odd, and so can be told from an interrupted pc. In ARM it
+    // cannot, and the call wins.
     if (!followsCall || function->mode == Mode::Compressed)
       actions[early] = action;
     if (followsCall)

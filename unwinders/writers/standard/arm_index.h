@@ -15,6 +15,7 @@ struct ArmIndex {
 };
 
 /// The entries are to be at `start`, and the index right after them.
-ArmIndex writeArmIndex(const Module &files, llvm::ArrayRef<TableRow> rows, const PlanTable &recovered, Address start);
+ArmIndex writeArmIndex(const Module &files, llvm::ArrayRef<TableRow> rows,
+                       const PlanTable &recovered, Address start);
 
 } // namespace clew

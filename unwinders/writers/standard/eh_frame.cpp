@@ -1,9 +1,9 @@
 #include "unwinders/writers/standard/eh_frame.h"
 
+#include <llvm/BinaryFormat/ELF.h>
 #include <llvm/DebugInfo/DWARF/DWARFDebugFrame.h>
 
 #include <map>
-#include <llvm/BinaryFormat/ELF.h>
 
 namespace clew {
 namespace {
@@ -38,23 +38,37 @@ public:
     Bytes instructions;
     if (frame.own) {
       const CIE &cie = *frame.own->cie->parsed;
-      common = {cie.getAugmentationString().str(), cie.getCodeAlignmentFactor(), cie.getDataAlignmentFactor(), cie.getReturnAddressRegister(),
-                llvm::arrayRefFromStringRef(frame.own->cie->instructions).vec(), cie.getPersonalityAddress(),
-                (cie.getPersonalityEncoding().value_or(0) & DW_EH_PE_indirect) != 0, frame.own->languageData() != 0};
-      std::erase_if(common.letters, [](char letter) { return !llvm::StringRef("SBG").contains(letter); });
+      common = {cie.getAugmentationString().str(),
+                cie.getCodeAlignmentFactor(),
+                cie.getDataAlignmentFactor(),
+                cie.getReturnAddressRegister(),
+                llvm::arrayRefFromStringRef(frame.own->cie->instructions).vec(),
+                cie.getPersonalityAddress(),
+                (cie.getPersonalityEncoding().value_or(0) & DW_EH_PE_indirect) != 0,
+                frame.own->languageData() != 0};
+      std::erase_if(common.letters,
+                    [](char letter) { return !llvm::StringRef("SBG").contains(letter); });
       instructions = llvm::arrayRefFromStringRef(frame.own->instructions()).vec();
     }
     if (!frame.frame.steps.empty()) {
       RuntimeFde fde = encodeForRuntime(format.architecture, format.isBigEndian, frame.frame);
-      common = {fde.isSignalFrame ? "S" : "", 1, fde.dataAlignment, fde.returnColumn, std::move(fde.initial),
-                common.personality, common.isPersonalityIndirect, common.hasLanguageData};
+      common = {fde.isSignalFrame ? "S" : "",
+                1,
+                fde.dataAlignment,
+                fde.returnColumn,
+                std::move(fde.initial),
+                common.personality,
+                common.isPersonalityIndirect,
+                common.hasLanguageData};
       instructions = std::move(fde.instructions);
     }
     const std::size_t cie = cieFor(common);
     const std::size_t record = out.beginRecord();
     out.u32(out.size() - cie);
     // Only on MIPS does an unwinder leave the mode bit in the address that it looks up.
-    const bool hasModeBit = frame.own ? frame.own->hasModeBit : frame.mode == Mode::Compressed && format.architecture.elfMachine == llvm::ELF::EM_MIPS;
+    const bool hasModeBit = frame.own ? frame.own->hasModeBit
+                                      : frame.mode == Mode::Compressed &&
+                                            format.architecture.elfMachine == llvm::ELF::EM_MIPS;
     const Address code = frame.frame.range.start + Address{hasModeBit};
     writeRelative(code);
     out.u32(frame.frame.range.size());
@@ -79,7 +93,8 @@ private:
     const std::size_t record = out.beginRecord();
     out.u32(0);
     out.u8(1);
-    out.string(std::string("z") + (common.personality ? "P" : "") + (common.hasLanguageData ? "L" : "") + "R" + common.letters);
+    out.string(std::string("z") + (common.personality ? "P" : "") +
+               (common.hasLanguageData ? "L" : "") + "R" + common.letters);
     out.uleb(common.codeAlignment);
     out.sleb(common.dataAlignment);
     out.u8(common.returnColumn);

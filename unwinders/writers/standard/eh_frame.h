@@ -10,7 +10,8 @@ struct RuntimeFrame {
   /// With no steps, the instructions of `own` are kept.
   FrameDescription frame;
   Mode mode = Mode::Standard;
-  /// The compiler's FDE for the same code, whose personality routine and handlers stay. May be null.
+  /// The compiler's FDE for the same code, whose personality routine and handlers stay. May be
+  /// null.
   const FdeIndex::Entry *own = nullptr;
 };
 

@@ -18,36 +18,46 @@ RuntimeFrame frameOf(const PlanTable &plans, const Function &function) {
   return frame;
 }
 
-/// `_Unwind_Resume` and its kin save scratch registers, in whose slots a handler gets its arguments.
+/// `_Unwind_Resume` and its kin save scratch registers, in whose slots a handler gets its
+/// arguments.
 bool savesScratchRegisters(const FdeIndex::Entry &own, const Architecture &abi) {
   const std::optional<llvm::dwarf::UnwindTable> rows = own.rows();
   if (!rows)
     return false;
   for (const llvm::dwarf::UnwindRow &row : *rows)
     for (const auto [reg, info] : llvm::enumerate(abi.registers))
-      if (!abi.calleeSaved.contains(reg) && reg != abi.returnAddress && reg != abi.stackPointer && reg != abi.globalPointer)
-        if (const auto place = row.getRegisterLocations().getRegisterLocation(info.dwarfNumber); place && place->getDereference())
+      if (!abi.calleeSaved.contains(reg) && reg != abi.returnAddress && reg != abi.stackPointer &&
+          reg != abi.globalPointer)
+        if (const auto place = row.getRegisterLocations().getRegisterLocation(info.dwarfNumber);
+            place && place->getDereference())
           return true;
   return false;
 }
 
 /// Rules do not say how many bytes of arguments a handler must drop, nor all that DWARF can.
-bool canStandIn(const PlanTable &wrong, const Function &function, const FdeIndex::Entry &own, const Architecture &abi) {
+bool canStandIn(const PlanTable &wrong, const Function &function, const FdeIndex::Entry &own,
+                const Architecture &abi) {
   return !(abi.pushesArguments() && own.languageData() != 0) && !savesScratchRegisters(own, abi) &&
-         llvm::none_of(function.rows, [&](const Row &row) { return wrong.rules[row.rule].unknown == Reason::Inexpressible; });
+         llvm::none_of(function.rows, [&](const Row &row) {
+           return wrong.rules[row.rule].unknown == Reason::Inexpressible;
+         });
 }
 
-std::vector<RuntimeFrame> chooseFrames(const Module &files, const PlanTable &plans, const PlanTable &wrong) {
+std::vector<RuntimeFrame> chooseFrames(const Module &files, const PlanTable &plans,
+                                       const PlanTable &wrong) {
   std::vector<RuntimeFrame> frames;
   for (const FdeIndex::Entry &entry : files.fdes().entries) {
     if (!frames.empty() && frames.back().frame.range.start == entry.range.start)
       continue;
     const Function *better = wrong.functionAt(entry.range.start);
-    frames.push_back(better && canStandIn(wrong, *better, entry, files.image().architecture) ? frameOf(wrong, *better) : RuntimeFrame{{entry.range}});
+    frames.push_back(better && canStandIn(wrong, *better, entry, files.image().architecture)
+                         ? frameOf(wrong, *better)
+                         : RuntimeFrame{{entry.range}});
     frames.back().own = &entry;
   }
   const auto saysSomething = [&](const Row &row) {
-    return plans.rules[row.rule].givesCaller() || plans.rules[row.rule].unknown == Reason::Outermost;
+    return plans.rules[row.rule].givesCaller() ||
+           plans.rules[row.rule].unknown == Reason::Outermost;
   };
   for (const Function &function : plans.functions)
     if (!files.fdeAt(function.range.start) && llvm::any_of(function.rows, saysSomething))
@@ -59,12 +69,21 @@ std::vector<RuntimeFrame> chooseFrames(const Module &files, const PlanTable &pla
 std::vector<ElfSymbol> namesOf(const Module &files, const PlanTable &plans) {
   std::vector<ElfSymbol> symbols;
   const std::vector<ElfSection> &sections = files.elf().sections;
-  for (const Function &function : llvm::concat<const Function>(plans.functions, plans.compilerCovered))
-    if (const auto home = llvm::find_if(sections, [&](const ElfSection &each) { return each.isCode() && each.range().contains(function.range.start); });
+  for (const Function &function :
+       llvm::concat<const Function>(plans.functions, plans.compilerCovered))
+    if (const auto home = llvm::find_if(sections,
+                                        [&](const ElfSection &each) {
+                                          return each.isCode() &&
+                                                 each.range().contains(function.range.start);
+                                        });
         home != sections.end())
-      symbols.push_back({function.name, CodeAddress{function.range.start, function.mode}.withModeBit(),
-                         std::min(function.range.end - Address{function.mode == Mode::Compressed && function.range.end == home->range().end}, home->range().end) - function.range.start,
-                         STT_FUNC, STB_LOCAL, 0, static_cast<std::uint16_t>(home - sections.begin())});
+      symbols.push_back(
+          {function.name, CodeAddress{function.range.start, function.mode}.withModeBit(),
+           std::min(function.range.end - Address{function.mode == Mode::Compressed &&
+                                                 function.range.end == home->range().end},
+                    home->range().end) -
+               function.range.start,
+           STT_FUNC, STB_LOCAL, 0, static_cast<std::uint16_t>(home - sections.begin())});
   return symbols;
 }
 
@@ -73,7 +92,8 @@ void disarmReplaced(const Module &files, llvm::ArrayRef<RuntimeFrame> frames, st
   const llvm::StringRef image = files.image().file->getBuffer();
   for (const RuntimeFrame &frame : frames)
     if (frame.own && frame.own->isEhFrame && !frame.frame.steps.empty())
-      if (const llvm::StringRef field = frame.own->sizeField(); image.begin() <= field.begin() && field.end() <= image.begin() + file.size())
+      if (const llvm::StringRef field = frame.own->sizeField();
+          image.begin() <= field.begin() && field.end() <= image.begin() + file.size())
         file.replace(field.begin() - image.begin(), field.size(), field.size(), '\0');
 }
 
@@ -86,15 +106,19 @@ std::vector<std::pair<std::size_t, bool>> findIndexPointers(const Module &files)
     for (const Region &region : image.regions)
       if (region.role == Region::Role::OffsetTable || (image.hasRebuiltSections && !region.isCode))
         for (Address at = llvm::alignTo(region.start, 4); at + 4 <= region.range().end; at += 4)
-          if (const Address word = image.wordIn(region, at); word == range.start || word == range.end)
-            places.emplace_back(&region.bytes[at - region.start] - image.file->getBuffer().bytes_begin(), word == range.end);
+          if (const Address word = image.wordIn(region, at);
+              word == range.start || word == range.end)
+            places.emplace_back(&region.bytes[at - region.start] -
+                                    image.file->getBuffer().bytes_begin(),
+                                word == range.end);
     return places.size() == 2 && places[0].second != places[1].second ? places : decltype(places)();
   };
   if (const ElfSegment *index = image.elf.findSegment(PT_ARM_EXIDX))
     return placesOf(index->range());
   // A tool that erases the index leaves its room.
   for (const ElfSection &section : image.elf.sections)
-    if (section.isLoaded() && (section.flags & SHF_WRITE) == 0 && section.size % 8 == 0 && llvm::toStringRef(section.contents).ltrim('\0').empty())
+    if (section.isLoaded() && (section.flags & SHF_WRITE) == 0 && section.size % 8 == 0 &&
+        llvm::toStringRef(section.contents).ltrim('\0').empty())
       if (auto places = placesOf(section.range()); !places.empty())
         return places;
   return {};
@@ -104,7 +128,8 @@ std::vector<std::pair<std::size_t, bool>> findIndexPointers(const Module &files)
 unsigned hostFor(const ElfFile &elf, std::uint64_t size) {
   unsigned best = 0;
   for (const auto [index, section] : llvm::enumerate(elf.sections))
-    if (section.isLoaded() && section.type == SHT_PROGBITS && (section.flags & SHF_WRITE) == 0 && section.size >= size + 16 &&
+    if (section.isLoaded() && section.type == SHT_PROGBITS && (section.flags & SHF_WRITE) == 0 &&
+        section.size >= size + 16 &&
         (best == 0 || (elf.sections[best].isCode() && !section.isCode())))
       best = index;
   return best;
@@ -112,10 +137,13 @@ unsigned hostFor(const ElfFile &elf, std::uint64_t size) {
 
 } // namespace
 
-llvm::Expected<Bytes> withStandardTables(const Module &files, llvm::StringRef file, StandardOptions options) {
+llvm::Expected<Bytes> withStandardTables(const Module &files, llvm::StringRef file,
+                                         StandardOptions options) {
   const ImageFile &image = files.image();
-  if (image.isPe() || image.architecture.microcontroller || !llvm::isUInt<30>(image.elf.extent().size()))
-    return makeError("standard tables are for Linux programs and libraries that span less than 1 GiB");
+  if (image.isPe() || image.architecture.microcontroller ||
+      !llvm::isUInt<30>(image.elf.extent().size()))
+    return makeError(
+        "standard tables are for Linux programs and libraries that span less than 1 GiB");
   auto plans = files.plans();
   auto wrong = plans ? files.wrongFdes() : plans.takeError();
   if (!wrong)
@@ -126,7 +154,8 @@ llvm::Expected<Bytes> withStandardTables(const Module &files, llvm::StringRef fi
   ElfExtension extension{.trailer = embeddedTables(file)};
   if (addsNames)
     extension.symbols = namesOf(files, *plans);
-  if (const ElfSegment *index = image.elf.findSegment(PT_GNU_EH_FRAME); index && index->bytes.ends_with(standardTablesMark))
+  if (const ElfSegment *index = image.elf.findSegment(PT_GNU_EH_FRAME);
+      index && index->bytes.ends_with(standardTablesMark))
     return addsNames ? extendElf(copy, extension) : llvm::arrayRefFromStringRef(file).vec();
 
   const std::vector<RuntimeFrame> frames = chooseFrames(files, *plans, *wrong);
@@ -138,7 +167,8 @@ llvm::Expected<Bytes> withStandardTables(const Module &files, llvm::StringRef fi
   std::vector<TableRow> rows;
   if (hasArmIndex) {
     extension.headers.emplace_back(PT_ARM_EXIDX, ".ARM.exidx");
-    if (llvm::Error error = llvm::joinErrors(recoverForTable(image).moveInto(recovered), files.compilerPlans().moveInto(compiler)))
+    if (llvm::Error error = llvm::joinErrors(recoverForTable(image).moveInto(recovered),
+                                             files.compilerPlans().moveInto(compiler)))
       return error;
     rows = chooseRows(image, recovered, compiler, /*keepsSignalFrames=*/true);
   }
@@ -146,7 +176,8 @@ llvm::Expected<Bytes> withStandardTables(const Module &files, llvm::StringRef fi
   extension.layOut = [&](Address at) {
     std::vector<ElfSection> sections;
     const auto add = [&](llvm::StringRef name, std::uint32_t type, Bytes contents) -> ElfSection & {
-      ElfSection &section = sections.emplace_back(ElfSection::holding(name, type, std::move(contents)));
+      ElfSection &section =
+          sections.emplace_back(ElfSection::holding(name, type, std::move(contents)));
       section.address = std::exchange(at, at + section.contents.size());
       return section;
     };

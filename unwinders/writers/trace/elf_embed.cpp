@@ -11,8 +11,10 @@ llvm::StringRef embeddedTables(llvm::StringRef file) {
     llvm::StringRef rest = segment.bytes;
     for (;;) {
       const llvm::StringRef size = rest.take_back(sizeof(std::uint32_t));
-      const llvm::StringRef table = rest.take_back(clewLittleEndian(size.bytes_begin(), size.size()));
-      if (!table.starts_with(CLEW_TABLE_MAGIC) || !clewHasRightChecksum(table.bytes_begin(), table.size()))
+      const llvm::StringRef table =
+          rest.take_back(clewLittleEndian(size.bytes_begin(), size.size()));
+      if (!table.starts_with(CLEW_TABLE_MAGIC) ||
+          !clewHasRightChecksum(table.bytes_begin(), table.size()))
         break;
       rest = rest.drop_back(table.size());
     }
@@ -24,10 +26,11 @@ llvm::StringRef embeddedTables(llvm::StringRef file) {
 
 llvm::Expected<Bytes> embedTable(llvm::StringRef file, llvm::ArrayRef<std::uint8_t> tables) {
   return extendElf(file, {[&](Address start) {
-    ElfSection section = ElfSection::holding(".clew_table", llvm::ELF::SHT_PROGBITS, tables.vec());
-    section.address = start;
-    return std::vector{section};
-  }});
+                     ElfSection section =
+                         ElfSection::holding(".clew_table", llvm::ELF::SHT_PROGBITS, tables.vec());
+                     section.address = start;
+                     return std::vector{section};
+                   }});
 }
 
 } // namespace clew

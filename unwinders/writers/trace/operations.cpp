@@ -77,7 +77,9 @@ private:
 
   bool pushNext(const ClewRule &wanted) {
     const std::int64_t depth = std::int64_t{machine.rule.offset} + format.wordSize;
-    for (unsigned column = 0; column < format.columnCount && column < ClewShortColumns && depth <= wanted.offset; ++column)
+    for (unsigned column = 0;
+         column < format.columnCount && column < ClewShortColumns && depth <= wanted.offset;
+         ++column)
       if (wanted.columns[column].kind == ClewAtCfa && wanted.columns[column].offset == -depth) {
         emit(ClewOpPush + column);
         return true;

@@ -45,8 +45,10 @@ bool onlyMovesBack(const Rule &before, const Rule &after) {
 
 class RowChooser {
 public:
-  RowChooser(const Image &image, const PlanTable &recovered, const PlanTable &compiler, bool keepsSignalFrames)
-      : image(image), recovered(recovered), compiler(compiler), keepsSignalFrames(keepsSignalFrames), decoder(image) {}
+  RowChooser(const Image &image, const PlanTable &recovered, const PlanTable &compiler,
+             bool keepsSignalFrames)
+      : image(image), recovered(recovered), compiler(compiler),
+        keepsSignalFrames(keepsSignalFrames), decoder(image) {}
 
   std::vector<TableRow> run() {
     std::vector<Address> changes;
@@ -73,12 +75,14 @@ public:
   }
 
 private:
-const Rule *ruleAt(const PlanTable &table, Address address) const {
-  const Row *row = table.rowAt(address);
-  // libclew-trace knows signal trampolines by their code.
-  const Rule *rule = row ? &table.rules[row->rule] : nullptr;
-  return rule && (keepsSignalFrames || !rule->isSignalFrame) && rule->unknown != Reason::Unreached ? rule : nullptr;
-}
+  const Rule *ruleAt(const PlanTable &table, Address address) const {
+    const Row *row = table.rowAt(address);
+    // libclew-trace knows signal trampolines by their code.
+    const Rule *rule = row ? &table.rules[row->rule] : nullptr;
+    return rule && (keepsSignalFrames || !rule->isSignalFrame) && rule->unknown != Reason::Unreached
+               ? rule
+               : nullptr;
+  }
 
   const Rule *choose(AddressRange range) {
     const Rule *ours = ruleAt(recovered, range.start);

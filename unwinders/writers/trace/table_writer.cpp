@@ -144,7 +144,8 @@ Bytes encodeTable(const Architecture &abi, const TableSubject &subject,
   ByteWriter out({.pointerSize = 8});
   out.append(llvm::arrayRefFromStringRef(CLEW_TABLE_MAGIC));
   const llvm::ArrayRef<std::uint8_t> columns = format.columns;
-  const auto further = columns.drop_front(ClewShortColumns).take_front(format.columnCount > ClewShortColumns ? columns.size() : 0);
+  const auto further = columns.drop_front(ClewShortColumns)
+                           .take_front(format.columnCount > ClewShortColumns ? columns.size() : 0);
   out.u16(further.empty() ? 1 : ClewTableVersion);
   out.u16(ClewHeaderSize + further.size());
   out.u16(subject.machine);
