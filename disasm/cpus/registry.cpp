@@ -7,6 +7,7 @@
 #include "disasm/cpus/riscv/riscv.h"
 #include "disasm/cpus/x86/x86.h"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/BinaryFormat/ELF.h>
 #include <llvm/Support/Regex.h>
 

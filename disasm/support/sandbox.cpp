@@ -1,5 +1,6 @@
 #include "disasm/support/sandbox.h"
 
+#include <llvm/ADT/STLExtras.h>
 #include <llvm/Support/Errno.h>
 
 #include <csignal>

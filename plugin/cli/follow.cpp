@@ -2,6 +2,8 @@
 
 #include "unwinders/process/log/words.h"
 
+#include <llvm/ADT/STLExtras.h>
+
 #include <poll.h>
 #include <unistd.h>
 

@@ -74,8 +74,9 @@ llvm::Expected<Bytes> tablesOfLibraries(const ImageFile &program, llvm::StringRe
       names.insert(name.str());
   };
   addNeedsOf(program.elf);
-  for (std::size_t index = 0; index < names.size(); ++index) {
-    const std::string name = names[index];
+  // The list grows meanwhile.
+  for (std::size_t done = 0; done != names.size();) {
+    const std::string name = llvm::StringRef(names[done++]).str();
     std::optional<Module> library;
     for (const std::string &folder : folders) {
       const std::string candidate = withinRoot(

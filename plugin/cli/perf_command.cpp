@@ -39,7 +39,7 @@ std::string quotedForShell(llvm::StringRef word) {
 }
 
 /// The file that was recorded, or else perf's own copy of it.
-llvm::Expected<std::string> findRecorded(const std::string &name, Bytes id) {
+llvm::Expected<std::string> findRecorded(const std::string &name, const Bytes &id) {
   std::vector<std::string> candidates = candidatePaths(name, id, {sysroot}, recording);
   if (llvm::SmallString<128> home; id.size() > 1 && llvm::sys::path::home_directory(home))
     candidates.push_back(

@@ -6,6 +6,8 @@
 #include "unwinders/tables/compiler_tables.h"
 #include "unwinders/writers/gdb_companion.h"
 
+#include <llvm/ADT/Sequence.h>
+
 namespace clew::gdb {
 namespace {
 

@@ -153,8 +153,9 @@ void Analyst::readCallsForward(Body &body) {
       continue;
     for (CodeAddress at{span.range.start, span.mode}; at.address < span.range.end;) {
       const std::optional<Located> code = Located::fetch(decoder, at);
-      if (!code || (at = code->following()).address > span.range.end)
+      if (!code || code->following().address > span.range.end)
         break;
+      at = code->following();
       if (code->instruction->control != Control::Call || readings++ >= maxReadings)
         continue;
       const auto reading = ForwardReader(image, decoder).read(at, /*isAfterCall=*/true);

@@ -6,6 +6,8 @@
 #include "unwinders/writers/standard/eh_frame.h"
 #include "unwinders/writers/trace/elf_embed.h"
 
+#include <llvm/DebugInfo/DWARF/DWARFDebugFrame.h>
+
 namespace clew {
 namespace {
 
