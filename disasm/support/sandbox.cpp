@@ -97,7 +97,7 @@ void Sandbox::serve(int socket, const Server &server) {
     while (std::optional<Message> question = receiveMessage(STDIN_FILENO)) {
       Message answer;
       server(*question, answer);
-      sendMessage(STDIN_FILENO, answer.bytes);
+      sendMessage(STDIN_FILENO, answer.contents());
     }
   }();
   _exit(0);
@@ -117,7 +117,7 @@ void Sandbox::stop() {
 std::optional<Message> Sandbox::ask(const Message &question) {
   const std::scoped_lock lock(mutex);
   std::optional<Message> answer;
-  if (socket >= 0 && sendMessage(socket, question.bytes))
+  if (socket >= 0 && sendMessage(socket, question.contents()))
     answer = receiveMessage(socket);
   if (!answer)
     stop();

@@ -24,9 +24,9 @@ public:
   std::uint64_t takeNumber();
   llvm::StringRef takeText();
   bool atEnd() const { return taken >= bytes.size(); }
+  const std::string &contents() const { return bytes; }
 
 private:
-  friend class Sandbox;
   std::string bytes;
   std::uint64_t taken = 0;
 };

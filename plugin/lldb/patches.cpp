@@ -101,8 +101,13 @@ std::optional<Patch> patchForCaller(const lldb::SBFrame &frame, const Rule &own,
   }
   const Register base = theirs.cfa.base;
   if (!theirs.isPlain() || theirs.cfa.isIndirect || base == abi.stackPointer ||
-      abi.calleeSaved.contains(base) || addressOf(frame).isReturnAddress)
+      abi.calleeSaved.contains(base))
     return std::nullopt;
+  // The callees spare it, but a signal's handler need not.
+  for (std::uint32_t index = 1; index <= frame.GetFrameID(); ++index)
+    if (const lldb::SBFrame each = thread.GetFrameAtIndex(index);
+        !addressOf(each).isReturnAddress && each.GetPC() != thread.GetFrameAtIndex(0).GetPC())
+      return std::nullopt;
   const std::optional<LldbProcess> memory = memoryOf(thread.GetProcess().GetTarget());
   const std::optional<Address> top = Evaluator(*memory, siteOf(frame, *memory), own).cfa;
   const std::optional<std::uint64_t> value = valueOf(base);

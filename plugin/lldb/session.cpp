@@ -274,8 +274,11 @@ bool Session::supplyCaller(const lldb::SBTarget &target, const lldb::SBFrame &fr
                         !track(ruleAddress(frame).GetModule()).companion))
     return false;
   const std::optional<Rule> own = ruleOf(site);
-  const std::optional<Address> link =
+  std::optional<Address> link =
       own ? Evaluator(*memory, site, *own).valueAt(own->returnAddress) : std::nullopt;
+  // A patch may have given LLDB a CFA that this frame's registers do not.
+  if (own && !link && own->returnAddress.kind == Location::Kind::AtCfa)
+    link = memory->readPointer(frame.GetCFA() + own->returnAddress.offset);
   if (!link)
     return false;
   const FrameAddress caller{abi.codeAddress(memory->withoutSignature(*link)).address, true};

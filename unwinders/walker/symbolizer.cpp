@@ -23,10 +23,14 @@ void Symbolizer::addSourceLines(Address address, CodePlace &place) {
     addDwarfLines(address, place);
 }
 
+const llvm::object::ObjectFile &Symbolizer::dwarfObject() const {
+  const bool isSeparate = module.image().debugObject && &module.dwarf() != &module.elf();
+  return isSeparate ? *module.image().debugObject : *module.image().object;
+}
+
 /// It answers with its first complaint, and then the lines.
 Sandbox::Server Symbolizer::dwarfReader() const {
-  const bool isSeparate = module.image().debugObject && &module.dwarf() != &module.elf();
-  return [this, isSeparate, lines = std::shared_ptr<DwarfLines>(),
+  return [this, lines = std::shared_ptr<DwarfLines>(),
           complaint = std::string()](Message &question, Message &answer) mutable {
     const auto note = [&complaint](llvm::Error error) {
       const std::string cause = llvm::toString(std::move(error));
@@ -35,9 +39,7 @@ Sandbox::Server Symbolizer::dwarfReader() const {
         complaint = "in its DWARF, " + cause;
     };
     if (!lines)
-      lines = std::make_shared<DwarfLines>(isSeparate ? *module.image().debugObject
-                                                      : *module.image().object,
-                                           shared.getBinary(), note);
+      lines = std::make_shared<DwarfLines>(dwarfObject(), shared.getBinary(), note);
     const Address address = question.takeNumber();
     const std::vector<SourceLine> found = lines->at(address, question.takeNumber() != 0);
     answer.add(complaint);
@@ -47,11 +49,21 @@ Sandbox::Server Symbolizer::dwarfReader() const {
 }
 
 void Symbolizer::addDwarfLines(Address address, CodePlace &place) {
-  if (!dwarf)
+  if (!stored) {
+    std::vector<std::string> files{dwarfObject().getFileName().str()};
+    if (shared.getBinary())
+      files.push_back(shared.getBinary()->getFileName().str());
+    stored = std::make_unique<StoredLines>(files);
+  }
+  const std::string *known = stored->find(address);
+  if (!known && !dwarf)
     dwarf = std::make_unique<Sandbox>(dwarfReader());
-  Message answer = dwarf->ask(Message().add(address).add(place.functionStart == 0 ? 1 : 0))
-                       .value_or(Message().add("its DWARF is damaged"));
+  Message answer = known ? Message(*known)
+                         : dwarf->ask(Message().add(address).add(place.functionStart == 0 ? 1 : 0))
+                               .value_or(Message().add("its DWARF is damaged"));
   noteFailure(answer.takeText().str());
+  if (firstFailure.empty())
+    stored->add(address, answer.contents());
   while (!answer.atEnd())
     place.inlined.push_back({answer.takeText().str(), answer.takeText().str(),
                              static_cast<unsigned>(answer.takeNumber())});

@@ -4,6 +4,7 @@
 #include "disasm/support/sandbox.h"
 #include "unwinders/module/module.h"
 #include "unwinders/walker/dwarf_lines.h"
+#include "unwinders/walker/stored_lines.h"
 
 namespace clew {
 
@@ -27,12 +28,14 @@ public:
 private:
   void addSourceLines(Address address, CodePlace &place);
   void addDwarfLines(Address address, CodePlace &place);
+  const llvm::object::ObjectFile &dwarfObject() const;
   Sandbox::Server dwarfReader() const;
 
   const Module &module;
   const bool isProgram;
   const MappedObject shared;
   std::unique_ptr<Sandbox> dwarf;
+  std::unique_ptr<StoredLines> stored;
   std::string firstFailure;
 };
 

@@ -176,11 +176,11 @@ std::optional<Ending> Walker::advance() {
   return std::nullopt;
 }
 
-/// Not every dump has the length of a vector. A wrong one soon leads to a false return address.
+/// Not every dump has the length of a vector. Too small a one leads into the vectors, and soon to a
+/// false return address. Too large a one may just skip frames.
 std::optional<std::uint64_t> Walker::inferGranules() const {
   constexpr std::uint64_t maxGranules = 32;
   constexpr std::size_t framesTried = 4;
-  std::optional<std::uint64_t> found;
   for (std::uint64_t granules = 2; granules <= maxGranules; granules += 2) {
     Walker trial(process, finder, innermost);
     trial.frames = {frames.back()};
@@ -190,11 +190,10 @@ std::optional<std::uint64_t> Walker::inferGranules() const {
     std::optional<Ending> ending;
     while (!ending && trial.frames.size() <= framesTried)
       ending = trial.advance();
-    if ((!ending || ending->keyword == keyword(Reason::Outermost)) &&
-        std::exchange(found, granules))
-      return std::nullopt;
+    if (!ending || ending->keyword == keyword(Reason::Outermost))
+      return granules;
   }
-  return found;
+  return std::nullopt;
 }
 
 bool Walker::followFramePointer(const Ending &ending) {
