@@ -20,6 +20,7 @@ TARGET_NAMES = [name for name in TARGETS if name != "thumb1"]
 # Every form has the same code at the same addresses, and less help for a debugger than the one before.
 FORMS = {
     "intact": shutil.copy,
+    "shipped": erase_unwind.strip_only,
     "symbols": lambda intact, output: erase_unwind.erase(intact, output, strip="debug"),
     "stripped": lambda intact, output: erase_unwind.erase(intact, output, strip="all"),
     "nosections": lambda intact, output: erase_unwind.erase(intact, output, strip="sections"),

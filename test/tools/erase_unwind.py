@@ -22,6 +22,10 @@ def _objcopy(path: Path) -> str:
     return next(f"{target.triple}-objcopy" for target in TARGETS.values() if machine in target.family.elf_machines)
 
 
+def strip_only(source: Path, output: Path) -> None:
+    subprocess.run([_objcopy(source), "--strip-all", source, output], check=True)
+
+
 def erase(source: Path, output: Path, strip: str | None = None) -> None:
     """Zeroes and renames each table, so that a debugger finds it neither in the file nor in memory."""
     if strip:
