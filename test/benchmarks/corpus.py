@@ -26,8 +26,9 @@ PACKAGES = {
     "mips64el": CXX + CLANG + RUST,
     "armhf": ["libc6"],
     "armel": ["libc6"],
+    "riscv64": C + CXX + CLANG + RUST,
 }
-# The same packages in Debian 13, which has dropped MIPS.
+# The same packages in Debian 13, which has dropped MIPS and gained RISC-V.
 IN_DEBIAN_13 = {"libssl3": "libssl3t64", "libapt-pkg6.0": "libapt-pkg7.0", "libc++1-14": "libc++1-19",
                 "libc++abi1-14": "libc++abi1-19"}
 # The random sample: this many packages for each CPU, of those that need the library and are no larger.
@@ -112,7 +113,7 @@ def verify(binary: Path, build: BuildTree) -> dict[str, int] | None:
     if done.returncode:
         raise SystemExit(f"{binary}: status {done.returncode}\n{done.stderr}")
     report = json.loads(done.stdout)
-    del report["differences"]
+    del report["differences"], report["wrong_cfi"]
     return report if report["instructions"] >= MIN_INSTRUCTIONS else None
 
 
@@ -157,7 +158,8 @@ def main() -> None:
         selections = [chosen if options.chosen else chosen_from_debian_13]
     reports = {}
     for selection in selections:
-        reports |= measure(selection, options.architecture, build)
+        architectures = [name for name in options.architecture if options.debian_13 or name != "riscv64"]
+        reports |= measure(selection, architectures, build)
     if len(selections) > 1:
         print(row("Both", reports))
     misses = collections.Counter({path: each["frame_differs"] + each["unknown"] for path, each in reports.items()})

@@ -80,7 +80,9 @@ llvm::Error Minidump::readException() {
   } else if (record.ExceptionCode <= maxSignal) {
     // Any other number says that the program asked for the dump.
     thread.signal = record.ExceptionCode;
-    thread.signalCode = static_cast<std::int32_t>(record.ExceptionFlags);
+    // An older Breakpad leaves the signal's code out.
+    if (record.ExceptionFlags != 0)
+      thread.signalCode = static_cast<std::int32_t>(record.ExceptionFlags);
     thread.faultAddress = wrapped(record.ExceptionAddress);
   }
   return llvm::Error::success();

@@ -51,7 +51,7 @@ llvm::StringRef nameOfSignalCode(const StoppedThread &thread, const Architecture
 
 std::optional<Address> faultAddressOf(const StoppedThread &thread, const Architecture &abi) {
   const bool isFault =
-      thread.signalCode > 0 && thread.signalCode < fromKernel &&
+      thread.signalCode.value_or(1) > 0 && thread.signalCode.value_or(1) < fromKernel &&
       llvm::is_contained({"SIGILL", "SIGBUS", "SIGFPE", "SIGSEGV"}, nameOfSignal(thread, abi));
   return isFault || thread.exceptionCode ? thread.faultAddress : std::nullopt;
 }

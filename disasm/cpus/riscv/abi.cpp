@@ -1,6 +1,7 @@
 // The RISC-V ELF psABI.
 #include "disasm/cpus/riscv/riscv.h"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/BinaryFormat/ELF.h>
 
 namespace clew::riscv {
@@ -10,9 +11,9 @@ constexpr unsigned dwarfNumberOfCsrs = 4096;
 
 Architecture describe(llvm::StringRef name, unsigned word) {
   Architecture abi{.name = name, .pointerSize = word, .elfMachine = llvm::ELF::EM_RISCV};
-  abi.addRegisters("zero ra sp gp tp t0 t1 t2 s0 s1 a0 a1 a2 a3 a4 a5 a6 a7 s2 s3 s4 s5 s6 s7 s8 "
-                   "s9 s10 s11 t3 t4 t5 t6",
-                   0, word);
+  constexpr llvm::StringLiteral general = "zero ra sp gp tp t0 t1 t2 s0 s1 a0 a1 a2 a3 a4 a5 a6 a7 "
+                                          "s2 s3 s4 s5 s6 s7 s8 s9 s10 s11 t3 t4 t5 t6";
+  abi.addRegisters(general, 0, word);
   abi.addRegisters("fs0 fs1", 40, word);
   abi.addRegisters("fs2 fs3 fs4 fs5 fs6 fs7 fs8 fs9 fs10 fs11", 50, word);
   abi.addRegisters("mepc", dwarfNumberOfCsrs + 0x341, word);
@@ -53,9 +54,6 @@ Architecture describe(llvm::StringRef name, unsigned word) {
   abi.logNames = {{{"mepc", "pc"},
                    {"sepc", "pc"},
                    {"fp", "s0"},
-                   {"x1", "ra"},
-                   {"x2", "sp"},
-                   {"x8", "s0"},
                    {"cause", "mcause"},
                    {"scause", "mcause"},
                    {"tval", "mtval"},
@@ -64,6 +62,14 @@ Architecture describe(llvm::StringRef name, unsigned word) {
                    {"mbadaddr", "mtval"}},
                   {{"mcause", 0}, {"mtval", 0}},
                   describeFault};
+  constexpr llvm::StringLiteral numbered =
+      "x0 x1 x2 x3 x4 x5 x6 x7 x8 x9 x10 x11 x12 x13 x14 x15 x16 x17 x18 x19 x20 x21 x22 x23 x24 "
+      "x25 x26 x27 x28 x29 x30 x31";
+  llvm::StringRef rest = general;
+  for (const llvm::StringRef number : llvm::split(numbered, ' ')) {
+    abi.logNames.synonyms.emplace_back(number, rest.split(' ').first);
+    rest = rest.split(' ').second;
+  }
   abi.findLandmarks = findLandmarks;
   abi.makeLifter = makeLifter;
   return abi;

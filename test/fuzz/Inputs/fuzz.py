@@ -15,30 +15,26 @@ from seeds import Seeds
 
 MAX_SIZES = {"image": 8 << 10, "code": 1 << 10, "dump": 2 << 20, "log": 4 << 10, "packets": 256, "relay": 512,
              "table": 4 << 10, "pdb": 128 << 10}
-# A reader of debug information that has crashed is never freed, nor its file. So these start anew after some inputs.
-LEAKY_TARGETS, INPUTS_PER_START = ("image", "dump", "pdb"), 8000
 
 
 def findings(target: str) -> list[bytes]:
     return [lzma.decompress(path.read_bytes()) for path in Path(__file__).with_name("findings").glob(f"{target}-*.xz")]
 
 
-def sanitizer_options(target: str) -> str:
-    checks_leaks = target not in LEAKY_TARGETS
+def sanitizer_options() -> str:
     # After a wild jump, ASan's other unwinder crashes before libFuzzer has saved the input.
-    return f"fast_unwind_on_fatal=1:detect_leaks={int(checks_leaks)}:{os.environ.get('ASAN_OPTIONS', '')}"
+    return f"fast_unwind_on_fatal=1:{os.environ.get('ASAN_OPTIONS', '')}"
 
 
 def survives(target: str, work: Path, corpus: Path, seconds: int, cache: str) -> bool:
     deadline = time.monotonic() + seconds
     while (left := round(deadline - time.monotonic())) > 0:
-        runs = len(os.listdir(corpus)) + INPUTS_PER_START if target in LEAKY_TARGETS else -1
         if subprocess.run(
                 [work / "test/clew-fuzz", corpus, f"-max_len={MAX_SIZES[target]}", "-len_control=100", "-timeout=30",
-                 "-rss_limit_mb=2048", f"-runs={runs}", f"-max_total_time={left}",
+                 "-rss_limit_mb=2048", f"-max_total_time={left}",
                  f"-artifact_prefix={work}/{target}-"],
                 env={**os.environ, "CLEW_FUZZ_TARGET": target, "CLEW_CACHE_DIR": cache,
-                     "ASAN_OPTIONS": sanitizer_options(target)}).returncode != 0:
+                     "ASAN_OPTIONS": sanitizer_options()}).returncode != 0:
             return False
     return True
 
