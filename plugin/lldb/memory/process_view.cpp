@@ -52,6 +52,9 @@ std::size_t LldbProcess::read(Address address, llvm::MutableArrayRef<std::uint8_
 }
 
 bool LldbProcess::mayBeCode(Address address) const {
+  // To tell a region, lldb-server reads the whole map of the process again after each stop.
+  if (isInCodeSection(address))
+    return true;
   lldb::SBMemoryRegionInfo region;
   return target.GetProcess().GetMemoryRegionInfo(address, region).Fail() || region.IsExecutable() ||
          !region.IsReadable();
