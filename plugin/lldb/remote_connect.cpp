@@ -6,9 +6,11 @@
 #include "plugin/remote/core_stub.h"
 #include "plugin/remote/register_description.h"
 #include "plugin/remote/relay.h"
+#include "unwinders/process/dump_file.h"
 
 #include <lldb/API/SBFile.h>
 #include <lldb/API/SBProcess.h>
+#include <llvm/Object/Minidump.h>
 #include <llvm/TargetParser/Triple.h>
 
 namespace clew {
@@ -35,13 +37,28 @@ std::string takeCoreOption(std::vector<llvm::StringRef> &words) {
   return "";
 }
 
+bool isMinidumpThatLldbRefuses(const std::string &path) {
+  // Breakpad's numbers for MIPS32, MIPS64, RV32 and RV64.
+  constexpr std::array<unsigned, 4> cpus{1, 0x8004, 0x8005, 0x8006};
+  const auto file = llvm::expectedToOptional(readFile(path, Access::Map));
+  const auto dump =
+      file ? llvm::expectedToOptional(llvm::object::MinidumpFile::create(**file)) : std::nullopt;
+  if (!dump)
+    return false;
+  auto system = (*dump)->getSystemInfo();
+  return !llvm::errorToBool(system.takeError()) &&
+         llvm::is_contained(cpus, static_cast<unsigned>(system->ProcessorArch.value()));
+}
+
 } // namespace
 
 bool RemoteConnector::connect(llvm::ArrayRef<llvm::StringRef> arguments) {
   std::erase_if(bridges, [](const auto &bridge) { return bridge->hasEnded(); });
 
   lldb::SBTarget target = debugger.GetSelectedTarget();
-  std::optional<std::string> description = remote::describeRegisters(target.GetTriple());
+  std::optional<std::string> description;
+  if (remote::lldbLacksRegisters(target.GetTriple()))
+    description = remote::describeRegisters(target.GetTriple());
   if (const llvm::Triple triple{llvm::StringRef(target.GetTriple())};
       triple.isOSWindows() && triple.isX86())
     description.emplace();
@@ -84,7 +101,7 @@ bool RemoteConnector::openCore(llvm::ArrayRef<llvm::StringRef> arguments,
   const std::string path = takeCoreOption(rest);
   const auto outline = llvm::expectedToOptional(ElfFile::open(path));
   const auto triple = outline ? remote::tripleIfServed(*outline) : std::nullopt;
-  if (!triple)
+  if (!triple && !isMinidumpThatLldbRefuses(path))
     return false;
 
   lldb::SBCommandReturnObject result;
@@ -98,7 +115,7 @@ bool RemoteConnector::openCore(llvm::ArrayRef<llvm::StringRef> arguments,
   if (!result.Succeeded())
     return true;
   prepare(debugger.GetSelectedTarget());
-  if (llvm::Error error = connectToCore(path, *triple)) {
+  if (llvm::Error error = triple ? connectToCore(path, *triple) : connectToMinidump(path)) {
     result.Clear();
     result.SetError(printable(llvm::toString(std::move(error))).c_str());
     show(result);
@@ -114,7 +131,36 @@ llvm::Error RemoteConnector::connectToCore(const std::string &path, llvm::String
                    : file.takeError();
   if (!core)
     return core.takeError();
-  auto stub = remote::PrivateServer::start(remote::serveCore(std::move(*core), triple));
+  return connectTo(remote::serveCore(std::move(*core), triple));
+}
+
+llvm::Error RemoteConnector::connectToMinidump(const std::string &path) {
+  lldb::SBTarget target = debugger.GetSelectedTarget();
+  auto file = readDumpFile(path);
+  auto dump = file ? openDump(std::move(*file), path, pathOf(target.GetExecutable()), {})
+                   : file.takeError();
+  if (!dump)
+    return dump.takeError();
+  // It has no list of the loader's for LLDB to read.
+  const std::vector<LoadedModule> modules = (*dump)->modules;
+  if (llvm::Error error = connectTo(remote::serveMinidump(std::move(*dump), target.GetTriple())))
+    return error;
+  // The cache reads whole lines, and a dumped stack may start within one.
+  runUnhooked(debugger, "settings set target.process.disable-memory-cache true", target);
+  for (const LoadedModule &loaded : modules) {
+    lldb::SBModule module = target.GetModuleAtIndex(0);
+    if (!loaded.isProgram)
+      module = target.AddModule(
+          (loaded.state == LoadedModule::State::Found ? loaded.path : loaded.name).c_str(), nullptr,
+          llvm::toHex(loaded.buildId).c_str());
+    if (module.IsValid())
+      target.SetModuleLoadAddress(module, loaded.bias);
+  }
+  return llvm::Error::success();
+}
+
+llvm::Error RemoteConnector::connectTo(remote::PrivateServer::Session session) {
+  auto stub = remote::PrivateServer::start(std::move(session));
   if (!stub)
     return stub.takeError();
   show(

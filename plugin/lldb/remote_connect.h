@@ -19,6 +19,8 @@ public:
                 llvm::function_ref<void(const lldb::SBTarget &)> prepare);
 
 private:
+  llvm::Error connectToMinidump(const std::string &path);
+  llvm::Error connectTo(remote::PrivateServer::Session session);
   llvm::Error connectToCore(const std::string &path, llvm::StringRef triple);
   void show(lldb::SBCommandReturnObject result);
 

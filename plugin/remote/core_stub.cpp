@@ -1,5 +1,6 @@
 #include "plugin/remote/core_stub.h"
 
+#include "disasm/support/byte_writer.h"
 #include "plugin/remote/register_description.h"
 
 #include <llvm/ADT/StringExtras.h>
@@ -22,9 +23,11 @@ std::uint64_t takeNumber(llvm::StringRef &text) {
 
 class CoreStub {
 public:
-  CoreStub(const CoreFile &core, llvm::StringRef triple)
-      : core(core), description(describeRegisters(triple).value_or("")),
-        words(coreWordsOfRegisters(triple, core.architecture.coreRegisters.programCounter)) {}
+  /// `file` is `core`, if that is an ELF core.
+  CoreStub(const Process &core, const CoreFile *file, llvm::StringRef triple)
+      : core(core), file(file), description(describeRegisters(triple).value_or("")),
+        words(coreWordsOfRegisters(triple, core.architecture.coreRegisters.programCounter)),
+        dwarfNumbers(dwarfNumbersOfRegisters(triple)) {}
 
   llvm::Error run(Channel &debugger, const Socket &cancel) {
     while (Socket::waitForAny({&cancel, &debugger.socket()}) == &debugger.socket()) {
@@ -50,7 +53,7 @@ private:
     if (request.consume_front("qXfer:features:read:target.xml:"))
       return transferReply(description, request);
     if (request.consume_front("qXfer:auxv:read::"))
-      return transferReply(core.note(llvm::ELF::NT_AUXV), request);
+      return transferReply(file ? file->note(llvm::ELF::NT_AUXV) : "", request);
     if (request.consume_front("qThreadStopInfo"))
       return stopReply(indexOf(takeNumber(request)));
     if (request == "qC")
@@ -75,8 +78,7 @@ private:
     std::string bytes;
     switch (letter) {
     case 'p':
-      if (const std::size_t size = core.architecture.pointerSize; number < words.size())
-        bytes = core.rawRegisters(selected).substr(words[number] * size, size);
+      bytes = bytesOfRegister(number);
       return bytes.empty() ? refused : llvm::toHex(bytes, true);
     case 'm':
       bytes = core.readBytes(number, std::min<std::uint64_t>(takeNumber(arguments), maxReadSize));
@@ -105,6 +107,26 @@ private:
     }
   }
 
+  std::string bytesOfRegister(std::size_t number) const {
+    const unsigned size = core.architecture.pointerSize;
+    if (file)
+      return number < words.size()
+                 ? file->rawRegisters(selected).substr(words[number] * size, size).str()
+                 : "";
+    const RegisterValues &registers = core.threads[selected].registers;
+    std::optional<Address> value;
+    if (number < dwarfNumbers.size() && !dwarfNumbers[number])
+      value = registers.pc.withModeBit();
+    else if (const auto reg = number < dwarfNumbers.size()
+                                  ? core.architecture.fromDwarf(*dwarfNumbers[number])
+                                  : std::nullopt)
+      value = registers.get(*reg);
+    ByteWriter bytes({size, core.isBigEndian});
+    if (value)
+      bytes.pointer(*value);
+    return llvm::toStringRef(bytes.take()).str();
+  }
+
   std::size_t indexOf(std::uint64_t id) const {
     const auto found = std::ranges::find(core.threads, id, &StoppedThread::id);
     return found == core.threads.end() ? 0 : found - core.threads.begin();
@@ -121,9 +143,11 @@ private:
     return "T" + llvm::toHex({signal}) + "thread:" + llvm::utohexstr(thread.id) + ";";
   }
 
-  const CoreFile &core;
+  const Process &core;
+  const CoreFile *file;
   std::string description;
   std::vector<unsigned> words;
+  std::vector<std::optional<unsigned>> dwarfNumbers;
   std::size_t selected = 0;
 };
 
@@ -132,13 +156,19 @@ private:
 std::optional<std::string> tripleIfServed(const ElfFile &core) {
   const std::string triple = llvm::ELF::convertEMachineToArchName(core.machine).lower() +
                              (core.encoding.pointerSize == 8 ? "64" : "");
-  return core.type == llvm::ELF::ET_CORE && describeRegisters(triple) ? std::optional(triple)
-                                                                      : std::nullopt;
+  return core.type == llvm::ELF::ET_CORE && lldbLacksRegisters(triple) ? std::optional(triple)
+                                                                       : std::nullopt;
 }
 
 PrivateServer::Session serveCore(std::unique_ptr<CoreFile> core, llvm::StringRef triple) {
   return [core = std::move(core), triple = triple.str()](Channel &debugger, const Socket &cancel) {
-    return CoreStub(*core, triple).run(debugger, cancel);
+    return CoreStub(*core, core.get(), triple).run(debugger, cancel);
+  };
+}
+
+PrivateServer::Session serveMinidump(std::unique_ptr<Process> dump, llvm::StringRef triple) {
+  return [dump = std::move(dump), triple = triple.str()](Channel &debugger, const Socket &cancel) {
+    return CoreStub(*dump, nullptr, triple).run(debugger, cancel);
   };
 }
 

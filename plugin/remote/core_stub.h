@@ -1,5 +1,5 @@
-// A read-only gdb-remote stub for a core file. LLDB crashes on reading a MIPS core itself, but is
-// at home with a stopped process that describes its registers.
+// A read-only gdb-remote stub for a dump. LLDB crashes on a MIPS core, and refuses minidumps from
+// MIPS and RISC-V. But it is at home with a stopped process that describes its registers.
 #pragma once
 
 #include "plugin/remote/private_server.h"
@@ -11,5 +11,6 @@ namespace clew::remote {
 std::optional<std::string> tripleIfServed(const ElfFile &core);
 
 PrivateServer::Session serveCore(std::unique_ptr<CoreFile> core, llvm::StringRef triple);
+PrivateServer::Session serveMinidump(std::unique_ptr<Process> dump, llvm::StringRef triple);
 
 } // namespace clew::remote

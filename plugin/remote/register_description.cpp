@@ -1,6 +1,7 @@
 #include "plugin/remote/register_description.h"
 
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FormatVariadic.h>
 
 #include <array>
@@ -60,13 +61,27 @@ std::vector<RemoteRegister> mipsRegisters(unsigned bits) {
   return registers;
 }
 
+std::vector<RemoteRegister> riscvRegisters(unsigned /*bits*/) {
+  std::vector<RemoteRegister> registers;
+  for (const llvm::StringRef name :
+       llvm::split("zero ra sp gp tp t0 t1 t2 fp s1 a0 a1 a2 a3 a4 a5 a6 a7 s2 s3 s4 s5 s6 s7 s8 "
+                   "s9 s10 s11 t3 t4 t5 t6 pc",
+                   ' '))
+    registers.push_back(
+        {.name = name.str(),
+         .dwarf = name == "pc" ? 1000 : static_cast<unsigned>(registers.size()),
+         .role = llvm::is_contained({"ra", "sp", "fp", "pc"}, name) ? name.str() : ""});
+  return registers;
+}
+
 struct Layout {
   llvm::StringRef triplePrefix;
   unsigned bits;
   std::vector<RemoteRegister> (*registers)(unsigned bits);
 };
-constexpr std::array layouts{Layout{"mips64", 64, mipsRegisters},
-                             Layout{"mips", 32, mipsRegisters}};
+constexpr std::array layouts{Layout{"mips64", 64, mipsRegisters}, Layout{"mips", 32, mipsRegisters},
+                             Layout{"riscv64", 64, riscvRegisters},
+                             Layout{"riscv32", 32, riscvRegisters}};
 
 std::string toXml(const Layout &layout) {
   std::string xml;
@@ -101,6 +116,16 @@ std::optional<std::string> describeRegisters(llvm::StringRef triple) {
   const Layout *layout = findLayout(triple);
   return layout ? std::optional(toXml(*layout)) : std::nullopt;
 }
+
+std::vector<std::optional<unsigned>> dwarfNumbersOfRegisters(llvm::StringRef triple) {
+  std::vector<std::optional<unsigned>> numbers;
+  if (const Layout *layout = findLayout(triple))
+    for (const RemoteRegister &reg : layout->registers(layout->bits))
+      numbers.push_back(reg.role == "pc" ? std::nullopt : std::optional(reg.dwarf));
+  return numbers;
+}
+
+bool lldbLacksRegisters(llvm::StringRef triple) { return triple.starts_with("mips"); }
 
 std::vector<unsigned> coreWordsOfRegisters(llvm::StringRef triple, unsigned wordOfPc) {
   std::vector<unsigned> words;

@@ -10,11 +10,16 @@
 
 namespace clew::remote {
 
-/// The `target.xml` for a triple as LLDB spells it ("mipsr2el-unknown-linux"), or nothing if LLDB
-/// needs no help with that CPU.
+/// The `target.xml` for a triple as LLDB spells it ("mipsr2el-unknown-linux"), if Clew has one.
 std::optional<std::string> describeRegisters(llvm::StringRef triple);
 
 /// For each of the first registers of that description, its index in a core's `pr_reg`.
 std::vector<unsigned> coreWordsOfRegisters(llvm::StringRef triple, unsigned wordOfPc);
+
+/// The DWARF number of each register, or nothing for the pc.
+std::vector<std::optional<unsigned>> dwarfNumbersOfRegisters(llvm::StringRef triple);
+
+/// Whether LLDB needs the description for a stub and for a core. Otherwise it is for minidumps.
+bool lldbLacksRegisters(llvm::StringRef triple);
 
 } // namespace clew::remote

@@ -126,7 +126,11 @@ def minidump() -> bytes:
         cpu, context = 0x8004 if word == 8 else 1, pack("2I32Q48xQ", 0, 0, *general, pc)
     else:
         cpu, context = 0x8006, pack("2I32Q", 0, 0, pc, *general)
-    file = bytearray(32 + 4 * 12)
+    # Its flags say which CPU it is for, and that it has the general registers. The rest is left blank.
+    at, flags, size = {9: (0x30, 0x100007, 1232), 0: (0, 0x10007, 716), 5: (0, 0x40000002, 368),
+                       12: (0, 0x400003, 912)}.get(cpu, (0, 0, 0))
+    context = (context[:at] + pack("I", flags) + context[at + 4:]).ljust(size, b"\0")
+    file = bytearray(32 + 5 * 12)
 
     def add(contents: bytes) -> bytes:
         file.extend(contents + bytes(-len(contents) % 8))
@@ -139,7 +143,8 @@ def minidump() -> bytes:
                 + add(b"LEpB" + bytes.fromhex(m["build_id"])) + bytes(24))
 
     registers, found = add(context), [m for m in report["modules"] if m["state"] == "found"]
-    streams = {3: pack("5I2Q", 1, 8, 0, 0, 0, 0, sp) + add(memory(sp, 1 << 15)) + registers,
+    dumped = pack("Q", sp) + add(memory(sp, 1 << 15))
+    streams = {3: pack("5IQ", 1, 8, 0, 0, 0, 0) + dumped + registers, 5: pack("I", 1) + dumped,
                4: pack("I", len(found)) + b"".join(map(module, found)),
                6: pack("4I2Q2I120x", 8, 0, 11, 1, 0, 0, 0, 0) + registers, 7: pack("H18xI32x", cpu, 0x8201)}
     directory = b"".join(pack("I", kind) + add(contents) for kind, contents in streams.items())
