@@ -140,6 +140,8 @@ bool MemoryModules::cover(lldb::SBTarget target, const Memory &memory, const Fra
   if (isMissingDll(target, mapping.host) &&
       !crossMissingDll(target, mapping.host, site, mapping.code))
     return false;
+  if (llvm::StringRef(process.GetPluginName()) == "minidump")
+    nameAfterModule(target, mapping.host, site.pc, mapping.code);
   if (lldb::SBSymbol symbol = hosted.GetSymbol(); symbol.IsValid() && !symbol.IsSynthetic())
     mapping.code.plans.functions.back().name = llvm::StringRef(symbol.GetName()).str();
   // Without the module LLDB goes on as it would without Clew, which is all that can be done.

@@ -15,14 +15,15 @@ bool isMissingDll(lldb::SBTarget target, const lldb::SBModule &module) {
          !llvm::sys::fs::exists(pathOf(module.GetFileSpec()));
 }
 
-bool crossMissingDll(lldb::SBTarget target, const lldb::SBModule &host, const FrameSite &site,
-                     MemoryCode &code) {
-  const auto name = [&] {
-    if (host.IsValid())
-      code.plans.functions.back().name =
-          nameOf(host) + "+" +
-          hex(site.pc - lldb::SBModule(host).GetSectionAtIndex(0).GetLoadAddress(target));
-  };
+void nameAfterModule(lldb::SBTarget target, lldb::SBModule host, Address pc, MemoryCode &code) {
+  if (host.IsValid())
+    code.plans.functions.back().name =
+        nameOf(host) + "+" + hex(pc - host.GetSectionAtIndex(0).GetLoadAddress(target));
+}
+
+bool crossMissingDll(const lldb::SBTarget &target, const lldb::SBModule &host,
+                     const FrameSite &site, MemoryCode &code) {
+  const auto name = [&] { nameAfterModule(target, host, site.pc, code); };
   name();
   if (code.rule().isPlain() || !site.readRegister)
     return true;

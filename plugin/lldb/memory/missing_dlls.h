@@ -14,7 +14,10 @@ bool isMissingDll(lldb::SBTarget target, const lldb::SBModule &module);
 
 /// Names `code` after `host`, and gives it the frame pointer's rule if it has none and that can be
 /// checked. Returns false if LLDB would do the very same.
-bool crossMissingDll(lldb::SBTarget target, const lldb::SBModule &host, const FrameSite &site,
-                     MemoryCode &code);
+bool crossMissingDll(const lldb::SBTarget &target, const lldb::SBModule &host,
+                     const FrameSite &site, MemoryCode &code);
+
+/// As in `libc.so.6+0x20830`, since the module of such code hides its host's name.
+void nameAfterModule(lldb::SBTarget target, lldb::SBModule host, Address pc, MemoryCode &code);
 
 } // namespace clew
