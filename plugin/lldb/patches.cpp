@@ -122,4 +122,25 @@ std::optional<Patch> patchForCaller(const lldb::SBFrame &frame, const Rule &own,
   return patch;
 }
 
+std::optional<Patch> patchForScratchLink(const lldb::SBFrame &frame, const ModuleAddress &caller,
+                                         const Rule &theirs) {
+  const Architecture &abi = caller.module->image().architecture;
+  const auto link = frame.GetFrameID() == 0
+                        ? readRegister(frame, abi.registers[theirs.returnAddress.base].name)
+                        : std::nullopt;
+  if (!link || theirs.isSigned)
+    return std::nullopt;
+  const Address inside = FrameAddress{caller.inFile(), /*isReturnAddress=*/true}.inside();
+  Patch patch{{inside, caller.module->modeAt(inside)},
+              theirs,
+              frame.GetThread().GetProcess().GetStopID(),
+              /*needsCompanion=*/false};
+  ByteWriter value({abi.pointerSize});
+  value.u8(llvm::dwarf::DW_OP_constu);
+  value.uleb(*link);
+  patch.rule.returnAddress = {.kind = Location::Kind::IsExpression,
+                              .offset = patch.rule.addExpression(llvm::toStringRef(value.take()))};
+  return patch;
+}
+
 } // namespace clew

@@ -28,4 +28,9 @@ std::optional<Patch> patchForInterrupted(const lldb::SBFrame &frame, const Modul
 std::optional<Patch> patchForCaller(const lldb::SBFrame &frame, const Rule &own,
                                     const ModuleAddress &caller, const Rule &theirs);
 
+/// For the caller of the innermost frame, if it has its return address in a scratch register and
+/// LLDB will not look there.
+std::optional<Patch> patchForScratchLink(const lldb::SBFrame &frame, const ModuleAddress &caller,
+                                         const Rule &theirs);
+
 } // namespace clew

@@ -298,7 +298,11 @@ bool Session::supplyCaller(const lldb::SBTarget &target, const lldb::SBFrame &fr
       abi.calleeSaved.contains(theirs->returnAddress.base))
     return false;
   TrackedModule &tracked = track(ruleAddress(frame).GetModule());
-  return tracked.restate(ruleAddress(frame).GetFileAddress()) && attach(target, tracked);
+  if (tracked.restate(ruleAddress(frame).GetFileAddress()) && attach(target, tracked))
+    return true;
+  return !frame.GetThread().GetFrameAtIndex(frame.GetFrameID() + 2).IsValid() &&
+         patch(target, lldb::SBTarget(target).ResolveLoadAddress(caller.inside()).GetModule(),
+               patchForScratchLink(frame, locate(target, caller), *theirs));
 }
 
 bool Session::providePlan(lldb::SBTarget target, const lldb::SBFrame &frame) {

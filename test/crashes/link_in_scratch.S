@@ -19,9 +19,12 @@ FUNCTION(outer)
         ret
 FUNCTION(middle)
         mov     x9, x30
-        bl      leaf
+        bl      stub
         mov     x30, x9
         ret
+FUNCTION(stub)
+        adr     x16, leaf
+        br      x16
 FUNCTION(leaf)
         mov     x0, #2
 1:      subs    x0, x0, #1

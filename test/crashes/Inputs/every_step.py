@@ -19,7 +19,7 @@ stacks = [re.findall(r"(?:frame #\d+: \w+ (?:\S+`)?|^#\d+ +(?:\w+ in )?)(\S*)", 
 for stack in stacks:
     if "main" not in stack:
         sys.exit(f"main is missing from {stack}")
-    inner = stack[:stack.index("main")]
+    inner = ["leaf" if name == "stub" else name for name in stack[:stack.index("main")]]
     if inner[-1:] not in ([], ["outer"]) or len(set(inner)) != len(inner) or ("leaf" in inner) != (len(inner) == 3):
         sys.exit(f"{stack} is wrong")
 if len(stacks) != STEPS:
