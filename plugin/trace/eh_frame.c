@@ -37,6 +37,7 @@ struct Reader {
   uint8_t window[ReadAhead];
   bool isGood;
 
+  uintptr_t address;
   uintptr_t reached;
   uint32_t codeUnit;
   int32_t dataUnit;
@@ -107,8 +108,44 @@ static struct ClewLocation readExpression(struct Reader *reader, bool endsWithLo
   return location;
 }
 
+/// One expression serves all of an x86 PLT's entries, in each of which a push ends at some byte N:
+///
+///     sp + word + (((pc & 15) >= N) << log2(word))
+static bool readPltExpression(struct Reader *reader) {
+  enum { Size = 11, Threshold = 7, FirstLiteral = 0x30 };
+  // breg sp, breg pc, lit15, and, litN, ge, lit, shl, plus
+  static const uint8_t form[] = {Size,
+                                 FirstBaseRegister + CpuStackPointer,
+                                 CpuPushedByCall,
+                                 FirstBaseRegister + CpuLink,
+                                 0,
+                                 0x3f,
+                                 0x1a,
+                                 0,
+                                 0x2a,
+                                 CpuPushedByCall == 8 ? 0x33 : 0x32,
+                                 0x24,
+                                 0x22};
+  const uintptr_t start = reader->at;
+  unsigned pushEnd = 0;
+  for (unsigned i = 0; i <= Size; ++i) {
+    const uint8_t byte = readByte(reader);
+    if (i == Threshold) {
+      pushEnd = byte - FirstLiteral;
+    } else if (byte != form[i]) {
+      reader->at = start;
+      return false;
+    }
+  }
+  reader->full->rule.base = CpuStackPointer;
+  reader->full->rule.offset = CpuPushedByCall * (reader->address % 16 >= pushEnd ? 2 : 1);
+  return true;
+}
+
 static void defineCfa(struct Reader *reader, uint8_t code) {
   struct ClewRule *rule = &reader->full->rule;
+  if (CpuPushedByCall != 0 && code == CfaExpression && readPltExpression(reader))
+    return;
   if (code == CfaExpression) {
     const struct ClewLocation place = readExpression(reader, true);
     rule->base = place.kind == ClewLost ? ClewMaxRegisters : place.base;
@@ -162,13 +199,13 @@ static bool runLongInstruction(struct Reader *reader, uint8_t code) {
 }
 
 /// Runs the rest of the CIE or FDE at `record`, from its augmentation's size on.
-static bool run(struct Reader *reader, uintptr_t record, uintptr_t address) {
+static bool run(struct Reader *reader, uintptr_t record) {
   const uint32_t augmentationSize = readNumber(reader, false);
   const uintptr_t first = reader->at + augmentationSize;
   const uint32_t size = wordAt(reader, record);
   reader->at = first;
   while (reader->isGood && size < MaxRecordSize && reader->at - record < 4 + size &&
-         reader->reached <= address) {
+         reader->reached <= reader->address) {
     const uint8_t code = readByte(reader);
     const unsigned operand = code & 0x3f;
     if (code >> 6 == AdvanceShort)
@@ -227,7 +264,7 @@ static bool readCie(struct Reader *reader, uintptr_t cie) {
 }
 
 void clewFindCompilerRule(uintptr_t index, uintptr_t address, struct ClewFullRule *full) {
-  struct Reader reader = {.windowStart = 1, .isGood = true, .full = full};
+  struct Reader reader = {.windowStart = 1, .isGood = true, .address = address, .full = full};
   const uintptr_t fde = findFde(&reader, index, address);
   const uintptr_t cie = fde + 4 - wordAt(&reader, fde + 4);
   if (fde == 0 || !readCie(&reader, cie))
@@ -238,10 +275,10 @@ void clewFindCompilerRule(uintptr_t index, uintptr_t address, struct ClewFullRul
       full->columns[full->columnCount++] = (uint8_t)reg;
   for (unsigned i = 0; i < full->columnCount; ++i)
     full->rule.columns[i] = (struct ClewLocation){ClewInRegister, full->columns[i], 0};
-  const bool hasCie = run(&reader, cie, address);
+  const bool hasCie = run(&reader, cie);
   reader.initial = full->rule;
   reader.at = fde + 16;
-  if (!hasCie || !run(&reader, fde, address) || full->rule.base >= ClewMaxRegisters)
+  if (!hasCie || !run(&reader, fde) || full->rule.base >= ClewMaxRegisters)
     full->rule.status = ClewRuleUnknown;
 }
 

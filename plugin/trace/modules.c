@@ -279,12 +279,18 @@ bool clewFindModule(uintptr_t code, struct ClewModule *module) {
   }
   if (!searchLoadersList(code, module))
     return false;
-  // A word of its build ID stands in for the checksum of a table.
+  // A word of its build ID stands in for the checksum of a table. A library that came or went
+  // meanwhile may only seem to have none, so it is described again.
   uint32_t word = 0;
-  if (!module->table.start && findBuildId(module, &module->markAddress) >= sizeof word &&
-      clewCopy(&word, (const void *)module->markAddress, sizeof word))
+  uintptr_t mark = 0;
+  if (!module->table.start && findBuildId(module, &mark) >= sizeof word &&
+      clewCopy(&word, (const void *)mark, sizeof word) && !searchLoadersList(code, module))
+    return false;
+  if (!module->table.start) {
+    module->markAddress = mark;
     module->markHash = word;
-  if (module->table.start || word != 0)
+  }
+  if (module->table.start || (word != 0 && module->frameIndex != 0))
     remember(module);
   return true;
 }

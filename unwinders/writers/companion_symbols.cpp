@@ -65,6 +65,9 @@ std::vector<ElfSymbol> companionSymbols(const Module &files, const PlanTable &pl
     if (!symbol.isInSection() ||
         (symbol.section < sections.size() && sections[symbol.section].isLoaded()))
       symbols.push_back(symbol);
+  // LLDB would take `$xrv32i2p0` for the name of the code there.
+  if (files.elf().machine == EM_RISCV)
+    std::erase_if(symbols, std::mem_fn(&ElfSymbol::isMappingSymbol));
   if (files.elf().machine == EM_ARM && std::ranges::none_of(symbols, [](const ElfSymbol &symbol) {
         return symbol.isMappingSymbol() && symbol.name[1] != 'd';
       }))

@@ -130,6 +130,9 @@ private:
     out.uleb(codeAlignment);
     out.sleb(dataAlignment);
     out.u8(returnColumn);
+    // After any augmentation LLDB reads the size of its data, and skips that much.
+    if (isSignalFrame)
+      out.u8(DW_CFA_nop);
     writeEntryRule();
     // LLDB's idea of the ABI leaves some of these out, and would call their values lost.
     for (const Register reg : architecture.calleeSaved | RegisterSet{architecture.trapLink})

@@ -172,8 +172,21 @@ llvm::Expected<bool> Session::checkReturnAddress(std::size_t frame) {
   while (repeatsCallee(stack, callee))
     --callee;
   const Image &image = place.module->image();
-  const bool isFalse =
-      isFalseReturn(inquiry.memoryLike(image), place, locate({stack.placeOf(callee)}));
+  const auto isTrapHandler = [&](std::size_t index) {
+    const FrameAddress address{stack.frames[index], index != 0};
+    const ModuleAddress at =
+        image.architecture.trapLink != noRegister ? locate(address) : ModuleAddress{};
+    const auto found =
+        at.module
+            ? llvm::expectedToOptional(at.module->ruleAt({at.inFile(), address.isReturnAddress}))
+            : std::nullopt;
+    return found && found->rule.isSignalFrame;
+  };
+  if (isTrapHandler(frame - 1))
+    return true;
+  const Address inCallee =
+      callee != 0 && isTrapHandler(callee - 1) ? stack.frames[callee] : stack.placeOf(callee);
+  const bool isFalse = isFalseReturn(inquiry.memoryLike(image), place, locate({inCallee}));
   if (!isFalse && !inquiry.isPending())
     return true;
   // A frame that a signal or the user interrupted has no return address.

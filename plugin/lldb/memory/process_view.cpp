@@ -92,8 +92,12 @@ FrameAddress addressOf(const lldb::SBFrame &frame) {
   if (index == 0)
     return {frame.GetPC()};
   const std::optional<LldbProcess> memory = memoryOf(thread.GetProcess().GetTarget());
-  return {frame.GetPC(),
-          !memory || !isTrampoline(*memory, thread.GetFrameAtIndex(index - 1).GetPC())};
+  const Address callee = thread.GetFrameAtIndex(index - 1).GetPC();
+  // No trap's handler is in a process, and looking for one is slow.
+  const bool isBare =
+      !llvm::StringRef(thread.GetProcess().GetTarget().GetTriple()).contains("linux");
+  return {frame.GetPC(), !memory || !(isTrampoline(*memory, callee) ||
+                                      (isBare && isInTrapHandler(*memory, callee)))};
 }
 
 lldb::SBAddress ruleAddress(const lldb::SBFrame &frame) {

@@ -114,8 +114,10 @@ bool FdeAudit::read(CodeAddress at, std::optional<State> state, Need need) {
   // Under a frame pointer, a table does not say where the stack pointer is.
   const bool knowsTop = origin.state[abi.stackPointer].isEntryOf(abi.stackPointer);
   const auto inspect = [&](Address address, const State &now, const Rule &proved) {
-    return range.contains(address) && origin.state.link == noRegister &&
-           (knowsTop || givenAt(address).cfa.base != abi.stackPointer) &&
+    if (range.contains(address) && origin.state.link != noRegister)
+      return proved.isPlain() && proved.cfa.base == givenAt(address).cfa.base &&
+             proved.cfa != givenAt(address).cfa;
+    return range.contains(address) && (knowsTop || givenAt(address).cfa.base != abi.stackPointer) &&
            (refutes(now, givenAt(address), proved, abi) || losesUnlisted(now, address, proved));
   };
   Problem problem{image, workspace, *this, origin, /*isGuess=*/need != Need::NoContradiction};
@@ -139,8 +141,13 @@ bool FdeAudit::read(CodeAddress at, std::optional<State> state, Need need) {
        (!evidence.returns || evidence.oddities != 0 ||
         body.spans.front().range.start < range.start || body.spans.back().range.end > range.end)))
     return false;
+  // One FDE covers all of libgcc's `__riscv_save_N`, each of which jumps into the next.
+  const AddressRange own = origin.state.link != noRegister && origin.state.link == abi.secondLink
+                               ? summaries.neighbourhoodOf(at.address)
+                               : range;
   for (Span span : body.spans) {
-    span.range = {std::max(span.range.start, range.start), std::min(span.range.end, range.end)};
+    span.range = {std::max({span.range.start, range.start, own.start}),
+                  std::min({span.range.end, range.end, own.end})};
     span.note |= (evidence.isHandler && givenAt(range.start).givesCaller()) ||
                  (origin.state.link != noRegister && body.rules[span.rule]->givesCaller() &&
                   (origin.state.link == abi.trapLink ||
@@ -158,6 +165,9 @@ bool FdeAudit::read(CodeAddress at, std::optional<State> state, Need need) {
 }
 
 bool FdeAudit::readDoubtful(CodeAddress at) {
+  if (const Register link = unusualLinkOf(at, image, workspace.decoder);
+      link != noRegister && unusualLinkOf({range.start}, image, workspace.decoder) == link)
+    return read(at, State::linkedThrough(link, abi, at), Need::NoContradiction);
   if (read(at, stateUnder(givenAt(at.address), at, abi), Need::WayOut) ||
       read(at, State::atEntry(abi, at), Need::Return))
     return true;

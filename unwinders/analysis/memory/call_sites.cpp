@@ -110,6 +110,21 @@ bool isTrampoline(const Memory &memory, Address pc) {
           readTrampoline(*image, decoder, {pc, Mode::Compressed}));
 }
 
+bool isInTrapHandler(const Memory &memory, Address pc) {
+  const Architecture &abi = memory.architecture;
+  if (abi.trapLink == noRegister)
+    return false;
+  constexpr unsigned reach = 1024;
+  const std::unique_ptr<Image> image = memory.imageAround(pc, rangeAround(pc, reach, reach));
+  Decoder decoder(*image);
+  return llvm::any_of(transfersFrom(abi, decoder, {pc}, /*passesCalls=*/true,
+                                    [&](CodeAddress at) { return image->isCode(at.address); }),
+                      [&](CodeAddress at) {
+                        const Instruction *exit = decoder.decode(at);
+                        return exit && exit->endsException;
+                      });
+}
+
 bool isInLeadIn(const Memory &memory, Address pc) {
   const Architecture &abi = memory.architecture;
   return !abi.microcontroller && !isTrampoline(memory, pc) &&

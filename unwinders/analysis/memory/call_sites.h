@@ -16,6 +16,9 @@ bool mayHaveLedTo(const Memory &memory, CodeAddress returnAddress, const FrameSi
 /// Whether a signal or exception handler that returns to `pc` resumes the interrupted code.
 bool isTrampoline(const Memory &memory, Address pc);
 
+/// Whether the code at `pc` goes on to the return from a trap, so that its caller was interrupted.
+bool isInTrapHandler(const Memory &memory, Address pc);
+
 /// Whether `pc` is in the bytes before a signal trampoline that a companion gives its rule.
 bool isInLeadIn(const Memory &memory, Address pc);
 

@@ -24,7 +24,7 @@ void Interpreter::jump(NodeId id, const Instruction &instruction, const Value &t
   if (takesJump(id, instruction, target, state))
     return;
   evidence.endsTrap |= instruction.endsException && abi.trapLink != noRegister;
-  if (instruction.endsException &&
+  if (instruction.endsException && abi.trapLink == noRegister &&
       (target.isEntryOf(abi.returnAddress) || state.link != noRegister)) {
     evidence.isHandler = true;
     ++evidence.confirmations;
