@@ -22,6 +22,8 @@ FORMS = ("full", "partial", "separate", "none")
 # What differs between any two runs.
 ACCIDENTS = [(r"(LWP|[Pp]rocess|Thread|pid =?|tid =) [\d.]+", r"\1 N"), (r"unix-connect://\S+", "SOCKET"),
              (r"(?m)^\[(New Thread|Thread .* exited).*\n", "")]
+# Another thread of LLDB's prints this whenever it gets to run, so it is compared apart from the other lines.
+NOTICE = re.compile(r"\d+ locations? added to breakpoint \d+\n")
 INTENDED = [
     # Loading Clew.
     (r"(?m)^\(lldb\) (plugin load|clew off).*\n|^Clew is off\.\n", ""),
@@ -36,7 +38,7 @@ INTENDED = [
 ]
 if BuildTree().lldb_folder != BuildTree().llvm_tools:
     # Before LLDB 22, a module with DWARF is loaded again from a private copy, and its breakpoints are found again.
-    INTENDED += [(r"(?m)(found in )\S*/(\S+:)$", r"\1\2"), (r"(?m)^1 location added to breakpoint \d+\n", "")]
+    INTENDED += [(r"(?m)(found in )\S*/(\S+:)$", r"\1\2"), (NOTICE, "")]
 # Clew may read more. Anything that writes, sets a trap or runs the program must be the same.
 EFFECTS = re.compile(r"[ZzMXPGcCsSk](?![a-z]{3})|vCont;|vKill|_M")
 
@@ -112,7 +114,7 @@ def session(debugger: str, target: str, with_clew: bool, folder: Path, script: l
                               timeout=60, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
                               text=True, errors="replace").stdout
     (folder / ("clew" if with_clew else "stock")).write_text(text)
-    text = text.replace(str(folder), ".")
+    text = NOTICE.sub("", text).replace(str(folder), ".") + "".join(NOTICE.findall(text))
     for pattern, replacement in ACCIDENTS + INTENDED:
         text = re.sub(pattern, replacement, text)
     sent = re.findall(r"(?m)(?:^w \+?|send packet: )\$([^#]*)#", log.read_text(errors="replace"))
