@@ -10,3 +10,6 @@
 #ifndef _FILE_OFFSET_BITS
 #define _FILE_OFFSET_BITS 64 // NOLINT(readability-identifier-naming)
 #endif
+
+/// Marks code that runs once, so that it is compiled for size.
+#define CLEW_ONCE __attribute__((cold))

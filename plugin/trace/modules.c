@@ -1,6 +1,7 @@
 #include "modules.h"
 
 #include "cpu.h"
+#include "loader_state.h"
 #include "safe_memory.h"
 #include "shared_slot.h"
 #include "side_tables.h"
@@ -38,6 +39,8 @@ static int isReady;
 static struct {
   uintptr_t sequence;
   uintptr_t words[ModuleWords];
+  /// The sum of a ticket and of the loader's state before that module was last seen.
+  uintptr_t lastSeen;
 } transient[TransientSlots];
 static uint32_t lastTicket;
 
@@ -129,7 +132,7 @@ static void describe(struct ClewModule *module) {
     lookForSideTable(module, end);
 }
 
-static bool addPermanent(const struct dl_phdr_info *info) {
+CLEW_ONCE static bool addPermanent(const struct dl_phdr_info *info) {
   struct ClewModule *all = realloc(process.permanent, (process.permanentCount + 1) * sizeof *all);
   if (!all)
     return false;
@@ -172,6 +175,18 @@ bool clewIsStillLoaded(uint32_t ticket) {
   union ModuleWords copy = {0};
   return readTransient(ticket % TransientSlots, &copy) && copy.module.ticket == ticket &&
          hasItsMark(&copy.module);
+}
+
+bool clewIsCurrent(uint32_t ticket) {
+  uintptr_t *lastSeen = &transient[ticket % TransientSlots].lastSeen;
+  const uintptr_t state = clewLoaderState();
+  if (state != 0 && __atomic_load_n(lastSeen, __ATOMIC_RELAXED) == state + ticket)
+    return true;
+  if (!clewIsStillLoaded(ticket))
+    return false;
+  if (state != 0)
+    __atomic_store_n(lastSeen, state + ticket, __ATOMIC_RELAXED);
+  return true;
 }
 
 static void remember(struct ClewModule *module) {

@@ -35,14 +35,19 @@ struct ClewModule {
 };
 
 /// Not safe in a signal handler. Returns an error number.
-int clewInitModules(void);
+CLEW_ONCE int clewInitModules(void);
 
 /// Whether clewInitModules has finished. Until then no module is found.
 bool clewKnowsModules(void);
 
 bool clewFindModule(uintptr_t code, struct ClewModule *module);
 
+/// Asks the kernel.
 bool clewIsStillLoaded(uint32_t ticket);
+
+/// Whether what was learnt of a module holds for a frame at its addresses. That asks the kernel
+/// only once after each change that the loader makes. It does not make the module safe to read.
+bool clewIsCurrent(uint32_t ticket);
 
 /// Copies up to `capacity` bytes of the build ID. Returns how many, or zero if there is none.
 size_t clewReadBuildId(const struct ClewModule *module, uint8_t *id, size_t capacity);

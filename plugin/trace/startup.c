@@ -1,5 +1,6 @@
 #include "startup.h"
 
+#include "loader_state.h"
 #include <stdint.h>
 #include <string.h>
 
@@ -88,11 +89,12 @@ static int matchName(struct dl_phdr_info *module, size_t size, void *data) {
          (module->dlpi_name && strcmp(search->name, fileName(module->dlpi_name)) == 0);
 }
 
-static int surveyModule(struct dl_phdr_info *module, size_t size, void *data) {
+CLEW_ONCE static int surveyModule(struct dl_phdr_info *module, size_t size, void *data) {
   (void)size;
   struct Survey *survey = data;
   if (survey->index == 0)
     survey->list = loadersList(module);
+  clewWatchLoader(module);
   const bool cameWithProgram = survey->index++ < survey->permanentCount;
   for (const DynamicEntry *entry = dynamicSection(module);
        cameWithProgram && (entry = findEntry(entry, DT_NEEDED)); ++entry) {

@@ -12,6 +12,6 @@ typedef bool ClewModuleVisitor(const struct dl_phdr_info *module);
 
 /// Calls `visit` for the program, then for each module that lasts as long as this library does.
 /// Sets `list` to the head of the loader's list of all modules, or to null. False if out of memory.
-bool clewVisitPermanentModules(ClewModuleVisitor *visit, const struct link_map **list);
+CLEW_ONCE bool clewVisitPermanentModules(ClewModuleVisitor *visit, const struct link_map **list);
 
 #pragma GCC visibility pop

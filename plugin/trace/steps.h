@@ -34,7 +34,7 @@ struct ClewStep {
   /// Whether the pc is an instruction that has yet to run, and not a return address.
   uint8_t isInterrupted : 1;
   int16_t frameOffsets[2];
-  /// Unless it is zero, the step holds only while clewIsStillLoaded says so.
+  /// Unless it is zero, the step holds only while clewIsCurrent says so.
   uint32_t ticket;
 };
 

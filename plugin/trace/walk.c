@@ -31,7 +31,7 @@ CLEW_UNCHECKED static inline bool readStack(struct Walk *walk, uintptr_t address
 
 static bool isCurrent(struct Walk *walk, uint32_t ticket) {
   uint32_t *recent = &walk->tickets[ticket % RecentTickets];
-  if (*recent != ticket && !clewIsStillLoaded(ticket))
+  if (*recent != ticket && !clewIsCurrent(ticket))
     return false;
   *recent = ticket;
   return true;

@@ -44,8 +44,10 @@ class Bench:
             one, two = cost[unwinder, place, 1], cost[unwinder, place, 2]
             print(f"| {UNWINDERS[unwinder]} | {PLACES[place]} | {one:.1f} ns | {one / two:.2f} |")
         ratio = cost["clew", "program", 1] / cost["libunwind", "program", 1]
+        late = cost["clew", "dlopen", 1] / cost["libunwind", "dlopen", 1]
         scaling = cost["clew", "program", 1] / cost["clew", "program", 2]
         self.targets += [("A frame costs at most what libunwind's does", f"{ratio:.2f} times", ratio <= 1),
+                         ("In a library from `dlopen`, at most twice that", f"{late:.2f} times", late <= 2),
                          ("Two threads have 1.8 times the rate of one", f"{scaling:.2f}", scaling >= 1.8)]
 
     def section_sizes(self, file: Path | str) -> dict[str, int]:
