@@ -49,7 +49,10 @@ std::optional<Ending> endOfFirmwareStack(const Process &process, StepFinder &fin
   const Microcontroller *chip = process.architecture.microcontroller;
   if (chip && returnAddress.withModeBit() == chip->resetLink)
     return Ending::because(Reason::Outermost);
-  if (chip && finder.isFunctionStart(returnAddress.address))
+  // A 32-bit CPU whose traps are not left to a kernel.
+  const bool takesTraps =
+      process.architecture.trapLink != noRegister && process.architecture.pointerSize == 4;
+  if ((chip || takesTraps) && finder.isFunctionStart(returnAddress.address))
     return Ending{"task-start", "the return address is the start of a function, " +
                                     hex(returnAddress.address) +
                                     ", which is how an RTOS begins a task"};
