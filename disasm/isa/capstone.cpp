@@ -40,3 +40,12 @@ std::string Capstone::print(llvm::ArrayRef<std::uint8_t> bytes, Address address)
 }
 
 } // namespace clew
+
+// Capstone lists every CPU in one table, and so links them all. Its decoder for the 68000 has
+// 65,536 pointers, whose relocation would be over a third of Clew's start-up. These take its place.
+// NOLINTBEGIN(readability-identifier-naming, misc-use-internal-linkage)
+extern "C" cs_err M68K_global_init(void * /*handle*/) { return CS_ERR_ARCH; }
+extern "C" cs_err M68K_option(void * /*handle*/, cs_opt_type /*type*/, std::size_t /*value*/) {
+  return CS_ERR_ARCH;
+}
+// NOLINTEND(readability-identifier-naming, misc-use-internal-linkage)

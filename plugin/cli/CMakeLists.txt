@@ -5,3 +5,5 @@ clew_precompile(clew)
 add_dependencies(clew clew-trace)
 # Each command has its own `command` and `run`.
 set_target_properties(clew PROPERTIES UNITY_BUILD OFF)
+# Binding to the shared C++ library would take a tenth of a cached backtrace.
+target_link_options(clew PRIVATE -static-libstdc++ -static-libgcc)

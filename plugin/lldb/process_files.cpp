@@ -36,9 +36,7 @@ std::vector<MappedFile> filesOf(lldb::SBTarget target) {
   const std::uint64_t pid = target.GetProcess().GetProcessID();
   if (statusField(statusField(pid, "TracerPid"), "PPid") != static_cast<std::uint64_t>(getpid()))
     return {};
-  std::vector<MappedFile> files = readMappedFiles(pid);
-  std::erase_if(files, [](const MappedFile &file) { return !file.hasCode; });
-  return files;
+  return readMappedFiles(pid);
 }
 
 lldb::SBModule moduleIn(lldb::SBTarget target, AddressRange range) {

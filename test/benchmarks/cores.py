@@ -31,7 +31,7 @@ def compare(label: str, count: int, *commands: list) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench cores", description=__doc__)
-    parser.add_argument("--runs", type=int, default=9, help="runs to take the median of (default: 9)")
+    parser.add_argument("--runs", type=int, default=21, help="runs to take the median of (default: 21)")
     options, build = parser.parse_args(), BuildTree()
     print("| x86-64 | `clew bt`, cached | Against `gdb -batch -ex bt` | Against `eu-stack` |\n|---|--:|--:|--:|")
     for label, flags in ("Dynamic", []), ("Static", ["-static"]):

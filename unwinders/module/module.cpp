@@ -27,6 +27,52 @@ bool isPeFile(llvm::StringRef path) {
   return !llvm::identify_magic(path, kind) && kind == llvm::file_magic::pecoff_executable;
 }
 
+/// For each section of `source`, the index of its like in `module`, or zero.
+std::vector<std::uint16_t> matchSections(const ElfFile &source, const ElfFile &module) {
+  std::vector<std::uint16_t> indices;
+  for (const ElfSection &theirs : source.sections) {
+    const ElfSection *ours = theirs.isLoaded() ? module.findSection(theirs.name) : nullptr;
+    indices.push_back(ours ? ours - module.sections.data() : 0);
+  }
+  return indices;
+}
+
+bool belongs(const ElfSymbol &symbol, llvm::ArrayRef<std::uint16_t> indices) {
+  return !symbol.isInSection() || (symbol.section < indices.size() && indices[symbol.section] != 0);
+}
+
+/// The symbols of another file, as the module would have them.
+std::vector<ElfSymbol> adoptedSymbols(const ElfFile &source, const ElfFile &module) {
+  const std::vector<std::uint16_t> indices = matchSections(source, module);
+  std::vector<ElfSymbol> adopted;
+  for (const ElfSymbol &symbol : source.symbols)
+    if (belongs(symbol, indices))
+      adopted.emplace_back(symbol).section =
+          symbol.isInSection() ? indices[symbol.section] : symbol.section;
+  return adopted;
+}
+
+/// Tells the analysis of the functions that another file names. The module's own names stay first.
+void adoptFunctions(const ElfFile &source, ImageFile &module) {
+  const std::vector<std::uint16_t> indices = matchSections(source, module.elf);
+  std::vector<std::pair<Address, const ElfSymbol *>> sorted;
+  for (const ElfSymbol &symbol : source.symbols)
+    if (belongs(symbol, indices) && module.isCode(symbol.value))
+      sorted.emplace_back(module.architecture.codeAddress(symbol.value).address, &symbol);
+  std::ranges::sort(sorted);
+  std::vector<Symbol> all;
+  all.reserve(module.symbols.size() + sorted.size());
+  auto own = module.symbols.begin();
+  for (const auto &[address, symbol] : sorted) {
+    while (own != module.symbols.end() && own->start.address <= address)
+      all.push_back(std::move(*own++));
+    if (std::optional<Symbol> function = functionOf(*symbol, module))
+      all.push_back(std::move(*function));
+  }
+  std::move(own, module.symbols.end(), std::back_inserter(all));
+  module.symbols = std::move(all);
+}
+
 } // namespace
 
 Module::Module(std::unique_ptr<ImageFile> image) : program(std::move(image)) {}
@@ -108,14 +154,16 @@ llvm::Error Module::openPdb(llvm::StringRef path, llvm::StringRef debugPath) {
 }
 
 llvm::ArrayRef<ElfSymbol> Module::symbols() const {
-  if (adoptedSymbols)
-    return *adoptedSymbols;
+  if (!derived->adoptedSymbols && !debugElf.symbols.empty())
+    derived->adoptedSymbols = adoptedSymbols(debugElf, elf());
+  if (derived->adoptedSymbols)
+    return *derived->adoptedSymbols;
   return elf().symbols.empty() ? elf().dynamicSymbols : elf().symbols;
 }
 
 void Module::gatherSymbols() {
   if (!debugElf.symbols.empty()) {
-    adoptSymbols(debugElf);
+    adoptFunctions(debugElf, *program);
   } else if (const ElfSection *packed = elf().findSection(".gnu_debugdata");
              packed && elf().symbols.empty()) {
     // MiniDebugInfo. A debugger goes on reading the dynamic symbols, which it leaves out.
@@ -123,35 +171,11 @@ void Module::gatherSymbols() {
         llvm::expectedToOptional(unpack(llvm::toStringRef(packed->contents), [](llvm::StringRef) {
           return maxMiniDebugInfoSize;
         })).value_or(nullptr);
-    adoptedSymbols.emplace();
-    if (const auto mini = llvm::expectedToOptional(ElfFile::read(bytes ? bytes->getBuffer() : "")))
-      adoptSymbols(*mini);
+    const ElfFile mini = llvm::expectedToOptional(ElfFile::read(bytes ? bytes->getBuffer() : ""))
+                             .value_or(ElfFile());
+    adoptFunctions(mini, *program);
+    derived->adoptedSymbols = adoptedSymbols(mini, elf());
   }
-}
-
-/// Takes the symbols of another file for the module's, and tells the analysis of the functions.
-void Module::adoptSymbols(const ElfFile &source) {
-  adoptedSymbols.emplace();
-  std::vector<std::uint16_t> indices;
-  for (const ElfSection &theirs : source.sections) {
-    const ElfSection *ours = theirs.isLoaded() ? elf().findSection(theirs.name) : nullptr;
-    indices.push_back(ours ? ours - elf().sections.data() : 0);
-  }
-  std::multimap<Address, Symbol> functions;
-  for (Symbol &known : program->symbols)
-    functions.emplace(known.start.address, std::move(known));
-  for (ElfSymbol symbol : source.symbols) {
-    if (symbol.isInSection()) {
-      if (symbol.section >= indices.size() || indices[symbol.section] == 0)
-        continue;
-      symbol.section = indices[symbol.section];
-    }
-    if (const std::optional<Symbol> function = functionOf(symbol, *program))
-      functions.emplace(function->start.address, *function);
-    adoptedSymbols->push_back(std::move(symbol));
-  }
-  program->symbols.clear();
-  llvm::append_range(program->symbols, llvm::make_second_range(functions));
 }
 
 const ElfFile &Module::dwarf() const {

@@ -67,7 +67,8 @@ public:
   /// The function at `address`, if the file gives its bounds and it can be analysed alone.
   std::optional<AddressRange> boundsAt(Address address) const;
   /// From the best of the compiler's tables, and else from the plans.
-  llvm::Expected<FoundRule> ruleAt(FrameAddress frame) const;
+  /// `isFdeRight` spares the check of an FDE that is known to have passed it.
+  llvm::Expected<FoundRule> ruleAt(FrameAddress frame, bool isFdeRight = false) const;
   const FdeIndex &fdes() const;
   const FdeIndex::Entry *fdeAt(Address address) const { return fdes().find(address); }
   const FunctionTable::Entry *pdataAt(Address address) const;
@@ -95,6 +96,8 @@ private:
   struct Derived {
     std::string key;
     std::unique_ptr<Module> copy;
+    /// Those of a debug file or of MiniDebugInfo.
+    std::optional<std::vector<ElfSymbol>> adoptedSymbols;
     std::optional<std::vector<AddressRange>> compilerCoverage;
     std::optional<PlanTable> plans;
     PlanTable plansOfOne;
@@ -116,7 +119,6 @@ private:
   llvm::Error openDebugFile(llvm::StringRef path, Access access);
   llvm::Error openPdb(llvm::StringRef path, llvm::StringRef debugPath);
   void gatherSymbols();
-  void adoptSymbols(const ElfFile &source);
   /// Looks in the cache, but does not analyse.
   bool hasPlans() const;
   const FunctionTable &pdata() const;
@@ -126,8 +128,6 @@ private:
   std::unique_ptr<llvm::MemoryBuffer> debugFile;
   std::unique_ptr<ImageFile> program;
   ElfFile debugElf;
-  /// Those of a debug file or of MiniDebugInfo.
-  std::optional<std::vector<ElfSymbol>> adoptedSymbols;
   /// The module's and its debug file's, if they are mapped.
   std::optional<std::pair<std::string, std::string>> mappedPaths;
   std::unique_ptr<Pdb> programPdb;

@@ -98,7 +98,7 @@ const FunctionTable &Module::pdata() const {
 
 const FunctionTable::Entry *Module::pdataAt(Address address) const { return pdata().find(address); }
 
-llvm::Expected<FoundRule> Module::ruleAt(FrameAddress frame) const {
+llvm::Expected<FoundRule> Module::ruleAt(FrameAddress frame, bool isFdeRight) const {
   using Source = FoundRule::Source;
   const Address address = frame.inside();
   const Architecture &abi = program->architecture;
@@ -108,8 +108,10 @@ llvm::Expected<FoundRule> Module::ruleAt(FrameAddress frame) const {
     Decoder decoder(*program);
     return FoundRule{Source::Pdata, derived->pdata->ruleAt(*entry, address, decoder)};
   }
-  if (const PlanTable &checked = checkedFdeAt(address); checked.correctionAt(address))
-    return FoundRule{Source::Recovered, checked.rules[checked.rowAt(address)->rule], Basis::Proved};
+  if (const PlanTable *checked = isFdeRight ? nullptr : &checkedFdeAt(address);
+      checked && checked->correctionAt(address))
+    return FoundRule{Source::Recovered, checked->rules[checked->rowAt(address)->rule],
+                     Basis::Proved};
   if (const FdeIndex::Entry *entry = fdeAt(address))
     return FoundRule{entry->isEhFrame ? Source::EhFrame : Source::DebugFrame,
                      ruleOfFde(*entry, address, abi)};

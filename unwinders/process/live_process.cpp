@@ -168,8 +168,6 @@ void LiveProcess::findModules() {
   if (paths.sysroot.empty() && !llvm::sys::fs::equivalent(inRootOf(pid, "/"), "/"))
     paths.debugDirectories.push_back(inRootOf(pid, "/usr/lib/debug"));
   for (const MappedFile &mapped : readMappedFiles(pid)) {
-    if (!mapped.hasCode)
-      continue;
     const auto file = llvm::expectedToOptional(ElfFile::open(mapped.path));
     LoadedModule module{.name = mapped.name, .range = mapped.range, .bias = mapped.range.start};
     if (file) {

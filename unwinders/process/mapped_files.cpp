@@ -60,17 +60,18 @@ std::vector<MappedFile> readMappedFiles(std::uint64_t pid) {
     // lld starts each segment of a small file in the file's first page.
     const bool goesOn = name == last && (files.back().range.end == range.start || offset != 0);
     last = name;
-    if (!goesOn) {
-      const std::string path =
-          pathTo(pid, name,
-                 folder + "/map_files/" + llvm::utohexstr(range.start, /*LowerCase=*/true) + "-" +
-                     llvm::utohexstr(range.end, /*LowerCase=*/true));
-      name.consume_back(" (deleted)");
-      files.push_back({.name = name.str(), .range = range, .path = path});
-    }
-    files.back().range.end = range.end;
-    files.back().hasCode |= isCode;
+    llvm::StringRef plain = name;
+    plain.consume_back(" (deleted)");
+    if (!goesOn)
+      files.push_back({.name = plain.str(), .range = range});
+    MappedFile &file = files.back();
+    file.range.end = range.end;
+    if (isCode && !std::exchange(file.hasCode, true))
+      file.path = pathTo(pid, name,
+                         folder + "/map_files/" + llvm::utohexstr(range.start, /*LowerCase=*/true) +
+                             "-" + llvm::utohexstr(range.end, /*LowerCase=*/true));
   }
+  std::erase_if(files, [](const MappedFile &file) { return !file.hasCode; });
   return files;
 }
 

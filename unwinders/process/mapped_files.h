@@ -30,7 +30,7 @@ struct MappedFile {
   std::string path;
 };
 
-/// Sorted. Empty if the process cannot be examined.
+/// Those with code, sorted. Empty if the process cannot be examined.
 std::vector<MappedFile> readMappedFiles(std::uint64_t pid);
 
 /// The path by which `name`, as the process sees it, is reached from here.

@@ -19,13 +19,15 @@ llvm::Expected<Module> readFromMemory(const Process &process, AddressRange range
   return Module(std::move(*image));
 }
 
-Step stepIn(const Module &module, FrameAddress frame) {
+Step stepIn(const Module &module, StoredAnswers &rightFdes, FrameAddress frame) {
   constexpr std::array methods{Method::EhFrame, Method::DebugFrame, Method::ExceptionIndex,
                                Method::Pdata, Method::Recovered};
-  auto found = module.ruleAt(frame);
+  auto found = module.ruleAt(frame, rightFdes.find(frame.inside()) != nullptr);
   if (!found)
     return {.ending = Ending{"unreadable-module",
                              "its module has no plans: " + llvm::toString(found.takeError())}};
+  if (found->source == FoundRule::Source::EhFrame || found->source == FoundRule::Source::DebugFrame)
+    rightFdes.add(frame.inside(), "");
   return {methods.at(static_cast<std::size_t>(found->source)), std::move(found->rule),
           found->basis};
 }
@@ -48,6 +50,10 @@ ProcessCode::OpenModule &ProcessCode::open(const LoadedModule &loaded) {
   const auto keep = [&](llvm::Expected<Module> module) {
     if (module) {
       const Module &files = opened.module.emplace(std::move(*module));
+      const llvm::object::ObjectFile *debug = files.image().debugObject.get();
+      opened.rightFdes.emplace(
+          "right FDEs", std::vector<std::string>{loaded.state == Kind::Found ? loaded.path : "",
+                                                 debug ? debugPath : ""});
       opened.symbolizer.emplace(files, loaded.isProgram,
                                 findSharedDebugFile(files.dwarf(),
                                                     debugPath.empty() ? loaded.path : debugPath,
@@ -72,7 +78,8 @@ Step ProcessCode::findStep(FrameSite site) {
   site.mayBeCode = process.mayBeCode(site.inside());
   const LoadedModule *loaded = site.mayBeCode ? process.moduleAt(site.inside()) : nullptr;
   if (const Module *module = loaded && open(*loaded).module ? &*open(*loaded).module : nullptr)
-    return stepIn(*module, {process.wrapped(site.pc - loaded->bias), site.isReturnAddress});
+    return stepIn(*module, *open(*loaded).rightFdes,
+                  {process.wrapped(site.pc - loaded->bias), site.isReturnAddress});
   if (site.mayBeCode && !isReadable(site.inside()))
     return {.ending = loaded ? open(*loaded).ending : Ending::unreadable(process, site.inside())};
   const MemoryCode code = MemoryCode::analyse(process, site);

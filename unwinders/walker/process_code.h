@@ -38,6 +38,8 @@ private:
     /// Absent if there is no usable file, for the reason in `ending`.
     std::optional<Module> module;
     std::optional<Symbolizer> symbolizer;
+    /// The addresses at which its FDEs are right.
+    std::optional<StoredAnswers> rightFdes;
     Ending ending;
   };
 

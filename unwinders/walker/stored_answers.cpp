@@ -1,4 +1,4 @@
-#include "unwinders/walker/stored_lines.h"
+#include "unwinders/walker/stored_answers.h"
 
 #include "disasm/support/files.h"
 #include "disasm/support/sandbox.h"
@@ -8,19 +8,16 @@
 
 namespace clew {
 
-StoredLines::StoredLines(llvm::ArrayRef<std::string> files) {
-  constexpr off_t smallestWorthIt = 1 << 20;
+StoredAnswers::StoredAnswers(llvm::StringRef question, llvm::ArrayRef<std::string> files) {
   // Hashing the files would take much of the time that is to be saved.
-  Message identity = Message().add(analysisIdentity());
-  off_t size = 0;
+  Message identity = Message().add(analysisIdentity()).add(question);
   for (const std::string &path : files)
     if (struct stat file{}; stat(path.c_str(), &file) == 0) {
       identity.add(file.st_dev).add(file.st_ino).add(file.st_size);
       identity.add(file.st_ctim.tv_sec).add(file.st_ctim.tv_nsec);
-      size += file.st_size;
+    } else if (&path == files.begin()) {
+      return;
     }
-  if (size < smallestWorthIt)
-    return;
   key = Cache::keyOfContents(llvm::arrayRefFromStringRef(identity.contents()));
   const std::optional<CacheEntry> entry = Cache::shared().find(key);
   const auto file = entry ? llvm::expectedToOptional(readFile(entry->path)) : std::nullopt;
@@ -31,7 +28,7 @@ StoredLines::StoredLines(llvm::ArrayRef<std::string> files) {
   }
 }
 
-StoredLines::~StoredLines() {
+StoredAnswers::~StoredAnswers() {
   if (key.empty() || !hasNews)
     return;
   Message stored = Message().add(answers.size());
@@ -42,12 +39,12 @@ StoredLines::~StoredLines() {
                          .takeError());
 }
 
-const std::string *StoredLines::find(Address address) const {
+const std::string *StoredAnswers::find(Address address) const {
   const auto found = answers.find(address);
   return found == answers.end() ? nullptr : &found->second;
 }
 
-void StoredLines::add(Address address, const std::string &answer) {
+void StoredAnswers::add(Address address, const std::string &answer) {
   constexpr std::size_t maxAnswers = 4096;
   if (answers.size() < maxAnswers)
     hasNews |= answers.try_emplace(address, answer).second;

@@ -1,5 +1,6 @@
-// Keeps what large DWARF said of some addresses. Most stacks end in the same few frames of the C
-// library, and unpacking its debug file takes several times as long as all the rest of a backtrace.
+// Keeps what was slow to find out about some addresses of a file. Most stacks end in the same few
+// frames, and unpacking the C library's debug file, or checking their FDEs, takes several times as
+// long as all the rest of a backtrace.
 #pragma once
 
 #include "disasm/support/address.h"
@@ -11,13 +12,13 @@
 
 namespace clew {
 
-class StoredLines {
+class StoredAnswers {
 public:
-  /// `files` hold the DWARF. If they are small, or in no file, nothing is stored.
-  explicit StoredLines(llvm::ArrayRef<std::string> files);
-  StoredLines(const StoredLines &) = delete;
-  StoredLines &operator=(const StoredLines &) = delete;
-  ~StoredLines();
+  /// The answers depend on `files` alone. If the first is not on disk, nothing is stored.
+  StoredAnswers(llvm::StringRef question, llvm::ArrayRef<std::string> files);
+  StoredAnswers(const StoredAnswers &) = delete;
+  StoredAnswers &operator=(const StoredAnswers &) = delete;
+  ~StoredAnswers();
 
   /// Null if it is not known.
   const std::string *find(Address address) const;

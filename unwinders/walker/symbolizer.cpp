@@ -53,7 +53,7 @@ void Symbolizer::addDwarfLines(Address address, CodePlace &place) {
     std::vector<std::string> files{dwarfObject().getFileName().str()};
     if (shared.getBinary())
       files.push_back(shared.getBinary()->getFileName().str());
-    stored = std::make_unique<StoredLines>(files);
+    stored = std::make_unique<StoredAnswers>("lines", files);
   }
   const std::string *known = stored->find(address);
   if (!known && !dwarf)

@@ -4,7 +4,7 @@
 #include "disasm/support/sandbox.h"
 #include "unwinders/module/module.h"
 #include "unwinders/walker/dwarf_lines.h"
-#include "unwinders/walker/stored_lines.h"
+#include "unwinders/walker/stored_answers.h"
 
 namespace clew {
 
@@ -35,7 +35,7 @@ private:
   const bool isProgram;
   const MappedObject shared;
   std::unique_ptr<Sandbox> dwarf;
-  std::unique_ptr<StoredLines> stored;
+  std::unique_ptr<StoredAnswers> stored;
   std::string firstFailure;
 };
 
