@@ -213,7 +213,8 @@ bool TrackedModule::restate(Address address) {
 
 llvm::Expected<CacheEntry> TrackedModule::obtainCompanion(const Module &files,
                                                           ScratchFolder &scratch) const {
-  if (isEmulated && !unwindsSplitFunctions())
+  // Those LLDBs have no emulator for RISC-V's prologues.
+  if (files.image().object->makeTriple().isMIPS() && !unwindsSplitFunctions())
     return makeError(
         "on this CPU an LLDB before 21 prefers its own guesses to any plan; use 'clew bt'");
   const CompanionKind kind =

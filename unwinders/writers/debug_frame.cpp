@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/DenseMap.h>
 #include <llvm/BinaryFormat/Dwarf.h>
+#include <llvm/BinaryFormat/ELF.h>
 
 namespace clew {
 namespace {
@@ -37,6 +38,9 @@ public:
     // LLDB takes a caller's scratch registers for lost unless it is told otherwise.
     for (const Register reg : frame.spares)
       writeLocation(reg, {Location::Kind::InRegister, reg});
+    // LLDB 19 and 20 emulate instead, on AArch64, if a plan opens as their own for any entry does.
+    if (architecture.elfMachine == llvm::ELF::EM_AARCH64)
+      writeCfa(entry.cfa, /*asExpression=*/true);
     for (const FrameDescription::Step &step : frame.steps)
       writeRow(step.start, step.rule->givesCaller() ? *step.rule : last,
                step.start == frame.range.start);
