@@ -11,7 +11,9 @@ AddressRange rangeAround(Address address, std::uint64_t before, std::uint64_t af
 }
 
 std::vector<AddressRange> merged(std::vector<AddressRange> ranges) {
-  std::ranges::sort(ranges);
+  // They often come as a few sorted runs, which is a bad case for quicksort.
+  if (!std::ranges::is_sorted(ranges))
+    std::ranges::stable_sort(ranges);
   std::vector<AddressRange> result;
   for (const AddressRange &range : ranges) {
     if (!result.empty() && range.start <= result.back().end)

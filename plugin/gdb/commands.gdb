@@ -87,8 +87,16 @@ define _clew_report
   source %FOLDER%/breakpoints
 end
 
+set $_clew_is_idle = 0
+define _clew_wake
+  if $_clew_is_idle
+    _clew_set $_clew_is_idle 0
+  end
+end
+
 # _clew_ask REQUEST FRAMES NUMBER has the worker write its script.
 define _clew_ask
+  _clew_wake
   _clew_save
   pipe _clew_report $arg1 | %WORKER% %FOLDER% $arg0 $arg1 $arg2 || %HELPER% drain %FOLDER% $?
   _clew_restore
@@ -143,12 +151,15 @@ define _clew_doubt
 end
 
 define _clew_look
+  _clew_wake
   if $_inferior - $_clew_inferior
     _clew_check $arg0
   else
     _clew_ask_resident $arg0
   end
-  _clew_set $_clew_behind 0
+  if $_clew_behind
+    _clew_set $_clew_behind 0
+  end
   if $_clew_status
     _clew_work look $arg0 0
   end
@@ -195,7 +206,17 @@ define _clew_why
   save breakpoints %FOLDER%/saved
 end
 
-# The worker defines this anew. It clears $_clew_status if $_clew_value is in code with tables.
+define _clew_wait_in
+  _clew_set $_clew_status 0
+  if $_clew_has_marks
+  else
+    _clew_set $_clew_low $arg0
+    _clew_set $_clew_high $arg1
+    _clew_set $_clew_is_idle 1
+  end
+end
+
+# The worker defines this anew. It waits if $_clew_value is in code with tables.
 define _clew_wait_if_ordinary
 end
 
@@ -219,12 +240,35 @@ define _clew_wait_at
   else
     if $arg0 < $_clew_value
     else
-      _clew_set $_clew_status 0
+      _clew_wait_in $arg0 $arg0
     end
   end
 end
 
+# $_clew_is_idle: the last stop had nothing to do, and nothing has been done since. One from
+# $_clew_low to $_clew_high is then the same. Each test takes 10 microseconds, and each `_clew_set` 30.
 define _clew_stop
+  if $_clew_is_idle * $_thread
+    eval "thread apply %d -s -q _clew_stay_idle", $_thread
+    if $_clew_is_idle
+    else
+      _clew_stop_anew
+    end
+  else
+    _clew_stop_anew
+  end
+end
+define _clew_stay_idle
+  if $pc < $_clew_low
+    _clew_wake
+  end
+  if $_clew_high < $pc
+    _clew_wake
+  end
+end
+
+define _clew_stop_anew
+  _clew_wake
   _clew_set $_clew_behind 1
   _clew_set $_clew_seen_thread 0
   _clew_set $_clew_status 1

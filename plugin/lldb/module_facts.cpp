@@ -28,6 +28,8 @@ void addSizes(lldb::SBSection section, SectionSizes &sizes) {
     sizes.symbolTable += section.GetFileByteSize();
   else if (section.GetSectionType() == lldb::eSectionTypeDWARFDebugInfo)
     sizes.hasDebugInfo = true;
+  else if (llvm::StringRef(section.GetName()) == ".rodata")
+    sizes.constants += section.GetFileByteSize();
 }
 
 } // namespace

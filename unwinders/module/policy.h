@@ -13,6 +13,7 @@ struct SectionSizes {
   std::uint64_t ehFrame = 0;
   std::uint64_t debugFrame = 0;
   std::uint64_t symbolTable = 0;
+  std::uint64_t constants = 0;
   bool hasDebugInfo = false;
   bool hasThreadLocals = false;
   bool isPe = false;
@@ -24,7 +25,9 @@ struct SectionSizes {
 
   /// A stripped program gains names, which the user may want before it runs.
   bool isWorthAnalysingEarly(bool isProgram) const {
-    return mostlyLacksCfi() || (isProgram && symbolTable == 0 && isSmall());
+    // ICU's library of data has 31 MB, and none but the start-up code that every library gets.
+    const bool isOnlyData = !isProgram && code * 1024 < constants;
+    return (mostlyLacksCfi() && !isOnlyData) || (isProgram && symbolTable == 0 && isSmall());
   }
 };
 

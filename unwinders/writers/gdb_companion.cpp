@@ -25,7 +25,11 @@ std::vector<AddressRange> stubsOf(const PlanTable &plans) {
 
 /// Covers the sections with stubs that GDB would not step through, and that may lead to lines.
 void markStubs(const Module &files, const PlanTable &plans, ElfFile &companion) {
-  const std::vector<AddressRange> described = files.image().codeWithLines();
+  std::optional<std::vector<AddressRange>> described;
+  const auto hasLines = [&](Address address) {
+    return holds(described ? *described : described.emplace(files.image().codeWithLines()),
+                 address);
+  };
   const auto hidesLines = [&](const ElfSection &section) {
     // GDB knows the first two by their names, and the entries of the third by their relocations.
     if (llvm::is_contained({".plt", ".plt.sec"}, section.name) ||
@@ -36,7 +40,7 @@ void markStubs(const Module &files, const PlanTable &plans, ElfFile &companion) 
     return llvm::any_of(plans.thunks, [&](const Thunk &thunk) {
       return section.range().contains(thunk.range.start) &&
              !(thunk.kind == Thunk::Kind::ThisAdjusting && thunk.isNamedByFile) &&
-             (!thunk.target || holds(described, thunk.target->address) ||
+             (!thunk.target || hasLines(thunk.target->address) ||
               plans.thunkAt(thunk.target->address));
     });
   };

@@ -86,13 +86,17 @@ std::string_view bodyOf(std::string_view name, std::string_view userCommands) {
 std::string defineHooks(std::string_view userCommands) {
   // With `server`, GDB does not ask before it redefines a command.
   std::string script;
+  // Once it is hooked, each `define` would start this again.
+  const bool isHooked = !bodyOf("hookpost-define", userCommands).empty();
   for (const auto &[name, line] : hooks)
     if (const std::string_view body = bodyOf(name, userCommands);
-        body.find(line) == std::string_view::npos)
-      for (const std::string_view part :
-           std::initializer_list<std::string_view>{"_clew_set $_clew_is_defining 1\nserver define ",
-                                                   name, "\n", line, "\n", body, "\nend\n"})
+        body.find(line) == std::string_view::npos) {
+      if (isHooked || name == "hookpost-define")
+        script += "_clew_set $_clew_is_defining 1\n";
+      for (const std::string_view part : std::initializer_list<std::string_view>{
+               "server define ", name, "\n", line, "\n", body, "\nend\n"})
         script += part;
+    }
   return script + "_clew_set $_clew_is_defining 0\n";
 }
 

@@ -189,8 +189,8 @@ llvm::Error turn(Session &session, bool isOn, unsigned frames) {
 } // namespace
 
 bool mustPutOff(Session &session, const Request &request) {
-  return request.name == "stop" && (!isWorthWarnings(session) || (session.report.isAtOneOfSeveral &&
-                                                                  !servesFrontEnd(session.folder)));
+  return request.name == "stop" && session.report.isAtOneOfSeveral &&
+         (!servesFrontEnd(session.folder) || !isWorthWarnings(session));
 }
 
 llvm::Error serve(Session &session, const Request &request) {

@@ -129,6 +129,7 @@ SectionSizes Objfile::sizes() const {
       sizes.ehFrame += name == ".eh_frame" ? size : 0;
       sizes.debugFrame += name == ".debug_frame" ? size : 0;
       sizes.symbolTable += name == ".symtab" ? size : 0;
+      sizes.constants += name == ".rodata" ? size : 0;
       sizes.hasDebugInfo |= name.ends_with("debug_info");
     }
   }

@@ -31,12 +31,16 @@ bool holdSameBuild(const std::string &one, const std::string &other) {
 } // namespace
 
 bool servesFrontEnd(llvm::StringRef folder) {
-  llvm::SmallString<128> real;
-  std::ignore = fs::real_path(folder, real);
-  const llvm::StringRef gdb = real.str().rsplit('-').first.rsplit('-').second;
-  const auto options = llvm::MemoryBuffer::getFileAsStream("/proc/" + gdb + "/cmdline");
-  return !options || llvm::Regex(" --?i[a-z]*[= ]mi")
-                         .match(llvm::join(llvm::split((*options)->getBuffer(), '\0'), " "));
+  // A worker serves one GDB.
+  static const bool answer = [&] {
+    llvm::SmallString<128> real;
+    std::ignore = fs::real_path(folder, real);
+    const llvm::StringRef gdb = real.str().rsplit('-').first.rsplit('-').second;
+    const auto options = llvm::MemoryBuffer::getFileAsStream("/proc/" + gdb + "/cmdline");
+    return !options || llvm::Regex(" --?i[a-z]*[= ]mi")
+                           .match(llvm::join(llvm::split((*options)->getBuffer(), '\0'), " "));
+  }();
+  return answer;
 }
 
 Tracker::Tracker(std::string folder, const Report &report, State &state, Script &script,
@@ -81,7 +85,8 @@ ModuleRecord &Tracker::startRecord(const Objfile &module) {
   return records[module.key()] = {.process = report.process,
                                   .stamp = module.stamp(),
                                   .isUrgent =
-                                      sizes.code == 0 || module.listed.sections.empty() ||
+                                      (sizes.code == 0 && sizes.constants == 0) ||
+                                      module.listed.sections.empty() ||
                                       sizes.isWorthAnalysingEarly(module.listed.isProgram) ||
                                       (module.listed.isProgram && module.isFirmware()),
                                   .lacksCfi = sizes.code == 0 || sizes.mostlyLacksCfi(),
@@ -139,7 +144,9 @@ llvm::Expected<bool> Tracker::isDue(const Objfile &module, const ModuleRecord &r
   for (const std::size_t frame : llvm::seq(report.stopSummary.frames.size()))
     if (module.listed.contains(report.stopSummary.placeOf(frame)))
       places.push_back(report.stopSummary.placeOf(frame));
-  if (!places.empty() && !fs::exists(settledPath(module)))
+  if (places.empty())
+    return false;
+  if (!fs::exists(settledPath(module)))
     if (llvm::Error error = replaceFile(settledPath(module), bytesOf(module.compilerCoverage())))
       return error;
   const std::vector<AddressRange> covered = settledBy(module);
