@@ -3,9 +3,15 @@
 
 #include "disasm/isa/architecture.h"
 
+#include <llvm/ADT/StringRef.h>
+
 #include <array>
+#include <functional>
 
 namespace clew {
+
+/// Reads a register that unwinding does not restore, such as a status or a banked one, by its name.
+using SystemRegisters = std::function<std::optional<std::uint64_t>(llvm::StringRef)>;
 
 class RegisterValues {
 public:

@@ -47,7 +47,8 @@ public:
       const std::uint64_t value = frame.FindRegister(name).GetValueAsUnsigned(error);
       return error.Success() ? std::optional(wrapped(value)) : std::nullopt;
     };
-    StoppedThread &stopped = threads.emplace_back(StoppedThread{.id = thread.GetThreadID()});
+    StoppedThread &stopped = threads.emplace_back(
+        StoppedThread{.id = thread.GetThreadID(), .readSystem = systemRegistersOf(thread)});
     if (thread.GetStopReason() == lldb::eStopReasonSignal)
       stopped.signal = thread.GetStopReasonDataAtIndex(0);
     for (const auto &[reg, info] : llvm::enumerate(architecture.registers))

@@ -3,6 +3,7 @@
 #include "plugin/lldb/memory/process_view.h"
 #include "plugin/lldb/versions.h"
 #include "unwinders/analysis/memory/memory_code.h"
+#include "unwinders/platforms/arm_exceptions.h"
 #include "unwinders/walker/evaluator.h"
 #include "unwinders/writers/subprograms.h"
 
@@ -10,6 +11,19 @@
 #include <lldb/API/SBThread.h>
 
 namespace clew {
+namespace {
+
+/// Whether a signal or an exception lies between `frame` and the innermost.
+bool isAboveInterruption(const lldb::SBFrame &frame) {
+  lldb::SBThread thread = frame.GetThread();
+  for (std::uint32_t index = 1; index <= frame.GetFrameID(); ++index)
+    if (const lldb::SBFrame each = thread.GetFrameAtIndex(index);
+        !addressOf(each).isReturnAddress && each.GetPC() != thread.GetFrameAtIndex(0).GetPC())
+      return true;
+  return false;
+}
+
+} // namespace
 
 std::optional<Patch> patchForLeadIn(const lldb::SBFrame &frame) {
   // The companion gives those bytes a symbol of their own.
@@ -43,6 +57,21 @@ std::optional<Patch> patchForFramePointer(const lldb::SBFrame &last, const Track
               plans->rules[row->rule].unknown == Reason::Outermost))
     return std::nullopt;
   return Patch{{address, site.mode.value_or(Mode::Standard)}, *rule};
+}
+
+std::optional<Patch> patchForException(const lldb::SBFrame &last, TrackedModule &tracked) {
+  lldb::SBThread thread = last.GetThread();
+  const std::optional<LldbProcess> memory = memoryOf(thread.GetProcess().GetTarget());
+  const Address address = ruleAddress(last).GetFileAddress();
+  if (!memory || !hasArmModes(memory->architecture) || !tracked.files() ||
+      tracked.files()->modeAt(address) != Mode::Standard)
+    return std::nullopt;
+  const FrameSite site = siteOf(last, *memory);
+  const std::optional<Rule> rule =
+      crossArmException(*memory, site, site.readRegister, systemRegistersOf(thread));
+  if (!rule || isAboveInterruption(last))
+    return std::nullopt;
+  return Patch{{address}, *rule, thread.GetProcess().GetStopID()};
 }
 
 std::optional<Patch> patchForSplitStart(const lldb::SBFrame &frame, const ModuleAddress &place) {
@@ -104,10 +133,8 @@ std::optional<Patch> patchForCaller(const lldb::SBFrame &frame, const Rule &own,
       abi.calleeSaved.contains(base))
     return std::nullopt;
   // The callees spare it, but a signal's handler need not.
-  for (std::uint32_t index = 1; index <= frame.GetFrameID(); ++index)
-    if (const lldb::SBFrame each = thread.GetFrameAtIndex(index);
-        !addressOf(each).isReturnAddress && each.GetPC() != thread.GetFrameAtIndex(0).GetPC())
-      return std::nullopt;
+  if (isAboveInterruption(frame))
+    return std::nullopt;
   const std::optional<LldbProcess> memory = memoryOf(thread.GetProcess().GetTarget());
   const std::optional<Address> top = Evaluator(*memory, siteOf(frame, *memory), own).cfa;
   const std::optional<std::uint64_t> value = valueOf(base);

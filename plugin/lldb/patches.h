@@ -15,6 +15,9 @@ std::optional<Patch> patchForLeadIn(const lldb::SBFrame &frame);
 /// For the last frame, if its module has no rule for it and its frame pointer checks out.
 std::optional<Patch> patchForFramePointer(const lldb::SBFrame &last, const TrackedModule &tracked);
 
+/// For the last frame, if it is a handler's on Cortex-A or -R.
+std::optional<Patch> patchForException(const lldb::SBFrame &last, TrackedModule &tracked);
+
 /// For a frame at the first byte of a part that was split off from a function. In a function that
 /// the companion describes, LLDB takes that byte for one that was just called.
 std::optional<Patch> patchForSplitStart(const lldb::SBFrame &frame, const ModuleAddress &place);

@@ -379,7 +379,8 @@ void Session::checkAgainstProcess(const lldb::SBTarget &target, TrackedModule &t
 bool Session::followFramePointer(const lldb::SBTarget &target, const lldb::SBFrame &last) {
   const lldb::SBModule module = ruleAddress(last).GetModule();
   return module.IsValid() && nameOf(module) != memoryModuleName && track(module).companion &&
-         patch(target, module, patchForFramePointer(last, track(module)));
+         (patch(target, module, patchForException(last, track(module))) ||
+          patch(target, module, patchForFramePointer(last, track(module))));
 }
 
 bool Session::patch(const lldb::SBTarget &target, const lldb::SBModule &module,

@@ -229,8 +229,12 @@ llvm::Expected<CacheEntry> TrackedModule::obtainCompanion(const Module &files,
     plans.replaceFdes(files.checkedFdeAt(address));
   for (const Patch &patch : patches) {
     plans.replaceFdes(files.checkedFdeAt(patch.inFile.address));
-    if (!plans.compilerFunctionAt(patch.inFile.address))
-      plans.setRule(patch.inFile.address, patch.inFile.mode, patch.rule);
+    if (plans.compilerFunctionAt(patch.inFile.address))
+      continue;
+    plans.setRule(patch.inFile.address, patch.inFile.mode, patch.rule);
+    // Once LLDB knows a frame for an exception's, it looks at its return address itself.
+    if (patch.rule.isSignalFrame)
+      plans.setRule(patch.inFile.address + 1, patch.inFile.mode, patch.rule);
   }
   auto bytes = writeCompanionOfKind(kind, files, plans);
   auto written = bytes ? scratch.write("companion", llvm::toStringRef(*bytes)) : bytes.takeError();

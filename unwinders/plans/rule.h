@@ -57,7 +57,7 @@ struct Location {
     AtCfa,
     /// In memory at `base + offset`.
     AtRegister,
-    // The rest come only from a compiler's table.
+    // The rest come only from a compiler's table, or from the registers of one stop.
     /// The value `CFA + offset`.
     IsCfa,
     /// In memory at the value of `Rule::expressions[offset]`, or that value itself.

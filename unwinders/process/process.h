@@ -18,6 +18,8 @@ struct StoppedThread {
   /// The signal's `si_code`, and the address that a fault was at.
   std::optional<std::int32_t> signalCode;
   std::optional<Address> faultAddress;
+  /// Empty unless a debugger has it.
+  SystemRegisters readSystem;
 };
 
 /// The registers in Linux's `pr_reg`. Nothing if it is too short to hold the pc.

@@ -29,9 +29,9 @@ llvm::StringRef keyword(LoadedModule::State state) {
 
 Backtrace stackOf(const StoppedThread &thread, const Process &process, ProcessCode &code,
                   const ReportOptions &options) {
-  return options.recorded
-             ? *options.recorded
-             : walk(process, code, thread.registers, options.scan, options.showsRegisters);
+  return options.recorded ? *options.recorded
+                          : walk(process, code, thread.registers, options.scan,
+                                 options.showsRegisters, thread.readSystem);
 }
 
 std::string nameOfSkipped(const StackFrame &frame, ProcessCode &code) {

@@ -2,6 +2,7 @@
 
 #include "disasm/support/text.h"
 #include "unwinders/analysis/memory/frame_pointer.h"
+#include "unwinders/platforms/arm_exceptions.h"
 #include "unwinders/walker/evaluator.h"
 #include "unwinders/walker/exception_step.h"
 
@@ -27,7 +28,8 @@ public:
 
   Ending walkToEnd() {
     while (frames.size() < maxFrames)
-      if (std::optional<Ending> ending = advance(); ending && !followFramePointer(*ending))
+      if (std::optional<Ending> ending = advance();
+          ending && !crossException() && !followFramePointer(*ending))
         return std::move(*ending);
     return {"too-deep", "the stack is past the limit of " + std::to_string(maxFrames) + " frames"};
   }
@@ -35,6 +37,8 @@ public:
   bool guessCaller();
 
   std::vector<StackFrame> frames;
+  /// Emptied once it no longer tells of the last frame.
+  SystemRegisters readSystem;
 
 private:
   struct Way {
@@ -47,7 +51,9 @@ private:
   }
   std::optional<Ending> advance();
   std::optional<std::uint64_t> inferGranules() const;
+  bool crossException();
   bool followFramePointer(const Ending &ending);
+  bool tryStep(const Step &other);
   void enter(const RegisterValues &values, const Step &next, Way way, bool isInterrupted);
   const Step *stepFromReturn(const RegisterValues &caller);
   Ending failure(const Evaluator &evaluator, Register base, Reason otherwise) const;
@@ -196,6 +202,23 @@ std::optional<std::uint64_t> Walker::inferGranules() const {
   return std::nullopt;
 }
 
+bool Walker::tryStep(const Step &other) {
+  const Step *const failed = std::exchange(step, &other);
+  if (!advance())
+    return true;
+  step = failed;
+  return false;
+}
+
+bool Walker::crossException() {
+  const FrameSite site = lastSite();
+  const std::optional<Rule> rule =
+      site.mode == Mode::Standard
+          ? crossArmException(process, site, site.readRegister, std::exchange(readSystem, {}))
+          : std::nullopt;
+  return rule && tryStep({Method::ExceptionFrame, *rule, Basis::Proved});
+}
+
 bool Walker::followFramePointer(const Ending &ending) {
   const StackFrame &frame = frames.back();
   const LoadedModule *module = process.moduleAt(frame.inside());
@@ -211,14 +234,7 @@ bool Walker::followFramePointer(const Ending &ending) {
       step->method == Method::Recovered ? CodeOrigin::File : CodeOrigin::Generated;
   const std::optional<Rule> rule =
       checkedFramePointer(process, lastSite(), isMissing ? CodeOrigin::Missing : origin);
-  if (!rule)
-    return false;
-  const Step across{Method::FramePointer, *rule, Basis::FramePointer};
-  const Step *const failed = std::exchange(step, &across);
-  if (!advance())
-    return true;
-  step = failed;
-  return false;
+  return rule && tryStep({Method::FramePointer, *rule, Basis::FramePointer});
 }
 
 bool Walker::guessCaller() {
@@ -246,8 +262,9 @@ bool Walker::guessCaller() {
 } // namespace
 
 Backtrace walk(const Process &process, StepFinder &finder, const RegisterValues &registers,
-               bool scan, bool keepsRegisters) {
+               bool scan, bool keepsRegisters, const SystemRegisters &readSystem) {
   Walker walker(process, finder, registers, keepsRegisters);
+  walker.readSystem = readSystem;
   const Ending ending = walker.walkToEnd();
   Ending last = ending;
   while (scan && last.keyword != keyword(Reason::Outermost) && walker.guessCaller())

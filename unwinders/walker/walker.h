@@ -30,6 +30,6 @@ struct Backtrace {
 
 /// With `scan`, goes on past a failure by searching the stack for return addresses.
 Backtrace walk(const Process &process, StepFinder &finder, const RegisterValues &registers,
-               bool scan, bool keepsRegisters = false);
+               bool scan, bool keepsRegisters = false, const SystemRegisters &readSystem = {});
 
 } // namespace clew

@@ -98,8 +98,9 @@ public:
 private:
   /// Returns whether it is a signal frame.
   bool start(const FrameDescription &frame) {
-    const Rule &first = *frame.steps.front().rule;
-    const bool isSignalFrame = first.isPlain() && first.isSignalFrame;
+    const bool isSignalFrame = llvm::any_of(frame.steps, [](const FrameDescription::Step &step) {
+      return step.rule->isPlain() && step.rule->isSignalFrame;
+    });
     hasOwnColumn =
         isSignalFrame || llvm::any_of(frame.steps, [&](const FrameDescription::Step &step) {
           return step.rule->listsLink(architecture);
@@ -175,9 +176,7 @@ private:
       if (rule.isSigned) {
         writeWithoutSignature(rule.returnAddress, start);
       } else if (rule.returnAddress.kind == Location::Kind::IsExpression) {
-        out.u8(DW_CFA_val_expression);
-        out.uleb(returnColumn);
-        writeBlock(llvm::arrayRefFromStringRef(rule.expressions[rule.returnAddress.offset]).vec());
+        writeValue(returnColumn, rule, rule.returnAddress);
       } else {
         writeColumn(returnColumn, hasOwnColumn ? noRegister : architecture.returnAddress,
                     rule.returnAddress);
@@ -204,7 +203,16 @@ private:
     for (const SavedRegister &saved : changes)
       changed.insert(saved.reg);
     for (const Register reg : changed)
-      writeLocation(reg, rule.locationOf(reg));
+      if (const Location place = rule.locationOf(reg); place.kind == Location::Kind::IsExpression)
+        writeValue(dwarfNumber(reg), rule, place);
+      else
+        writeLocation(reg, place);
+  }
+
+  void writeValue(unsigned column, const Rule &rule, const Location &place) {
+    out.u8(DW_CFA_val_expression);
+    out.uleb(column);
+    writeBlock(llvm::arrayRefFromStringRef(rule.expressions[place.offset]).vec());
   }
 
   void advanceTo(Address address) {

@@ -18,7 +18,8 @@ void Translation::run() {
   // subs pc, lr, #8; ldm sp!, {r0-r3, pc}^
   out.endsException = writesProgramCounter &&
                       (detail.update_flags || llvm::StringRef(decoded.op_str).ends_with('^') ||
-                       llvm::StringRef(decoded.mnemonic).starts_with("subs"));
+                       llvm::StringRef(decoded.mnemonic).starts_with("subs") ||
+                       llvm::StringRef(decoded.mnemonic).starts_with("rfe"));
   if (writesProgramCounter)
     out.transfer(isReturn ? Control::Return : Control::Jump, Operand::of(newProgramCounter),
                  isThumb && !isLoadOrStore ? ModeSwitch::Keep : ModeSwitch::ByAddress);
@@ -264,6 +265,13 @@ void Translation::liftOther() {
       out.clobber(sp);
       out.clobber(lr);
     }
+    return;
+  case ARM_INS_RFEDA:
+  case ARM_INS_RFEDB:
+  case ARM_INS_RFEIA:
+  case ARM_INS_RFEIB:
+    out.clobber(newProgramCounter);
+    writesProgramCounter = true;
     return;
   case ARM_INS_VMRS:
   case ARM_INS_MSR:

@@ -128,6 +128,11 @@ llvm::Expected<std::string> annotatedBacktrace(Session &session,
   for (const Objfile &module : session.modules)
     process.addModule(module);
   process.addThreads(llvm::is_contained(words, "all") ? "all -ascending" : session.report.thread);
+  // GDB is asked about its selected thread.
+  if (process.threads.size() == 1)
+    process.threads[0].readSystem = [&](llvm::StringRef name) {
+      return session.inquiry.valueOf("$" + name.str());
+    };
   if (const Microcontroller *chip = process.architecture.microcontroller)
     for (StoppedThread &thread : process.threads) {
       thread.registers.pc.mode = Mode::Compressed;

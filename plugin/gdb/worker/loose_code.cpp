@@ -3,7 +3,9 @@
 #include "disasm/isa/microcontroller.h"
 #include "disasm/support/text.h"
 #include "unwinders/analysis/memory/call_sites.h"
+#include "unwinders/platforms/arm_exceptions.h"
 
+#include <llvm/ADT/Sequence.h>
 #include <llvm/Support/FormatVariadic.h>
 
 namespace clew::gdb {
@@ -31,8 +33,9 @@ LooseCode::LooseCode(const Image &program, std::vector<AddressRange> taken, Inqu
     : memory(inquiry.memoryLike(program)), taken(std::move(taken)), inquiry(inquiry) {}
 
 llvm::StringRef LooseCode::describe(const StopSummary &stopSummary, std::size_t frame) {
-  // The pc makes it a new question if new plans have changed the stack.
-  std::vector<std::string> commands{"echo " + hex(stopSummary.frames[frame]) + "\\n"};
+  // The pcs make it a new question if new plans have changed the stack.
+  std::vector<std::string> commands{"echo " + hex(stopSummary.frames[frame]) +
+                                    hex(stopSummary.callerOf(frame)) + "\\n"};
   for (std::size_t level = frame - std::size_t{frame != 0}; level <= frame; ++level)
     commands.push_back(llvm::formatv("frame apply level {0} echo", level));
   const auto ask = [&](llvm::StringRef name) {
@@ -93,6 +96,17 @@ std::optional<MemoryCode> LooseCode::analyseInModule(const StopSummary &stopSumm
   const FrameSite site = siteOf(stopSummary, frame);
   if (!site.isReturnAddress && isInLeadIn(memory, site.pc))
     return analyseFrame(stopSummary, frame);
+  const auto readSystem = [&](llvm::StringRef name) {
+    return name == statusRegister ? registerIn(describe(stopSummary, frame), name)
+                                  : inquiry.valueOf("$" + name.str());
+  };
+  if (const auto rule = site.mode == Mode::Standard
+                            ? crossArmException(memory, site, site.readRegister, readSystem)
+                            : std::nullopt;
+      rule && llvm::count_if(llvm::seq(frame), [&](std::size_t below) {
+                return isKnownToGdb(stopSummary, below);
+              }) == 0)
+    return MemoryCode::acrossException(memory, site, *rule);
   return MemoryCode::byFramePointer(memory, site, CodeOrigin::File,
                                     roomAround(stopSummary.placeOf(frame)));
 }

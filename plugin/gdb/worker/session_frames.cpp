@@ -21,7 +21,8 @@ std::string listRules(const MemoryCode &code) {
   for (const Function &function : code.plans.functions)
     for (const Row &row : function.rows)
       text += hex(row.start) + " " +
-              describe(code.plans.rules[row.rule], code.image->architecture) + "\n";
+              describe(code.plans.rules[row.rule], code.image->architecture) +
+              llvm::toHex(llvm::join(code.plans.rules[row.rule].expressions, "")) + "\n";
   return text;
 }
 

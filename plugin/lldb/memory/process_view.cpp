@@ -40,6 +40,12 @@ std::optional<std::uint64_t> readRegister(lldb::SBFrame frame, const std::string
   return error.Success() ? std::optional(value) : std::nullopt;
 }
 
+SystemRegisters systemRegistersOf(const lldb::SBThread &thread) {
+  return [frame = lldb::SBThread(thread).GetFrameAtIndex(0)](llvm::StringRef name) {
+    return readRegister(frame, name.str());
+  };
+}
+
 std::size_t LldbProcess::read(Address address, llvm::MutableArrayRef<std::uint8_t> bytes) const {
   lldb::SBError error;
   if (const std::size_t size =

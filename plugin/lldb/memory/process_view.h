@@ -32,6 +32,8 @@ std::optional<LldbProcess> memoryOf(lldb::SBTarget target);
 
 std::optional<std::uint64_t> readRegister(lldb::SBFrame frame, const std::string &name);
 
+SystemRegisters systemRegistersOf(const lldb::SBThread &thread);
+
 FrameAddress addressOf(const lldb::SBFrame &frame);
 /// The address whose rule unwinds a frame: in a caller, one within the call.
 lldb::SBAddress ruleAddress(const lldb::SBFrame &frame);

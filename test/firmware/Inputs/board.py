@@ -5,6 +5,7 @@ usage: board.py build BOARD OUTPUT [FLAG...]    faults.c, with the handler from 
        board.py debug BOARD FIRMWARE COMMAND...  `{socket}` in the command names the stub
 
 With $PSP, the stub offers a `psp` register with that value, in the feature that $FEATURE names.
+With $BANKED, a list of NAME=VALUE, it offers those.
 """
 
 import os
@@ -20,6 +21,7 @@ INPUTS = Path(__file__).resolve().parent
 GUIDE = INPUTS.parents[2] / "docs/firmware.md"
 # The machine, the compiler's flags, and where flash and RAM are.
 BOARDS = {
+    "a15": ("virt", "-mcpu=cortex-a15", 0x40010000, 0x40100000),
     "m0": ("microbit", "-mcpu=cortex-m0", 0, 0x20000000),
     "m3": ("mps2-an385", "-mcpu=cortex-m3", 0, 0x20000000),
     "m4f": ("mps2-an386", "-mcpu=cortex-m4 -mfloat-abi=hard -mfpu=fpv4-sp-d16", 0, 0x20000000),
@@ -58,7 +60,11 @@ def debug(board: str, firmware: str, *command: str) -> None:
 
     with listening(launch, f"QEMU could not start {firmware}") as socket:
         if "PSP" in os.environ:
-            socket = probe.start(socket, os.environ["FEATURE"], int(os.environ["PSP"], 16))
+            # In a handler, sp is msp.
+            socket = probe.start(socket, os.environ["FEATURE"], {"msp": None, "psp": int(os.environ["PSP"], 16)})
+        if "BANKED" in os.environ:
+            pairs = (pair.split("=") for pair in os.environ["BANKED"].split(","))
+            socket = probe.start(socket, "net.sourceforge.openocd.banked", {name: int(at, 16) for name, at in pairs})
         sys.exit(subprocess.run([word.replace("{socket}", str(socket)) for word in command]).returncode)
 
 

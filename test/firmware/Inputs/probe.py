@@ -1,11 +1,14 @@
-"""Stands before QEMU's stub, and adds `msp` and `psp` to it as the server of a debug probe has them."""
+"""Stands before QEMU's stub, and adds registers to it as the server of a debug probe has them.
+
+Each has a fixed value, or if that is None, the value of `sp`.
+"""
 
 import re
 import socket
 import threading
 from pathlib import Path
 
-MSP, PSP = 200, 201
+FIRST_NUMBER = 1000
 STACK_POINTER = 13
 
 
@@ -13,20 +16,23 @@ def _framed(payload: bytes) -> bytes:
     return b"$%s#%02x" % (payload, sum(payload) % 256)
 
 
-def _serve(listener: socket.socket, stub_path: Path, feature: str, psp: int) -> None:
+def _serve(listener: socket.socket, stub_path: Path, feature: str, registers: dict[str, int | None]) -> None:
     debugger, _ = listener.accept()
     stub = socket.socket(socket.AF_UNIX)
     stub.connect(str(stub_path))
-    description = (f'l<feature name="{feature}"><reg name="msp" bitsize="32" regnum="{MSP}" type="data_ptr"/>'
-                   f'<reg name="psp" bitsize="32" regnum="{PSP}" type="data_ptr"/></feature>').encode()
-    own_answers = {b"qXfer:features:read:probe.xml": description,
-                   b"p%x" % PSP: psp.to_bytes(4, "little").hex().encode()}
+    numbered = list(enumerate(registers.items(), FIRST_NUMBER))
+    listed = "".join(f'<reg name="{name}" bitsize="32" regnum="{number}" type="data_ptr"/>'
+                     for number, (name, _) in numbered)
+    own_answers = {b"p%x" % number: value.to_bytes(4, "little").hex().encode()
+                   for number, (_, value) in numbered if value is not None}
+    own_answers[b"qXfer:features:read:probe.xml"] = f'l<feature name="{feature}">{listed}</feature>'.encode()
+    own_questions = tuple(b"p%x" % number for number, _ in numbered)
     due = []
 
     def request(payload: bytes) -> bytes:
         due.extend(answer for question, answer in own_answers.items() if payload.startswith(question))
-        # In a handler, sp is msp. Asking for it also brings a reply to put an answer in the place of.
-        return b"p%x" % STACK_POINTER if due or payload.startswith(b"p%x" % MSP) else payload
+        # Asking for sp also brings a reply to put an answer in the place of.
+        return b"p%x" % STACK_POINTER if due or payload.startswith(own_questions) else payload
 
     def reply(payload: bytes) -> bytes:
         return due.pop() if due else payload.replace(b"</target>", b'<xi:include href="probe.xml"/></target>')
@@ -43,11 +49,11 @@ def _serve(listener: socket.socket, stub_path: Path, feature: str, psp: int) -> 
     relay(debugger, stub, request)
 
 
-def start(stub_path: Path, feature: str, psp: int) -> Path:
+def start(stub_path: Path, feature: str, registers: dict[str, int | None]) -> Path:
     """Returns the socket for the debugger."""
     path = stub_path.with_name("probe")
     listener = socket.socket(socket.AF_UNIX)
     listener.bind(str(path))
     listener.listen()
-    threading.Thread(target=_serve, args=(listener, stub_path, feature, psp), daemon=True).start()
+    threading.Thread(target=_serve, args=(listener, stub_path, feature, registers), daemon=True).start()
     return path

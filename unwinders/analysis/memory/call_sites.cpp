@@ -4,6 +4,7 @@
 #include "disasm/isa/microcontroller.h"
 #include "unwinders/analysis/thunks/transfers.h"
 #include "unwinders/analysis/trampolines.h"
+#include "unwinders/platforms/arm_exceptions.h"
 
 namespace clew {
 namespace {
@@ -112,7 +113,7 @@ bool isTrampoline(const Memory &memory, Address pc) {
 
 bool isInTrapHandler(const Memory &memory, Address pc) {
   const Architecture &abi = memory.architecture;
-  if (abi.trapLink == noRegister)
+  if (abi.trapLink == noRegister && !hasArmModes(abi))
     return false;
   constexpr unsigned reach = 1024;
   const std::unique_ptr<Image> image = memory.imageAround(pc, rangeAround(pc, reach, reach));

@@ -239,6 +239,20 @@ std::optional<MemoryCode> MemoryCode::byFramePointer(const Memory &memory, const
   return code;
 }
 
+MemoryCode MemoryCode::acrossException(const Memory &memory, const FrameSite &site,
+                                       const Rule &rule) {
+  MemoryCode code;
+  code.image = memory.imageAround(site.pc, rangeAround(site.pc, maxCallSize, maxCallSize));
+  code.method = Method::Exception;
+  code.dependsOnRegisters = true;
+  code.siteRule = rule;
+  code.plans.rules = {rule};
+  // A debugger looks both before a return address and, once it knows the frame's kind, at it.
+  const Address start = llvm::alignDown(site.inside(), memory.architecture.instructionAlignment);
+  code.plans.functions = {{.range = {start, site.pc + 1}, .rows = {{start}}}};
+  return code;
+}
+
 AddressRange MemoryCode::range() const {
   return {plans.functions.front().range.start, plans.functions.back().range.end};
 }

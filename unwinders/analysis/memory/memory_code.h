@@ -21,6 +21,8 @@ public:
     JustCalled,
     /// Also for one frame only: see frame_pointer.h.
     FramePointer,
+    /// Likewise: see arm_exceptions.h.
+    Exception,
     /// The backtrace ends here, and the rule says why.
     None,
   };
@@ -37,6 +39,9 @@ public:
   static std::optional<MemoryCode> byFramePointer(const Memory &memory, const FrameSite &site,
                                                   CodeOrigin origin,
                                                   AddressRange room = {0, ~Address{0}});
+
+  /// For a rule from crossArmException.
+  static MemoryCode acrossException(const Memory &memory, const FrameSite &site, const Rule &rule);
 
   /// The rule of the site that was analysed.
   const Rule &rule() const { return siteRule; }

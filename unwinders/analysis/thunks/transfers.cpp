@@ -1,7 +1,5 @@
 #include "unwinders/analysis/thunks/transfers.h"
 
-#include "unwinders/analysis/machine/value.h"
-
 #include <set>
 
 namespace clew {
@@ -10,79 +8,14 @@ namespace {
 constexpr std::size_t maxScanned = 1 << 16;
 constexpr unsigned maxResolverInstructions = 256;
 
-/// Only what bears on a destination: the sums and loads that an instruction forms it with.
-class Evaluation {
-public:
-  Evaluation(const Architecture &abi, Address pc, const LiveState &live)
-      : arithmetic(abi.pointerSize), live(live) {
-    moveTo(pc);
-  }
-
-  void moveTo(Address pc) {
-    written[noRegister] = 0;
-    written[programCounter] = pc;
-    written[alignedProgramCounter] = pc & ~Address{3};
-    written[programCounterRegion] = (pc + 4) & ~Address{0x0fffffff};
-  }
-
-  void apply(const Effect &effect) {
-    if (effect.kind == Effect::Kind::Store)
-      if (const std::optional<Address> address = evaluate(effect.operand))
-        stored[*address] = effect.source == noRegister ? std::nullopt : read(effect.source);
-    if (effect.target == noRegister)
-      return;
-    const std::optional<Address> operand = evaluate(effect.operand);
-    std::optional<Address> result;
-    if (operand && effect.kind == Effect::Kind::Assign)
-      result = operand;
-    else if (operand && effect.kind == Effect::Kind::Load)
-      result = load(*operand, effect.size);
-    else if (const auto source = read(effect.source);
-             operand && source && effect.kind == Effect::Kind::Subtract)
-      result = *source - *operand;
-    if (result)
-      result = arithmetic.narrow(arithmetic.constant(*result), effect.size, effect.isSigned).offset;
-    written[effect.target] = result;
-  }
-
-  std::optional<Address> evaluate(const Operand &operand) const {
-    const std::optional<Address> base = read(operand.base);
-    const std::optional<Address> index = read(operand.index);
-    if (!base || !index)
-      return std::nullopt;
-    return arithmetic.toAddress(*base + (*index << operand.shift) + operand.offset);
-  }
-
-  std::optional<Address> load(Address address, unsigned size) const {
-    if (const auto found = stored.find(address); found != stored.end())
-      return found->second;
-    return live.readMemory ? live.readMemory(address, size) : std::nullopt;
-  }
-
-  void set(Register reg, std::optional<Address> value) { written[reg] = value; }
-
-  std::optional<Address> read(Register reg) const {
-    if (const auto found = written.find(reg); found != written.end())
-      return found->second;
-    return reg < temporary && live.readRegister ? live.readRegister(reg) : std::nullopt;
-  }
-
-private:
-  Arithmetic arithmetic;
-  const LiveState &live;
-  std::map<Address, std::optional<Address>> stored;
-  std::map<Register, std::optional<Address>> written;
-};
-
 } // namespace
 
 std::optional<CodeAddress> destinationOf(const Architecture &abi, const Instruction &instruction,
                                          CodeAddress at, const LiveState &live) {
   if (instruction.control == Control::Next)
     return CodeAddress{at.address + instruction.size, at.mode};
-  Evaluation evaluation(abi, at.address, live);
-  for (const Effect &effect : instruction.effects)
-    evaluation.apply(effect);
+  Evaluation evaluation(abi, live);
+  evaluation.run(instruction, at.address);
   const std::optional<Address> pointer = evaluation.evaluate(instruction.target);
   return pointer ? std::optional(arrivalOf(abi, instruction.modeSwitch, at.mode, *pointer))
                  : std::nullopt;
@@ -90,26 +23,19 @@ std::optional<CodeAddress> destinationOf(const Architecture &abi, const Instruct
 
 std::optional<LiveState> foresee(const Architecture &abi, Decoder &decoder, CodeAddress from,
                                  CodeAddress to, Address bias, const LiveState &live) {
-  const auto evaluation = std::make_shared<Evaluation>(abi, from.address + bias, live);
-  const auto run = [&](const Instruction &instruction, Address address) {
-    evaluation->moveTo(address + bias);
-    for (const Effect &effect : instruction.effects)
-      evaluation->apply(effect);
-  };
+  const auto evaluation = std::make_shared<Evaluation>(abi, live);
   while (from.address < to.address) {
     const Instruction *instruction = decoder.decode(from);
     if (!instruction || instruction->involvesPredicate() ||
         (instruction->control != Control::Next && instruction->control != Control::Call))
       return std::nullopt;
-    run(*instruction, from.address);
+    evaluation->run(*instruction, from.address + bias);
     const CodeAddress slot{from.address + instruction->size, from.mode};
     from = successorOf(decoder, *instruction, from);
     if (from != slot)
-      run(*decoder.decode(slot), slot.address);
+      evaluation->run(*decoder.decode(slot), slot.address + bias);
     if (instruction->control == Control::Call)
-      for (const Register reg : RegisterSet::range(0, abi.registers.size() - 1) - abi.calleeSaved -
-                                    RegisterSet{abi.stackPointer})
-        evaluation->set(reg, std::nullopt);
+      evaluation->clobberForCall();
   }
   if (from != to)
     return std::nullopt;

@@ -2,16 +2,11 @@
 #pragma once
 
 #include "disasm/image/decoder.h"
+#include "disasm/image/evaluation.h"
 
 #include <llvm/ADT/STLFunctionalExtras.h>
 
 namespace clew {
-
-/// A stopped thread, which is only read.
-struct LiveState {
-  std::function<std::optional<Address>(Register)> readRegister;
-  std::function<std::optional<Address>(Address, unsigned size)> readMemory;
-};
 
 /// Where the instruction at `at`, an address in the process, goes if it is taken. Direct transfers
 /// need nothing of `live`.
