@@ -103,7 +103,10 @@ private:
 bool FdeAudit::losesUnlisted(const State &state, Address address, const Rule &proved) const {
   return givenAt(address).isPlain() && proves(state, givenAt(address).cfa, abi) &&
          llvm::any_of(proved.saved, [&](const SavedRegister &saved) {
-           return saved.location == Location{} && !listed.contains(saved.reg);
+           // __x86.get_pc_thunk.bx: mov (%esp), %ebx; ret
+           const bool isResult =
+               !abi.hasLinkRegister() && state[saved.reg] == Value::entry(abi.returnAddress);
+           return saved.location == Location{} && !listed.contains(saved.reg) && !isResult;
          });
 }
 

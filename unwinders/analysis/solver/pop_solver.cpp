@@ -107,6 +107,7 @@ public:
     for (std::int64_t cost = evaluate(); cost != 0 && improve(cost);) {
     }
     evaluate();
+    evenOutSameCallees();
     Assumptions::Pops result;
     const Place entry = placeOf(Value::entry(stackPointer));
     for (const Site &site : sites)
@@ -146,6 +147,31 @@ private:
         site.call.guess = found->second;
         site.call.weight = weightOfSameCallee;
       }
+  }
+
+  /// One callee pops alike at each call, though a push that only aligns the stack hides that.
+  void evenOutSameCallees() {
+    std::map<Address, std::vector<Site *>> byCallee;
+    for (Site &site : sites)
+      if (site.call.callee != 0)
+        byCallee[site.call.callee].push_back(&site);
+    for (const std::vector<Site *> &group : llvm::make_second_range(byCallee)) {
+      std::int64_t sum = 0;
+      for (const Site *site : group)
+        sum += site->pops;
+      const std::int64_t mean = sum / std::ssize(group);
+      const auto popsMean = [&](const Site *site) { return site->pops == mean; };
+      if (effort > maxEffort || sum % (word * std::ssize(group)) != 0 ||
+          llvm::all_of(group, popsMean))
+        continue;
+      const std::vector<Site> before = sites;
+      for (Site &site : sites) {
+        site.call.guess = site.call.callee == group.front()->call.callee ? mean : site.pops;
+        site.choice = Choice::Guess;
+      }
+      if (evaluate() != 0 || !llvm::all_of(sites, std::mem_fn(&Site::isPossible)))
+        llvm::copy(before, sites.begin());
+    }
   }
 
   std::int64_t evaluate() {
@@ -302,7 +328,8 @@ void PopSolver::guessCall(NodeId id, Call &call, Arguments &now) const {
   } else if (now.pushed == 0) {
     call.guess = now.isStored ? std::max<std::int64_t>(-adjustment, 0) : 0;
     call.weight = call.guess != 0 ? weightOfCorrection : weightOfNothingPushed;
-  } else if (adjustment > 0 && !isInEpilogue(graph.nodes[id].following())) {
+  } else if (adjustment > 0 &&
+             (!abi.calleesPopArguments || !isInEpilogue(graph.nodes[id].following()))) {
     call.weight = weightOfCorrection;
   } else {
     call.guess = now.pushed;
@@ -338,8 +365,10 @@ void PopSolver::guess() {
       now.pop(rise, isCall);
     } else if (now.missing != 0) {
       now.missing = std::max<std::int64_t>(now.missing + rise, 0);
-    } else if (visits[id].isSave ||
-               (isRoom && (isCall || !now.isPastPrologue || -rise > maxArgument))) {
+    } else if (visits[id].isSave || // Outside Windows, room before arguments only aligns the call.
+
+               (isRoom && (!abi.calleesPopArguments || isCall || !now.isPastPrologue ||
+                           -rise > maxArgument))) {
       now.pushed = 0;
     } else {
       now.pushed -= rise;

@@ -57,6 +57,48 @@ bool explainsByLargerPops(const Problem &problem, Assumptions &assumptions,
   return assumptions.popsAnyAmount;
 }
 
+/// A `stdcall` function that pops a multiple of 16 bytes leaves every call aligned, and would pass
+/// for one that never returns. But nothing else leads to the code after it:
+///
+///     push $3; push $2; push %edi; push %esi; call std4@plt; sub $12, %esp; push %esi; call other
+bool explainsBySolvedPops(const Problem &given, Assumptions &assumptions,
+                          const Solution &solution) {
+  const Architecture &abi = given.image.architecture;
+  const auto blamesCall = [&](const Suspicion &suspicion) {
+    return suspicion.fault == Suspicion::Fault::NeverReturns;
+  };
+  if (abi.maxCalleePop == 0 || abi.calleesPopArguments || given.isGuess ||
+      llvm::none_of(solution.suspicions, blamesCall))
+    return false;
+  Problem problem = given;
+  problem.until = Problem::Until::End;
+  std::optional<Assumptions::Pops> pops;
+  solvePops(problem, assumptions, pops);
+  if (!pops)
+    return false;
+  Assumptions popping = assumptions;
+  popping.pops = std::move(*pops);
+  popping.alignsCalls = false;
+  const Solution other = solve(problem, popping);
+  const FlowGraph &graph = *other.graph;
+  const auto isBelievable = [&](const auto &pop) {
+    const NodeId id = graph.find(pop.first);
+    const CallSite *site = id == noNode ? nullptr : graph.findCall(id);
+    if (!site || pop.second.bytes <= abi.maxCalleePop)
+      return true;
+    const Node &call = graph.nodes[id];
+    const auto leadsThere = [&](const Node &node) { return node.taken == call.next; };
+    // With the whole frame gone, what follows may be the next function.
+    return call.next != noNode && site->resumesAt == call.following().address &&
+           site->top.offset + pop.second.bytes < 0 && llvm::none_of(graph.nodes, leadsThere);
+  };
+  if (!other.suspicions.empty() || !other.evidence.returns || !other.evidence.isConsistent() ||
+      !other.switches.empty() || !llvm::all_of(popping.pops, isBelievable))
+    return false;
+  assumptions = std::move(popping);
+  return true;
+}
+
 } // namespace
 
 bool revise(Assumptions &assumptions, llvm::ArrayRef<Suspicion> suspicions, RevisionLog log) {
@@ -101,6 +143,11 @@ Solution settle(Problem &problem, Assumptions &assumptions, RevisionLog log) {
     if (attempt == 1 && explainsByLargerPops(problem, assumptions, solution)) {
       if (log)
         log("took callees to pop their arguments, which aligns each call and each return", 0, 0);
+      continue;
+    }
+    if (attempt == 1 && explainsBySolvedPops(problem, assumptions, solution)) {
+      if (log)
+        log("took callees to pop their arguments, since only they lead to a return", 0, 0);
       continue;
     }
     const bool counts = solution.hasCountedLoop && !solution.isCutShort(problem) &&
