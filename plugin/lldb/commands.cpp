@@ -124,7 +124,7 @@ Output explainAddress(Session &session, Stepper &stepper, const lldb::SBTarget &
         // Where the analysis has no rule, the text has given its reason.
         if (const auto found = llvm::expectedToOptional(file.ruleAt({inFile}));
             found && (found->rule.givesCaller() || found->source != FoundRule::Source::Recovered))
-          *text += whyStackEnds(frame, found->rule);
+          *text += whyStackEnds(frame, found->rule, found->basis);
         return text;
       });
 }

@@ -409,7 +409,8 @@ std::optional<std::string> Session::explainMemory(lldb::SBTarget target, Address
   if (const MemoryCode *code = memoryModules.find(target, address)) {
     const Row *row = code->plans.rowAt(address);
     const Rule *rule = row && frame.IsValid() ? &code->plans.rules[row->rule] : nullptr;
-    return code->explain(address) + (rule && rule->givesCaller() ? whyStackEnds(frame, *rule) : "");
+    return code->explain(address) +
+           (rule && rule->givesCaller() ? whyStackEnds(frame, *rule, code->basis) : "");
   }
   const lldb::SBModule module = target.ResolveLoadAddress(address).GetModule();
   const std::optional<LldbProcess> memory = memoryOf(target);

@@ -68,6 +68,32 @@ TEST(Expression, KeepsRandomCodeWithinAPointer) {
   }
 }
 
+/// Has one rule, and finds no return address right.
+class OneStep : public StepFinder {
+public:
+  explicit OneStep(Basis basis) : step{.rule = Rule::atEntry(arm()), .basis = basis} {}
+  const Step &fromInterrupted(const RegisterValues & /*registers*/, bool /*isModeKnown*/) override {
+    return step;
+  }
+  const Step *fromReturn(CodeAddress /*returnAddress*/) override { return nullptr; }
+  bool isAfterCall(CodeAddress /*address*/) override { return false; }
+
+private:
+  Step step;
+};
+
+TEST(Walker, BlamesAnInferenceBeforeTheStack) {
+  const auto endingFor = [](Basis basis) {
+    RegisterValues registers;
+    registers.set(arm().stackPointer, 0x100);
+    registers.set(arm().returnAddress, 0x2000);
+    OneStep finder(basis);
+    return walk(UniformMemory(), finder, registers, /*scan=*/false).ending.message;
+  };
+  EXPECT_TRUE(endingFor(Basis::Proved).ends_with("the stack may be smashed"));
+  EXPECT_TRUE(endingFor(Basis::PopSplit).ends_with("is an inference, and may be wrong"));
+}
+
 TEST(ExceptionIndex, DecodesInstructions) {
   EXPECT_EQ(decode("b0"), "cfa=sp ra=lr");
   EXPECT_EQ(decode("01a8b0"), "cfa=sp+16 ra=[sp+12] r4=[sp+8]");

@@ -156,18 +156,22 @@ std::optional<Ending> Walker::advance() {
                              : Ending{"null-return-address", "the return address is zero"};
   if (auto excuse = next ? std::nullopt : process.excuseFor(*returnAddress, frames.size() == 1))
     return Ending{excuse->first, std::move(excuse->second)};
+  const auto suspect = [&] {
+    return isInferred(basis) ? "; the rule that led there is an inference, and may be wrong"
+                             : "; the stack may be smashed";
+  };
   if (!next)
     return Ending{
         "bad-return-address",
         "the return address " + hex(*returnAddress) +
             (process.mayBeCode(caller.pc.address) ? " does not follow a call" : " is not in code") +
-            "; the stack may be smashed"};
+            suspect()};
   const Address callee = frames.back().inside();
   const bool isCall = !rule.isSignalFrame && !next->rule.isSignalFrame;
   if (isCall && finder.callLeadsElsewhere(caller.pc, callee))
-    return Ending{keyword(Reason::FalseReturn),
-                  "the call before the return address " + hex(*returnAddress) +
-                      " cannot have led to this frame; the stack may be smashed"};
+    return Ending{keyword(Reason::FalseReturn), "the call before the return address " +
+                                                    hex(*returnAddress) +
+                                                    " cannot have led to this frame" + suspect()};
   const Address sp = caller.get(abi.stackPointer).value_or(0);
   if (sp <= frames.back().sp && !turningPoints.emplace(caller.pc.address, sp).second)
     return Ending{"cycle", "the next frame is one that came before; the stack may be smashed"};
