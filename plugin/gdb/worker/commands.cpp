@@ -4,6 +4,7 @@
 #include "plugin/gdb/mi_records.h"
 #include "plugin/gdb/worker/backtrace.h"
 #include "plugin/gdb/worker/callee_step.h"
+#include "plugin/gdb/worker/command_line.h"
 #include "plugin/gdb/worker/detours.h"
 #include "unwinders/analysis/thunks/finder.h"
 #include "unwinders/analysis/thunks/listing.h"

@@ -20,6 +20,8 @@ public:
   /// None of these prints anything. `name` is that of a file in the folder.
   void addSymbolFile(llvm::StringRef name, Address bias);
   void removeSymbolFile(llvm::StringRef path);
+  /// Trusts the scripts of the symbol files in the folder.
+  void allowAutoLoad() { quiet += "add-auto-load-safe-path " + folder + "\n"; }
   /// Reads the program's symbols again, which puts them behind all other symbol files.
   void reloadSymbols(llvm::StringRef path, Address bias);
   /// The same for libraries, in two steps. GDB drops the vDSO with them.

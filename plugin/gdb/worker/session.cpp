@@ -1,6 +1,7 @@
 #include "plugin/gdb/worker/session.h"
 
 #include "disasm/support/text.h"
+#include "plugin/gdb/worker/command_line.h"
 #include "plugin/gdb/worker/resident.h"
 #include "unwinders/analysis/thunks/recognizer.h"
 #include "unwinders/platforms/imports.h"
@@ -129,6 +130,9 @@ void Session::evictStale() {
 }
 
 llvm::Error Session::follow(unsigned frames, std::uint64_t round) {
+  if (modules.empty())
+    if (llvm::Error error = awaitCore(folder, script))
+      return error;
   std::vector<AddressRange> settled;
   if (!state.isOn) {
     settled = {{0, ~Address{0}}};

@@ -5,12 +5,12 @@
 #include "disasm/isa/microcontroller.h"
 #include "disasm/support/files.h"
 #include "disasm/support/text.h"
+#include "plugin/gdb/worker/command_line.h"
 #include "unwinders/writers/companions.h"
 #include "unwinders/writers/gdb_companion.h"
 #include "unwinders/writers/gdb_cover.h"
 
 #include <llvm/ADT/Sequence.h>
-#include <llvm/Support/Regex.h>
 
 namespace clew::gdb {
 namespace {
@@ -29,19 +29,6 @@ bool holdSameBuild(const std::string &one, const std::string &other) {
 }
 
 } // namespace
-
-bool servesFrontEnd(llvm::StringRef folder) {
-  // A worker serves one GDB.
-  static const bool answer = [&] {
-    llvm::SmallString<128> real;
-    std::ignore = fs::real_path(folder, real);
-    const llvm::StringRef gdb = real.str().rsplit('-').first.rsplit('-').second;
-    const auto options = llvm::MemoryBuffer::getFileAsStream("/proc/" + gdb + "/cmdline");
-    return !options || llvm::Regex(" --?i[a-z]*[= ]mi")
-                           .match(llvm::join(llvm::split((*options)->getBuffer(), '\0'), " "));
-  }();
-  return answer;
-}
 
 Tracker::Tracker(std::string folder, const Report &report, State &state, Script &script,
                  Inquiry &inquiry)

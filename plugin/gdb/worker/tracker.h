@@ -53,7 +53,4 @@ private:
   std::optional<std::vector<MappedFile>> mappedFiles;
 };
 
-/// Whether this session's GDB serves a front end, which asks for frames with no command to hook.
-bool servesFrontEnd(llvm::StringRef folder);
-
 } // namespace clew::gdb

@@ -1,0 +1,60 @@
+#include "plugin/gdb/worker/command_line.h"
+
+#include "disasm/formats/elf/elf_file.h"
+
+#include <llvm/BinaryFormat/Magic.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Support/Regex.h>
+
+namespace clew::gdb {
+namespace {
+
+/// With a zero after each word. Empty if it cannot be read.
+const std::string &commandLineOf(llvm::StringRef folder) {
+  // A worker serves one GDB.
+  static const std::string words = [&] {
+    llvm::SmallString<128> real;
+    std::ignore = llvm::sys::fs::real_path(folder, real);
+    const llvm::StringRef gdb = real.str().rsplit('-').first.rsplit('-').second;
+    const auto file = llvm::MemoryBuffer::getFileAsStream("/proc/" + gdb + "/cmdline");
+    return file ? (*file)->getBuffer().str() : "";
+  }();
+  return words;
+}
+
+bool namesCore(llvm::StringRef word) {
+  const llvm::StringRef path = word.starts_with('-') ? word.split('=').second : word;
+  llvm::file_magic kind;
+  return llvm::sys::fs::is_regular_file(path) && !llvm::identify_magic(path, kind) &&
+         kind == llvm::file_magic::elf_core;
+}
+
+} // namespace
+
+bool servesFrontEnd(llvm::StringRef folder) {
+  static const bool answer = commandLineOf(folder).empty() ||
+                             llvm::Regex(" --?i[a-z]*[= ]mi")
+                                 .match(llvm::join(llvm::split(commandLineOf(folder), '\0'), " "));
+  return answer;
+}
+
+llvm::Error awaitCore(const std::string &folder, Script &script) {
+  const std::string name = "start";
+  const std::string path = folder + "/" + name;
+  if (!servesFrontEnd(folder) || llvm::sys::fs::exists(path) ||
+      llvm::none_of(llvm::split(commandLineOf(folder), '\0'), namesCore))
+    return llvm::Error::success();
+  const auto self = llvm::expectedToOptional(ElfFile::open("/proc/self/exe"));
+  if (!self)
+    return llvm::Error::success();
+  ElfFile empty{.encoding = self->encoding, .type = llvm::ELF::ET_EXEC, .machine = self->machine};
+  empty.sections.emplace_back();
+  if (llvm::Error error = replaceFile(path, llvm::toStringRef(empty.write())))
+    return error;
+  script.allowAutoLoad();
+  script.addSymbolFile(name, 0);
+  return replaceFile(path + "-gdb.gdb", "_clew_look_anew 256\n");
+}
+
+} // namespace clew::gdb
