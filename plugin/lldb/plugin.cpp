@@ -1,8 +1,12 @@
 // What the loader calls: puts the parts of the plugin together, once for each debugger.
 
+#include "disasm/support/text.h"
 #include "plugin/lldb/commands.h"
+#include "plugin/lldb/dap_calls.h"
 #include "plugin/lldb/remote_connect.h"
 #include "plugin/lldb/triggers.h"
+
+#include <lldb/API/SBProcess.h>
 
 namespace clew {
 namespace {
@@ -25,6 +29,25 @@ public:
     session.synchronize(debugger.GetSelectedTarget());
     if (EventWatcher::isSafeInThisProgram())
       watcher.emplace(session, stepper, debugger).watchStops(hooks);
+    return true;
+  }
+
+  bool connect(lldb::SBTarget &target, const char *url, lldb::SBError &error) {
+    target.GetDebugger().SetSelectedTarget(target);
+    if (!remote.connect({"--plugin", "gdb-remote", url}))
+      return false;
+    if (!target.GetProcess().IsValid())
+      error.SetErrorString("cannot connect to the stub");
+    return true;
+  }
+
+  bool loadCore(lldb::SBTarget &target, const char *path, lldb::SBError &error) {
+    if (!RemoteConnector::mustServe(path))
+      return false;
+    target.GetDebugger().SetSelectedTarget(target);
+    session.synchronize(target);
+    if (llvm::Error failure = remote.serve(path))
+      error.SetErrorString(printable(llvm::toString(std::move(failure))).c_str());
     return true;
   }
 
@@ -52,8 +75,19 @@ void unload(lldb::user_id_t debugger, void * /*baton*/) {
   plugins().byDebugger.erase(debugger);
 }
 
+/// Calls a method of the plugin of a target's debugger, if that has one.
+template <auto method>
+bool forward(lldb::SBTarget &target, const char *text, lldb::SBError &error) {
+  std::unique_lock lock(plugins().mutex);
+  const auto found = plugins().byDebugger.find(target.GetDebugger().GetID());
+  Plugin *plugin = found == plugins().byDebugger.end() ? nullptr : found->second.get();
+  lock.unlock();
+  return plugin && (plugin->*method)(target, text, error);
+}
+
 bool load(lldb::SBDebugger debugger) {
   const std::scoped_lock lock(plugins().mutex);
+  interceptDapCalls({forward<&Plugin::connect>, forward<&Plugin::loadCore>});
   std::unique_ptr<Plugin> &plugin = plugins().byDebugger[debugger.GetID()];
   if (plugin)
     return true;

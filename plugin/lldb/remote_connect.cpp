@@ -50,7 +50,21 @@ bool isMinidumpThatLldbRefuses(const std::string &path) {
          llvm::is_contained(cpus, static_cast<unsigned>(system->ProcessorArch.value()));
 }
 
+auto servedTripleOf(const std::string &path) {
+  const auto outline = llvm::expectedToOptional(ElfFile::open(path));
+  return outline ? remote::tripleIfServed(*outline) : std::nullopt;
+}
+
 } // namespace
+
+bool RemoteConnector::mustServe(const std::string &path) {
+  return servedTripleOf(path) || isMinidumpThatLldbRefuses(path);
+}
+
+llvm::Error RemoteConnector::serve(const std::string &path) {
+  const auto triple = servedTripleOf(path);
+  return triple ? connectToCore(path, *triple) : connectToMinidump(path);
+}
 
 bool RemoteConnector::connect(llvm::ArrayRef<llvm::StringRef> arguments) {
   std::erase_if(bridges, [](const auto &bridge) { return bridge->hasEnded(); });
@@ -99,9 +113,7 @@ bool RemoteConnector::openCore(llvm::ArrayRef<llvm::StringRef> arguments,
                                llvm::function_ref<void(const lldb::SBTarget &)> prepare) {
   std::vector<llvm::StringRef> rest = arguments;
   const std::string path = takeCoreOption(rest);
-  const auto outline = llvm::expectedToOptional(ElfFile::open(path));
-  const auto triple = outline ? remote::tripleIfServed(*outline) : std::nullopt;
-  if (!triple && !isMinidumpThatLldbRefuses(path))
+  if (!mustServe(path))
     return false;
 
   lldb::SBCommandReturnObject result;
@@ -115,7 +127,7 @@ bool RemoteConnector::openCore(llvm::ArrayRef<llvm::StringRef> arguments,
   if (!result.Succeeded())
     return true;
   prepare(debugger.GetSelectedTarget());
-  if (llvm::Error error = triple ? connectToCore(path, *triple) : connectToMinidump(path)) {
+  if (llvm::Error error = serve(path)) {
     result.Clear();
     result.SetError(printable(llvm::toString(std::move(error))).c_str());
     show(result);

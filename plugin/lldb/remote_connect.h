@@ -18,6 +18,11 @@ public:
   bool openCore(llvm::ArrayRef<llvm::StringRef> arguments,
                 llvm::function_ref<void(const lldb::SBTarget &)> prepare);
 
+  /// Whether LLDB cannot read this core or minidump.
+  static bool mustServe(const std::string &path);
+  /// Gives the selected target a process from such a file.
+  llvm::Error serve(const std::string &path);
+
 private:
   llvm::Error connectToMinidump(const std::string &path);
   llvm::Error connectTo(remote::PrivateServer::Session session);

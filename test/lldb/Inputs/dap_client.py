@@ -2,6 +2,8 @@
 """Launches a program in lldb-dap, and prints the stack at its first stop as an editor would get it.
 
 usage: dap_client.py PLUGIN FUNCTION_TO_BREAK_IN PROGRAM [ARGUMENT...]
+
+With KEY=VALUE in place of the function, it attaches by that setting instead.
 """
 
 import itertools
@@ -46,9 +48,15 @@ def main(plugin: str, function: str, program: str, *arguments: str) -> int:
     with subprocess.Popen([lldb_dap], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as adapter:
         client = Client(adapter)
         client.request("initialize", adapterID="lldb-dap", pathFormat="path")
-        client.send("launch", program=program, args=arguments, initCommands=[f'plugin load "{plugin}"'])
+        common = {"program": program, "initCommands": [f'plugin load "{plugin}"']}
+        key, _, value = function.partition("=")
+        if value:
+            client.send("attach", stopOnEntry=True, **common, **{key: int(value) if value.isdigit() else value})
+        else:
+            client.send("launch", args=arguments, **common)
         client.wait(event="initialized")
-        client.request("setFunctionBreakpoints", breakpoints=[{"name": function}])
+        if not value:
+            client.request("setFunctionBreakpoints", breakpoints=[{"name": function}])
         client.request("configurationDone")
         thread = client.wait(event="stopped")["threadId"]
         for index, frame in enumerate(client.request("stackTrace", threadId=thread)["stackFrames"]):
