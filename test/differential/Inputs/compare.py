@@ -36,9 +36,12 @@ INTENDED = [
     # Where LLDB would emulate, each function has a second range of one word, and a heading with its parameters.
     (r"(?m)^\n(\S+`.*:\n)? +0x\w+( <\S+>)?: nop *\n\n", ""), (r"(?m)^(\S+`[\w:]+)\(.*\):$", r"\1:"),
 ]
-if BuildTree().lldb_folder != BuildTree().llvm_tools:
+IS_OLDER_LLDB = BuildTree().lldb_folder != BuildTree().llvm_tools
+if IS_OLDER_LLDB:
     # Before LLDB 22, a module with DWARF is loaded again from a private copy, and its breakpoints are found again.
     INTENDED += [(r"(?m)(found in )\S*/(\S+:)$", r"\1\2"), (NOTICE, "")]
+    # LLDB 19 and 20 get no plans for MIPS.
+    INTENDED += [(r"(?m)^warning: clew: leaving \S+ as it is: on this CPU an LLDB before 21 .*\n", "")]
 # Clew may read more. Anything that writes, sets a trap or runs the program must be the same.
 EFFECTS = re.compile(r"[ZzMXPGcCsSk](?![a-z]{3})|vCont;|vKill|_M")
 
@@ -120,7 +123,12 @@ def session(debugger: str, target: str, with_clew: bool, folder: Path, script: l
     sent = re.findall(r"(?m)(?:^w \+?|send packet: )\$([^#]*)#", log.read_text(errors="replace"))
     # Threads have other numbers in each run.
     effects = [re.sub(r"(:p?[-\da-f.]+)(?=;|$)|;thread:\w+", "", packet) for packet in sent if EFFECTS.match(packet)]
-    return text.splitlines() + [f"packet {packet}" for packet in effects]
+    packets = "".join(f"packet {packet}\n" for packet in effects)
+    if IS_OLDER_LLDB:
+        # A trap that is set again as it was. LLDB removes any with the size of an ARM one.
+        packets = re.sub(r"packet z(0,\w+),\d\n(packet Z\1,\d\n)",
+                         lambda pair: "" if pair[2] in pair.string[:pair.start()] else pair[0], packets)
+    return (text + packets).splitlines()
 
 
 def main(debugger: str, target: str, *languages: str) -> int:
