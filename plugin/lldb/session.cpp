@@ -3,6 +3,7 @@
 #include "disasm/support/text.h"
 #include "plugin/lldb/command_hooks.h"
 #include "plugin/lldb/memory/missing_dlls.h"
+#include "plugin/lldb/misread_frames.h"
 #include "plugin/lldb/patches.h"
 #include "plugin/lldb/progress_bar.h"
 #include "plugin/lldb/stack_end.h"
@@ -423,6 +424,21 @@ std::optional<std::string> Session::explainMemory(lldb::SBTarget target, Address
   if (!frame.IsValid() && code.image->regions.empty())
     return std::nullopt;
   return code.explain(address);
+}
+
+std::optional<std::uint32_t> Session::misreadFrame(const lldb::SBTarget &target,
+                                                   std::uint32_t frames) {
+  if (!enabled || !target.IsValid() || isRunning(target))
+    return std::nullopt;
+  const Lock lock(*this, target);
+  return firstMisreadFrame(selectedThread(target), frames, [&](FrameAddress frame) {
+    // A file that is left alone may not be the one that runs.
+    const lldb::SBModule module =
+        lldb::SBTarget(target).ResolveLoadAddress(frame.inside()).GetModule();
+    return module.IsValid() && nameOf(module) != memoryModuleName && track(module).failure.empty()
+               ? locate(target, frame)
+               : ModuleAddress{frame.pc};
+  });
 }
 
 void Session::reloadRebuiltModules(const lldb::SBTarget &target) {

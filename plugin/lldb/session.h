@@ -40,6 +40,9 @@ public:
   std::optional<std::string> explainMemory(lldb::SBTarget target, Address address,
                                            const lldb::SBFrame &frame);
 
+  /// As in misread_frames.h, for the selected thread.
+  std::optional<std::uint32_t> misreadFrame(const lldb::SBTarget &target, std::uint32_t frames);
+
   ProcessStack &processStack() { return memoryModules.exceptions.processStack; }
 
   bool isEnabled() const { return enabled; }

@@ -3,6 +3,7 @@
 #include "plugin/lldb/versions.h"
 
 #include <lldb/API/SBEvent.h>
+#include <lldb/API/SBFile.h>
 #include <lldb/API/SBProcess.h>
 #include <lldb/API/SBThread.h>
 #include <llvm/Support/FileSystem.h>
@@ -39,10 +40,9 @@ constexpr std::array callerCommands = {"frame select", "thread step-out", "threa
 /// These may look at any frame of any thread.
 constexpr std::array wholeProcessCommands = {"scripting run", "process save-core"};
 
+bool isCount(llvm::StringRef word) { return word.starts_with("-c") || word.starts_with("--c"); }
+
 StackReach reachOfBacktrace(Arguments arguments) {
-  const auto isCount = [](llvm::StringRef word) {
-    return word.starts_with("-c") || word.starts_with("--c");
-  };
   const auto *count = std::ranges::find_if(arguments, isCount);
   if (count == arguments.end())
     return {std::numeric_limits<std::uint32_t>::max(), !arguments.empty()};
@@ -50,6 +50,27 @@ StackReach reachOfBacktrace(Arguments arguments) {
   if (count + 1 == arguments.end() || count[1].getAsInteger(0, frames))
     frames = manyFrames;
   return {std::max(frames, manyFrames), arguments.size() > 2};
+}
+
+/// Returns whether it has printed the backtrace itself.
+bool cutBacktraceShort(Session &session, lldb::SBDebugger debugger, Arguments arguments) {
+  const std::optional<std::uint32_t> last =
+      session.misreadFrame(debugger.GetSelectedTarget(), manyFrames);
+  std::uint32_t count = std::numeric_limits<std::uint32_t>::max();
+  const bool isPlain = arguments.empty() || (arguments.size() == 2 && isCount(arguments[0]) &&
+                                             !arguments[1].getAsInteger(0, count));
+  if (!last || *last + 1 >= count)
+    return false;
+  if (isPlain) {
+    lldb::SBCommandReturnObject result =
+        runUnhooked(debugger, "thread backtrace --count " + std::to_string(*last + 1));
+    result.PutOutput(debugger.GetOutputFile());
+    debugger.GetOutputFile().Flush();
+  }
+  printWarning(debugger,
+               "an LLDB before 21 passes over a plan here, and what it finds beyond frame " +
+                   std::to_string(*last) + " is wrong; use 'clew bt'");
+  return isPlain;
 }
 
 } // namespace
@@ -78,7 +99,7 @@ void synchronizeBeforeCommands(Session &session, CommandHooks &hooks, lldb::SBDe
   before(wholeProcessCommands, {manyFrames, /*allThreads=*/true});
   hooks.add("thread backtrace", [&session, debugger](Arguments arguments) mutable {
     session.synchronize(debugger.GetSelectedTarget(), reachOfBacktrace(arguments));
-    return false;
+    return !followsEveryPlan() && cutBacktraceShort(session, debugger, arguments);
   });
 }
 

@@ -40,6 +40,7 @@ bool keepsSectionsUnderSymbolFile() { return hostVersion() >= 22; }
 
 bool forgetsPlansOnSymbolFile() { return hostVersion() >= 21; }
 bool unwindsSplitFunctions() { return hostVersion() >= 21; }
+bool followsEveryPlan() { return hostVersion() >= 21; }
 bool followsLinkAboveSignal() { return hostVersion() >= 21; }
 
 void makeHardware(lldb::SBBreakpoint breakpoint) {

@@ -26,6 +26,9 @@ bool forgetsPlansOnSymbolFile();
 /// preferring its own reading of the code; see subprograms.h.
 bool unwindsSplitFunctions();
 
+/// Whether it never prefers its own reading of the code; see misread_frames.h.
+bool followsEveryPlan();
+
 /// Whether a frame that a signal interrupted can have its return address in the link register.
 bool followsLinkAboveSignal();
 
