@@ -99,6 +99,7 @@ llvm::Error readRegions(const ElfFile &elf, Image &image) {
 }
 
 void readFunctions(const ElfFile &elf, Image &image) {
+  image.symbols.reserve(elf.dynamicSymbols.size() + elf.symbols.size());
   for (const ElfSymbol &symbol : llvm::concat<const ElfSymbol>(elf.dynamicSymbols, elf.symbols))
     if (std::optional<Symbol> function = functionOf(symbol, image))
       image.symbols.push_back(std::move(*function));
