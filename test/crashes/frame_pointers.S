@@ -4,7 +4,7 @@
 // RUN: chains() { \
 // RUN:   %gdb program -ex "run $1" -ex bt -ex 'gcore core'; %clew bt program core | tee report; \
 // RUN:   %lldb program -o "run $1" -k bt -k kill; }
-// DEFINE: %{names} = 2>&1 | python3 %S/../firmware/Inputs/chains.py | sed 's/code_[0-9a-f]*/?/g; s/ \(__libc\|sub_\|___lldb\).*//' | tail -3
+// DEFINE: %{names} = 2>&1 | python3 %S/../firmware/Inputs/chains.py | sed 's/code_[0-9a-f]*/?/g; s/ __libc.*//' | tail -3
 
 // Generated code, whose inner return address was pushed and follows no call.
 // RUN: chains generated %{names} | FileCheck %s --check-prefix=GENERATED && grep -q 'enter.*frame-pointer' report

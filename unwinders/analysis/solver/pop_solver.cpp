@@ -365,10 +365,9 @@ void PopSolver::guess() {
       now.pop(rise, isCall);
     } else if (now.missing != 0) {
       now.missing = std::max<std::int64_t>(now.missing + rise, 0);
-    } else if (visits[id].isSave || // Outside Windows, room before arguments only aligns the call.
-
-               (isRoom && (!abi.calleesPopArguments || isCall || !now.isPastPrologue ||
-                           -rise > maxArgument))) {
+    } else if (visits[id].isSave || (isRoom && (!abi.calleesPopArguments || isCall ||
+                                                !now.isPastPrologue || -rise > maxArgument))) {
+      // Outside Windows, room before arguments only aligns the call.
       now.pushed = 0;
     } else {
       now.pushed -= rise;
