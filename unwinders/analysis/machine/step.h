@@ -15,20 +15,25 @@ struct Located {
   const Instruction *instruction = nullptr;
   const Instruction *delaySlot = nullptr;
 
-  /// Nothing unless both the instruction and its delay slot can be decoded.
-  [[gnu::always_inline]] static std::optional<Located> fetch(Decoder &decoder, CodeAddress at,
-                                                             InstructionArena *scratch = nullptr) {
-    const Instruction *instruction = decoder.decode(at, scratch);
+  /// False unless both the instruction and its delay slot can be decoded.
+  [[gnu::always_inline]] bool decode(Decoder &decoder, CodeAddress where,
+                                     InstructionArena *scratch) {
+    at.address = where.address;
+    at.mode = where.mode;
+    instruction = decoder.decode(where, scratch);
     if (!instruction)
-      return std::nullopt;
-    Located code{at, instruction->size, instruction};
+      return false;
+    size = instruction->size;
     if (instruction->delaySlot == DelaySlot::None)
-      return code;
-    code.delaySlot = decoder.decode(code.following(), scratch);
-    if (!code.delaySlot)
-      return std::nullopt;
-    code.size += code.delaySlot->size;
-    return code;
+      return true;
+    delaySlot = decoder.decode(following(), scratch);
+    size += delaySlot ? delaySlot->size : 0;
+    return delaySlot != nullptr;
+  }
+  static std::optional<Located> fetch(Decoder &decoder, CodeAddress at,
+                                      InstructionArena *scratch = nullptr) {
+    Located code;
+    return code.decode(decoder, at, scratch) ? std::optional(code) : std::nullopt;
   }
 
   CodeAddress following() const { return {at.address + size, at.mode}; }

@@ -84,17 +84,13 @@ public:
     NodeId &cell = pageAt(at.address)[at.address % pageSize];
     if (cell != noNode)
       return nodes[cell].at.mode == at.mode ? cell : noNode;
-    const std::optional<Located> code = Located::fetch(decoder, at, &arena);
-    if (!code)
-      return noNode;
-    cell = nodes.size();
-    // Field by field, since copying it whole would wait for the narrow stores that made it.
+    // In place, since copying a Located would wait for the narrow stores that made it.
     Node &node = nodes.emplace_back();
-    node.at.address = at.address;
-    node.at.mode = at.mode;
-    node.size = code->size;
-    node.instruction = code->instruction;
-    node.delaySlot = code->delaySlot;
+    if (!node.decode(decoder, at, &arena)) {
+      nodes.pop_back();
+      return noNode;
+    }
+    cell = nodes.size() - 1;
     node.parent = parent;
     return cell;
   }
