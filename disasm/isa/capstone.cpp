@@ -3,15 +3,32 @@
 #include <llvm/ADT/StringRef.h>
 
 #include <array>
+#include <map>
 #include <mutex>
 
 namespace clew {
+namespace {
 
-Capstone::Capstone(cs_arch architecture, unsigned mode) {
-  // Capstone fills global tables, unguarded, on opening and on the first x86 instruction.
-  static std::mutex firstUse;
-  const std::scoped_lock lock(firstUse);
-  if (cs_open(architecture, static_cast<cs_mode>(mode), &handle) != CS_ERR_OK)
+/// The first instruction costs a handle more than all the analysis of a small library.
+struct IdleHandles {
+  std::mutex mutex;
+  std::multimap<std::pair<cs_arch, unsigned>, csh> byKind;
+};
+
+/// Never destroyed, since a decoder may itself be static.
+IdleHandles &idleHandles() {
+  static IdleHandles &idle = *new IdleHandles;
+  return idle;
+}
+
+} // namespace
+
+Capstone::Capstone(cs_arch architecture, unsigned mode) : kind(architecture, mode) {
+  // Capstone also fills global tables, unguarded, on opening and on the first x86 instruction.
+  const std::scoped_lock lock(idleHandles().mutex);
+  if (const auto idle = idleHandles().byKind.extract(kind))
+    handle = idle.mapped();
+  else if (cs_open(architecture, static_cast<cs_mode>(mode), &handle) != CS_ERR_OK)
     return;
   cs_option(handle, CS_OPT_DETAIL, CS_OPT_ON);
   instruction = cs_malloc(handle);
@@ -19,9 +36,14 @@ Capstone::Capstone(cs_arch architecture, unsigned mode) {
 }
 
 Capstone::~Capstone() {
-  if (instruction)
-    cs_free(instruction, 1);
-  cs_close(&handle);
+  if (!instruction)
+    return;
+  cs_free(instruction, 1);
+  const std::scoped_lock lock(idleHandles().mutex);
+  if (isReusable)
+    idleHandles().byKind.emplace(kind, handle);
+  else
+    cs_close(&handle);
 }
 
 const cs_insn *Capstone::decode(llvm::ArrayRef<std::uint8_t> bytes, Address address) {

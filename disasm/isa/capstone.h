@@ -21,7 +21,11 @@ public:
   const cs_insn *decode(llvm::ArrayRef<std::uint8_t> bytes, Address address = 0);
   std::string print(llvm::ArrayRef<std::uint8_t> bytes, Address address);
 
+  /// Whether the handle may serve another object after this one.
+  bool isReusable = true;
+
 private:
+  const std::pair<cs_arch, unsigned> kind;
   csh handle = 0;
   cs_insn *instruction = nullptr;
 };

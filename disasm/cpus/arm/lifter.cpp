@@ -28,9 +28,10 @@ public:
   Shape shapeOf(Window window, Mode mode) const override { return arm::shapeOf(window, mode); }
 
   std::string print(llvm::ArrayRef<std::uint8_t> bytes, CodeAddress at) override {
-    // A fresh handle, since one that has seen `it` makes the next instructions conditional.
-    return Capstone(CS_ARCH_ARM, at.mode == Mode::Compressed ? CS_MODE_THUMB : CS_MODE_ARM)
-        .print(bytes, at.address);
+    Capstone printer(CS_ARCH_ARM, at.mode == Mode::Compressed ? CS_MODE_THUMB : CS_MODE_ARM);
+    // A handle that has seen `it` makes the next instructions conditional.
+    printer.isReusable = !isIfThen(bytes, at.mode);
+    return printer.print(bytes, at.address);
   }
 
 private:
