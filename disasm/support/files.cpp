@@ -7,6 +7,7 @@
 
 #include <linux/limits.h>
 #include <random>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/xattr.h>
 
@@ -61,6 +62,11 @@ llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> readFile(llvm::StringRef pat
       path, /*IsText=*/false, /*RequiresNullTerminator=*/copies, /*IsVolatile=*/copies));
 }
 
+void releasePages(const llvm::MemoryBuffer &file) {
+  if (file.getBufferKind() == llvm::MemoryBuffer::MemoryBuffer_MMap)
+    madvise(const_cast<char *>(file.getBufferStart()), file.getBufferSize(), MADV_DONTNEED);
+}
+
 std::error_code writeAtomically(const llvm::Twine &path, llvm::StringRef contents, FileMode mode) {
   if (exceedsFileSizeLimit(contents.size()))
     return std::make_error_code(std::errc::file_too_large);
@@ -80,6 +86,8 @@ std::error_code writeAtomically(const llvm::Twine &path, llvm::StringRef content
   out.clear_error();
   if (!failure && mode.ignoresUmask)
     failure = fs::setPermissions(partial, mode.permissions);
+  if (!failure && mode.isScratch)
+    failure = fs::remove(path);
   if (!failure)
     failure = fs::rename(partial, path);
   if (failure)

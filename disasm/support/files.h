@@ -23,11 +23,17 @@ enum class Access : std::uint8_t {
 llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> readFile(llvm::StringRef path,
                                                              Access access = Access::Copy);
 
+/// Takes a mapped file's pages out of this process's memory, until they are read again. LLVM's
+/// dontNeedIfMmap does nothing under glibc.
+void releasePages(const llvm::MemoryBuffer &file);
+
 struct FileMode {
   llvm::sys::fs::perms permissions = llvm::sys::fs::all_read | llvm::sys::fs::all_write;
   bool ignoresUmask = false;
   /// Whether the new file gets the owner, group and extended attributes of the one it replaces.
   bool keepsAttributes = false;
+  /// Whether the old file may be gone for a moment. That spares a flush to disk, on ext4.
+  bool isScratch = false;
 };
 
 /// Writes `PATH.NUMBER` and renames it, so that nobody sees half a file and a failure leaves the

@@ -19,6 +19,14 @@ ProgressWatch::ProgressWatch(Listener listener, std::chrono::milliseconds silenc
 
 ProgressWatch::~ProgressWatch() { innermost() = outer; }
 
+ProgressWatch::Listener ProgressWatch::current() {
+  return innermost() ? innermost()->listener : [](unsigned) { return true; };
+}
+
+std::chrono::milliseconds ProgressWatch::currentSilence() {
+  return innermost() ? innermost()->silence : std::chrono::milliseconds();
+}
+
 bool ProgressWatch::drawOnTerminal(unsigned percent) {
   if (llvm::errs().is_displayed())
     llvm::errs() << "\r\033[K" + (percent == whole
@@ -28,8 +36,7 @@ bool ProgressWatch::drawOnTerminal(unsigned percent) {
 }
 
 Progress::Progress(std::uint64_t total) : total(total) {
-  if (innermost())
-    nextReport += innermost()->silence;
+  nextReport += ProgressWatch::currentSilence();
 }
 
 Progress::~Progress() {

@@ -7,6 +7,10 @@
 
 namespace clew {
 
+/// The error of an analysis that a ProgressWatch called off.
+inline constexpr const char *interruption =
+    "the analysis was interrupted; 'clew on' starts it again";
+
 /// While one lasts, it hears of the analyses that its own thread starts, however deep in a cache or
 /// a walker that happens. Those that are soon over say nothing.
 class ProgressWatch {
@@ -20,6 +24,9 @@ public:
   ProgressWatch &operator=(const ProgressWatch &) = delete;
   ~ProgressWatch();
 
+  /// Those of this thread's innermost watch, for one that passes on what it hears.
+  static Listener current();
+  static std::chrono::milliseconds currentSilence();
   /// A Listener that draws one line on standard error, if that is a terminal, and erases it at the
   /// end.
   static bool drawOnTerminal(unsigned percent);

@@ -58,9 +58,14 @@ define _clew_at
   _clew_output $arg1
 end
 
+# `thread apply` gathers its output. Into a pipe, GDB makes system calls for each word.
 define _clew_glance
   info inferiors
-  info files
+  if $_thread
+    eval "thread apply %d -q info files", $_thread
+  else
+    info files
+  end
   echo \n//clew//\n
   if $arg0
     if $_thread
@@ -135,7 +140,6 @@ define _clew_answer
 end
 
 define _clew_ask_resident
-  _clew_try _clew_write_stack $arg0
   _clew_set $_clew_asked $_clew_asked+1
   dump binary value %FOLDER%/ask $_clew_asked*2+$_clew_behind
   while $_clew_answered < $_clew_asked
@@ -155,7 +159,8 @@ define _clew_look
   if $_inferior - $_clew_inferior
     _clew_check $arg0
   else
-    _clew_ask_resident $arg0
+    _clew_try _clew_write_stack $arg0
+    _clew_ask_resident
   end
   if $_clew_behind
     _clew_set $_clew_behind 0
@@ -163,6 +168,45 @@ define _clew_look
   if $_clew_status
     _clew_work look $arg0 0
   end
+end
+
+# `thread apply all bt` goes down through the threads. Once that shows, one question covers the rest:
+# those below $_clew_trusted need no look.
+set $_clew_trusted = 0
+set $_clew_previous = 0
+set $_clew_descents = 0
+set $_clew_end = 0x636c6577636c6577
+define _clew_backtrace
+  if $_gthread < $_clew_trusted
+    _clew_set $_clew_trusted $_gthread
+    if $_inferior - $_clew_inferior
+      _clew_look 256
+    end
+  else
+    _clew_look 256
+    if $_gthread < $_clew_previous
+      _clew_descend
+    else
+      _clew_set $_clew_descents 0
+    end
+    _clew_set $_clew_previous $_gthread
+  end
+end
+define _clew_descend
+  _clew_set $_clew_descents $_clew_descents+1
+  if $_clew_descents - 3
+  else
+    if $_inferior - $_clew_inferior
+    else
+      eval "thread apply %d.* -s -q _clew_write_thread", $_inferior
+      _clew_ask_resident
+      _clew_set $_clew_trusted $_gthread*(1-$_clew_status)
+    end
+  end
+end
+define _clew_write_thread
+  append binary value %FOLDER%/stack $_clew_end
+  _clew_write_stack 256
 end
 
 # Moving through a stack does not change it.
@@ -188,11 +232,14 @@ define _clew_look_once
 end
 
 # GDB would resolve breakpoints in companions that are where the last process had its modules.
+set $_clew_is_untidy = 1
 define _clew_leave
   _clew_set $_clew_is_unseen 1
   _clew_set $_clew_is_put_off 0
   _clew_set $_clew_seen_thread 0
-  _clew_work leave 0 0
+  if $_clew_is_untidy
+    _clew_work leave 0 0
+  end
 end
 
 define _clew_start
@@ -271,6 +318,7 @@ define _clew_stop_anew
   _clew_wake
   _clew_set $_clew_behind 1
   _clew_set $_clew_seen_thread 0
+  _clew_set $_clew_trusted 0
   _clew_set $_clew_status 1
   if $_clew_may_wait
     _clew_try _clew_wait_if_possible stop
@@ -346,8 +394,24 @@ define _clew_step
   _clew_next
   if $_clew_has_stubs
     if $_thread
-      _clew_work step 0 0
+      _clew_mark_stubs
     end
+  end
+end
+# If the resident answers for this inferior, the last report may still hold.
+define _clew_mark_stubs
+  _clew_set $_clew_status 1
+  if $_inferior - $_clew_inferior
+  else
+    _clew_wake
+    _clew_save
+    pipe echo | %WORKER% %FOLDER% step 0 0 || %HELPER% drain %FOLDER% $?
+    _clew_restore
+  end
+  if $_clew_status
+    _clew_work step 0 0
+  else
+    source %FOLDER%/script
   end
 end
 
@@ -359,6 +423,12 @@ end
 define _clew_look_anew
   _clew_doubt
   _clew_look $arg0
+end
+
+# A large program is analysed in the background, until a command needs its names or its frames.
+define _clew_open
+  _clew_doubt
+  _clew_work open 16 0
 end
 
 set $_clew_is_defining = 0
@@ -552,4 +622,4 @@ end
 
 _clew_set $_clew_is_defining 0
 _clew_hook
-_clew_look 16
+_clew_open

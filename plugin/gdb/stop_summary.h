@@ -35,13 +35,18 @@ inline std::string answerOf(bool needsWork, const std::string &number) {
 /// The worker's exit code when it has put its work off, or has said itself why it failed.
 inline constexpr int noScript = 1;
 
+/// Makes an empty file, which takes no room, even on a full disk.
+inline bool isFirstToMake(const std::string &mark) {
+  return mknod(mark.c_str(), S_IFREG | S_IRUSR, 0) == 0 || errno != EEXIST;
+}
+
+/// The end of an error's text. The name of a file before it differs from one time to the next.
+inline std::string causeIn(const std::string &error) { return error.substr(error.rfind(':') + 1); }
+
 /// Writes to the terminal, unless this session has had a warning for the same `cause`.
 inline void warnOnce(const std::string &folder, std::string_view cause,
                      const std::string &message) {
-  // An empty file takes no room, even on a full disk.
-  const std::string mark =
-      folder + "/warned-" + std::to_string(std::hash<std::string_view>()(cause));
-  if (mknod(mark.c_str(), S_IFREG | S_IRUSR, 0) == 0 || errno != EEXIST)
+  if (isFirstToMake(folder + "/warned-" + std::to_string(std::hash<std::string_view>()(cause))))
     std::fprintf(stderr, "warning: clew: %s\n", message.c_str());
 }
 

@@ -53,7 +53,9 @@ std::vector<lldb::SBModule> modulesOf(const lldb::SBTarget &target) {
   std::vector<lldb::SBModule> modules(target.GetNumModules());
   for (std::size_t i = 0; i < modules.size(); ++i)
     modules[i] = lldb::SBTarget(target).GetModuleAtIndex(i);
-  std::erase_if(modules, [](const auto &module) { return nameOf(module) == memoryModuleName; });
+  std::erase_if(modules, [](const lldb::SBModule &module) {
+    return llvm::StringRef(module.GetFileSpec().GetFilename()) == memoryModuleName;
+  });
   return modules;
 }
 

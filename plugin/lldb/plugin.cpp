@@ -23,10 +23,12 @@ public:
     stepper.addHooks(hooks, EventWatcher::isSafeInThisProgram());
     hooks.add("process connect", [this](auto arguments) { return remote.connect(arguments); });
     hooks.add("target create", [this](auto arguments) {
+      session.anticipate(arguments);
       return remote.openCore(arguments,
                              [this](const auto &target) { session.synchronize(target); });
     });
-    session.synchronize(debugger.GetSelectedTarget());
+    session.synchronize(debugger.GetSelectedTarget(), {},
+                        EventWatcher::isSafeInThisProgram() ? Need::Now : Need::Later);
     if (EventWatcher::isSafeInThisProgram())
       watcher.emplace(session, stepper, debugger).watchStops(hooks);
     return true;

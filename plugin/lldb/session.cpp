@@ -93,7 +93,14 @@ void Session::setEnabled(bool value) {
     tracked.failure.clear();
 }
 
-void Session::synchronize(const lldb::SBTarget &target, StackReach reach) {
+void Session::anticipate(llvm::ArrayRef<llvm::StringRef> paths) {
+  const std::scoped_lock lock(mutex);
+  for (const llvm::StringRef path : paths)
+    if (enabled && SectionSizes::of(path, "").isWorthAnalysingInBackground(/*isProgram=*/true))
+      background.start(pathOf(lldb::SBFileSpec(path.str().c_str(), /*resolve=*/true)), "");
+}
+
+void Session::synchronize(const lldb::SBTarget &target, StackReach reach, Need need) {
   if (!target.IsValid() || isRunning(target))
     return;
   const Lock lock(*this, target);
@@ -120,12 +127,14 @@ void Session::synchronize(const lldb::SBTarget &target, StackReach reach) {
     const auto hasLapsed = [&](const Patch &patch) {
       return patch.stop && patch.stop != lldb::SBTarget(target).GetProcess().GetStopID();
     };
+    const bool isDue = enabled && !tracked.companion && tracked.isWorthAttachingEarly(target) &&
+                       isCandidate(tracked);
     if (!enabled && tracked.companion)
       settle(tracked, tracked.detach(target));
-    else if (enabled &&
-             (std::erase_if(tracked.patches, hasLapsed) != 0 || tracked.hasLostCompanion() ||
-              (!tracked.companion && tracked.isWorthAttachingEarly(target) &&
-               isCandidate(tracked))))
+    else if (isDue && tracked.canWait(target, need))
+      background.start(pathOf(module.GetFileSpec()), tracked.debugFile());
+    else if (enabled && (std::erase_if(tracked.patches, hasLapsed) != 0 ||
+                         tracked.hasLostCompanion() || isDue))
       attach(target, tracked);
     else
       checkAgainstProcess(target, tracked);
@@ -465,7 +474,7 @@ TrackedModule Session::recordOf(const lldb::SBTarget &target, const lldb::SBModu
 }
 
 TrackedModule &Session::track(const lldb::SBModule &module) {
-  const std::string name = llvm::StringRef(module.GetFileSpec().GetFilename()).str();
+  const char *name = module.GetFileSpec().GetFilename();
   for (auto &[key, tracked] : llvm::make_range(modules.equal_range(name)))
     if (tracked.module == module)
       return tracked;

@@ -1,6 +1,7 @@
 // Keeps the companions of one debugger's modules in step with its targets.
 #pragma once
 
+#include "plugin/lldb/background_analysis.h"
 #include "plugin/lldb/memory/memory_modules.h"
 #include "plugin/lldb/process_files.h"
 #include "plugin/lldb/tracked_module.h"
@@ -30,7 +31,9 @@ public:
 
   /// Attaches the companions that are due, or detaches all if Clew is off. Does nothing while the
   /// process runs.
-  void synchronize(const lldb::SBTarget &target, StackReach reach = {});
+  void synchronize(const lldb::SBTarget &target, StackReach reach = {}, Need need = Need::Now);
+  /// Before a target is made: starts on those of the files that will be due.
+  void anticipate(llvm::ArrayRef<llvm::StringRef> paths);
   /// Before a run: LLDB would notice a rebuilt program too late for its breakpoints.
   void reloadRebuiltModules(const lldb::SBTarget &target);
   /// Before a breakpoint is set: one in a module for code with no file would go when that does.
@@ -85,6 +88,7 @@ private:
   /// Whether the user has typed `clew on`, and so wants plans even at a price.
   std::atomic<bool> isAskedFor = false;
   std::recursive_mutex mutex;
+  BackgroundAnalysis background;
   ScratchFolder scratch;
   MemoryModules memoryModules{scratch};
   ProcessFiles processFiles{scratch};
@@ -93,8 +97,8 @@ private:
   std::set<std::pair<Address, Address>> plainFrames;
   std::uint32_t lastProcess = 0;
   std::vector<lldb::SBModule> lastModules;
-  /// By file name.
-  std::multimap<std::string, TrackedModule> modules;
+  /// By file name, of which LLDB keeps one copy for good.
+  std::multimap<const char *, TrackedModule> modules;
 };
 
 } // namespace clew

@@ -5,7 +5,6 @@
 #include "plugin/lldb/memory/process_view.h"
 #include "plugin/lldb/symbol_files.h"
 #include "plugin/lldb/versions.h"
-#include "unwinders/writers/companions.h"
 #include "unwinders/writers/subprograms.h"
 
 #include <lldb/API/SBFrame.h>
@@ -85,6 +84,10 @@ llvm::Expected<std::string> writePrimer(llvm::StringRef companion, ScratchFolder
 
 } // namespace
 
+CompanionKind companionKind() {
+  return unwindsSplitFunctions() ? CompanionKind::Lldb : CompanionKind::LldbWithoutRanges;
+}
+
 TrackedModule::TrackedModule(const lldb::SBModule &module)
     : module(module), path(pathOf(module.GetFileSpec())), firstSeen(fileStatusOf(path)),
       sizes(sectionSizes(module)),
@@ -102,6 +105,14 @@ bool TrackedModule::isWorthAttachingEarly(lldb::SBTarget target) const {
     return true;
   // A reload is free before the run. After that it costs the module's thread-local variables.
   return sizes.debugFrame != 0 && !hasLiveProcess(target);
+}
+
+bool TrackedModule::canWait(const lldb::SBTarget &target, Need need) const {
+  if (need == Need::Now || sizes.isSmall() || sizes.isPe || hasLiveProcess(target))
+    return false;
+  // A reload is free only before the run, and a file with no section headers needs one.
+  const bool canFollowRun = forgetsPlansOnSymbolFile() && sizes.constants != 0 && !needsReload();
+  return need == Need::Later || (canFollowRun && (need == Need::ForRun || sizes.symbolTable != 0));
 }
 
 llvm::ArrayRef<AddressRange> TrackedModule::compilerCoverage() {
@@ -217,8 +228,7 @@ llvm::Expected<CacheEntry> TrackedModule::obtainCompanion(const Module &files,
   if (files.image().object->makeTriple().isMIPS() && !unwindsSplitFunctions())
     return makeError(
         "on this CPU an LLDB before 21 prefers its own guesses to any plan; use 'clew bt'");
-  const CompanionKind kind =
-      unwindsSplitFunctions() ? CompanionKind::Lldb : CompanionKind::LldbWithoutRanges;
+  const CompanionKind kind = companionKind();
   if (patches.empty() && restated.empty())
     return clew::obtainCompanion(files, kind);
   auto shared = files.plans();

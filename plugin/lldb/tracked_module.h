@@ -4,8 +4,7 @@
 #include "disasm/formats/elf/fingerprint.h"
 #include "plugin/lldb/module_facts.h"
 #include "plugin/lldb/scratch_folder.h"
-#include "unwinders/module/cache.h"
-#include "unwinders/module/module.h"
+#include "unwinders/writers/companions.h"
 
 #include <llvm/Support/Chrono.h>
 #include <llvm/Support/FileSystem.h>
@@ -22,12 +21,20 @@ struct Patch {
   bool needsCompanion = true;
 };
 
+/// The one that suits this LLDB.
+CompanionKind companionKind();
+
+/// When a large module that is due early must have its companion, if there is no process yet.
+enum class Need : std::uint8_t { Now, ForNames, ForRun, Later };
+
 class TrackedModule {
 public:
   explicit TrackedModule(const lldb::SBModule &module);
 
   /// Whether to attach a companion without waiting for a stack to pass through a gap in the CFI.
   bool isWorthAttachingEarly(lldb::SBTarget target) const;
+  /// Whether it may be left to a BackgroundAnalysis for now.
+  bool canWait(const lldb::SBTarget &target, Need need) const;
   bool hasCompilerCfiAt(Address address);
   /// The share of the code that the compiler's CFI covers, from 0 to 1.
   double compilerShare();

@@ -23,14 +23,10 @@ constexpr std::uint32_t manyFrames = 256;
 constexpr std::uint32_t quit = 1;
 constexpr std::uint32_t missedStop = 2;
 
-constexpr std::array symbolCommands = {"breakpoint set",
-                                       "disassemble",
-                                       "process continue",
-                                       "target modules lookup",
-                                       "target modules list",
-                                       "target modules dump symtab",
-                                       "target modules show-unwind",
-                                       "thread list"};
+constexpr std::array symbolCommands = {
+    "disassemble",         "process continue",           "target modules lookup",
+    "target modules list", "target modules dump symtab", "target modules show-unwind",
+    "thread list"};
 constexpr std::array frameCommands = {
     "frame info",       "frame variable",        "process status",
     "register read",    "thread step-in",        "thread step-over",
@@ -76,10 +72,11 @@ bool cutBacktraceShort(Session &session, lldb::SBDebugger debugger, Arguments ar
 } // namespace
 
 void synchronizeBeforeCommands(Session &session, CommandHooks &hooks, lldb::SBDebugger debugger) {
-  const auto before = [&](llvm::ArrayRef<const char *> commands, StackReach reach) {
+  const auto before = [&](llvm::ArrayRef<const char *> commands, StackReach reach,
+                          Need need = Need::Now) {
     for (const char *command : commands)
-      hooks.add(command, [&session, debugger, reach](Arguments) mutable {
-        session.synchronize(debugger.GetSelectedTarget(), reach);
+      hooks.add(command, [&session, debugger, reach, need](Arguments) mutable {
+        session.synchronize(debugger.GetSelectedTarget(), reach, need);
         return false;
       });
   };
@@ -88,7 +85,8 @@ void synchronizeBeforeCommands(Session &session, CommandHooks &hooks, lldb::SBDe
       session.reloadRebuiltModules(debugger.GetSelectedTarget());
       return false;
     });
-  before(startCommands, {});
+  before(startCommands, {}, Need::ForRun);
+  before({"breakpoint set"}, {}, Need::ForNames);
   before(symbolCommands, {});
   hooks.add("breakpoint set", [&session, debugger](Arguments) mutable {
     session.removeMemoryModules(debugger.GetSelectedTarget());

@@ -75,13 +75,15 @@ void CacheFolder::markUsed(llvm::StringRef key) const {
   utimensat(AT_FDCWD, pathOf(key).c_str(), times.data(), 0);
 }
 
-llvm::Error CacheFolder::write(llvm::StringRef key, llvm::StringRef contents) const {
-  if (const std::error_code failure =
-          fs::create_directories(directory, /*IgnoreExisting=*/true, fs::owner_all))
-    return llvm::errorCodeToError(failure);
-  if (llvm::Error error = checkPrivate(directory))
-    return error;
+llvm::Error CacheFolder::create() const {
+  const std::error_code failure =
+      fs::create_directories(directory, /*IgnoreExisting=*/true, fs::owner_all);
+  return failure ? llvm::errorCodeToError(failure) : checkPrivate(directory);
+}
 
+llvm::Error CacheFolder::write(llvm::StringRef key, llvm::StringRef contents) const {
+  if (llvm::Error error = create())
+    return error;
   return llvm::errorCodeToError(
       writeAtomically(pathOf(key), contents, {fs::owner_read | fs::owner_write}));
 }

@@ -31,6 +31,8 @@ public:
   std::string pathOf(llvm::StringRef key) const;
   /// Says why entries cannot be kept here. A folder that is yet to be made can pass.
   llvm::Error checkWritable() const;
+  /// Makes it if it is missing, and fails unless it is private.
+  llvm::Error create() const;
 
   /// Whether the entry exists, and nobody else could have written it or could swap it.
   bool isTrusted(llvm::StringRef key) const;

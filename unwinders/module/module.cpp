@@ -123,7 +123,13 @@ llvm::Expected<Module> Module::open(llvm::StringRef path, llvm::StringRef debugP
     if (llvm::Error error = module.openDebugFile(debugPath, access))
       return inDebugFile(debugPath, std::move(error));
   module.gatherSymbols();
+  module.releaseIfLarge();
   return module;
+}
+
+void Module::releaseIfLarge() const {
+  if (mappedPaths && !isCheckedWhole())
+    releasePages(*program->file);
 }
 
 llvm::Error Module::openDebugFile(llvm::StringRef path, Access access) {

@@ -119,6 +119,8 @@ private:
   llvm::Error openDebugFile(llvm::StringRef path, Access access);
   llvm::Error openPdb(llvm::StringRef path, llvm::StringRef debugPath);
   void gatherSymbols();
+  /// The kernel maps up to megabytes round each byte that is read.
+  void releaseIfLarge() const;
   /// Looks in the cache, but does not analyse.
   bool hasPlans() const;
   const FunctionTable &pdata() const;

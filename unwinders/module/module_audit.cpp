@@ -35,8 +35,10 @@ const PlanTable &Module::checkedFdeAt(Address address) const {
   if (!entry)
     return none;
   const auto [known, isNew] = derived->checkedFdes.try_emplace(entry->range.start);
-  if (isNew)
-    known->second = auditFde(*entry, *program, summaries(), workspace());
+  if (!isNew)
+    return known->second;
+  known->second = auditFde(*entry, *program, summaries(), workspace());
+  releaseIfLarge();
   return known->second;
 }
 

@@ -1,12 +1,21 @@
 // The part of Module that answers questions about code.
 #include "unwinders/analysis/functions/veneers.h"
 #include "unwinders/analysis/trampolines.h"
+#include "unwinders/module/analysis_lock.h"
+#include "unwinders/module/cache.h"
 #include "unwinders/module/module.h"
+#include "unwinders/module/policy.h"
 #include "unwinders/module/stored_plans.h"
 #include "unwinders/tables/compiler_tables.h"
 #include "unwinders/tables/exception_index.h"
 
 namespace clew {
+namespace {
+
+/// Less is analysed in the time that it takes to write a file.
+constexpr std::uint64_t minStoredCode = 256;
+
+} // namespace
 
 bool Module::hasPlans() const {
   if (!derived->plans && isCached)
@@ -29,6 +38,10 @@ llvm::Expected<const PlanTable &> Module::plans() const {
     auto whole = copy();
     return whole ? whole->plans() : whole.takeError();
   }
+  std::optional<AnalysisLock> lock;
+  if (isCached && !SectionSizes{program->sizeOfCode()}.isSmall() && !hasPlans() &&
+      lock.emplace(CacheFolder(Cache::defaultDirectory()), key()).isInterrupted)
+    return makeError(interruption);
   if (!hasPlans()) {
     auto recovered = recoverPlans();
     if (!recovered)
@@ -40,7 +53,7 @@ llvm::Expected<const PlanTable &> Module::plans() const {
       recovered->replaceFdes(*wrong);
     }
     derived->plans = std::move(*recovered);
-    if (isCached)
+    if (isCached && program->sizeOfCode() >= minStoredCode)
       storePlans(key(), *derived->plans);
   }
   return *derived->plans;
@@ -86,8 +99,7 @@ const FdeIndex &Module::fdes() const {
   if (!derived->fdes) {
     derived->fdes.emplace(std::array<const llvm::object::ObjectFile *, 2>{
         program->object.get(), program->debugObject.get()});
-    if (mappedPaths)
-      program->file->dontNeedIfMmap();
+    releaseIfLarge();
   }
   return *derived->fdes;
 }

@@ -2,12 +2,17 @@
 // CFI leaves out, so a session on an ordinary program analyses nothing.
 #pragma once
 
+#include <llvm/ADT/StringRef.h>
+
 #include <cstdint>
 
 namespace clew {
 
 /// What a debugger can tell of a module and its debug file at once.
 struct SectionSizes {
+  /// Of ELF files, by their section headers. `debugPath` may be empty.
+  static SectionSizes of(llvm::StringRef path, llvm::StringRef debugPath);
+
   std::uint64_t code = 0;
   /// Or `.pdata`.
   std::uint64_t ehFrame = 0;
@@ -28,6 +33,10 @@ struct SectionSizes {
     // ICU's library of data has 31 MB, and none but the start-up code that every library gets.
     const bool isOnlyData = !isProgram && code * 1024 < constants;
     return (mostlyLacksCfi() && !isOnlyData) || (isProgram && symbolTable == 0 && isSmall());
+  }
+  /// Whether that takes long enough to be done while the user types, or the program starts.
+  bool isWorthAnalysingInBackground(bool isProgram) const {
+    return !isSmall() && isWorthAnalysingEarly(isProgram);
   }
 };
 

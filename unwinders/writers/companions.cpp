@@ -1,6 +1,8 @@
 #include "unwinders/writers/companions.h"
 
+#include "disasm/support/progress.h"
 #include "disasm/support/text.h"
+#include "unwinders/module/cache_folder.h"
 #include "unwinders/writers/companion.h"
 #include "unwinders/writers/gdb_companion.h"
 #include "unwinders/writers/pe_companion.h"
@@ -34,6 +36,15 @@ llvm::Expected<CacheEntry> obtainCompanion(const Module &module, CompanionKind k
   if (!companion)
     return companion.takeError();
   return Cache::shared().store(key, std::move(*companion), PlanSummary::of(*plans));
+}
+
+void cacheCompanion(llvm::StringRef path, llvm::StringRef debugPath, CompanionKind kind,
+                    llvm::function_ref<bool()> isWanted) {
+  if (llvm::errorToBool(CacheFolder(Cache::defaultDirectory()).checkWritable()))
+    return;
+  const ProgressWatch watch([&](unsigned) { return isWanted(); }, std::chrono::milliseconds(0));
+  auto module = Module::open(path, debugPath);
+  llvm::consumeError(module ? obtainCompanion(*module, kind).takeError() : module.takeError());
 }
 
 } // namespace clew

@@ -21,4 +21,9 @@ llvm::Expected<Bytes> writeCompanionOfKind(CompanionKind kind, const Module &mod
 /// Writes it unless it is in the cache already.
 llvm::Expected<CacheEntry> obtainCompanion(const Module &module, CompanionKind kind);
 
+/// The same for a thread or a process in the background, which gives up unless it `isWanted` still.
+/// Errors are left for the one who needs the companion to meet.
+void cacheCompanion(llvm::StringRef path, llvm::StringRef debugPath, CompanionKind kind,
+                    llvm::function_ref<bool()> isWanted);
+
 } // namespace clew

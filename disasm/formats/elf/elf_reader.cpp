@@ -99,18 +99,24 @@ llvm::Error readRegions(const ElfFile &elf, Image &image) {
 }
 
 void readFunctions(const ElfFile &elf, Image &image) {
-  image.symbols.reserve(elf.dynamicSymbols.size() + elf.symbols.size());
+  // Sorting the symbols themselves would move each name a dozen times.
+  std::vector<std::pair<Address, const ElfSymbol *>> sorted;
   for (const ElfSymbol &symbol : llvm::concat<const ElfSymbol>(elf.dynamicSymbols, elf.symbols))
-    if (std::optional<Symbol> function = functionOf(symbol, image))
-      image.symbols.push_back(std::move(*function));
-  std::ranges::stable_sort(image.symbols, [](const Symbol &left, const Symbol &right) {
-    const auto rank = [](const Symbol &symbol) {
-      const llvm::StringRef name = symbol.name;
-      return std::pair(symbol.size == 0, name.size() - name.ltrim('_').size());
+    if (const Address start = image.architecture.codeAddress(symbol.value).address;
+        image.isCode(start))
+      sorted.emplace_back(start, &symbol);
+  std::ranges::stable_sort(sorted, [](const auto &left, const auto &right) {
+    const auto rank = [](const ElfSymbol *symbol) {
+      const llvm::StringRef name = symbol->name;
+      return std::pair(symbol->size == 0, name.size() - name.ltrim('_').size());
     };
-    return left.start.address == right.start.address ? rank(left) < rank(right)
-                                                     : left.start.address < right.start.address;
+    return left.first == right.first ? rank(left.second) < rank(right.second)
+                                     : left.first < right.first;
   });
+  image.symbols.reserve(sorted.size());
+  for (const ElfSymbol *symbol : llvm::make_second_range(sorted))
+    if (std::optional<Symbol> function = functionOf(*symbol, image))
+      image.symbols.push_back(std::move(*function));
 }
 
 std::optional<Address> globalPointerOf(const ElfFile &elf) {
@@ -295,7 +301,6 @@ llvm::Expected<std::unique_ptr<ImageFile>> readElf(std::unique_ptr<llvm::MemoryB
   readAsFirmware(*image);
   elf->relocations = {};
   image->elf = std::move(*elf);
-  file->dontNeedIfMmap();
   image->file = std::move(file);
   image->object = std::move(*object);
   return image;

@@ -31,7 +31,7 @@ constexpr auto hooks = std::to_array<Hook>({
     {"hook-advance", catchUp},
     {"hook-return", catchUp},
     // A core that is named on the command line is opened with no stop and no hook.
-    {"hook-backtrace", lookFar},
+    {"hook-backtrace", "_clew_backtrace"},
     {"info hook-stack", lookFar},
     {"hook-up", lookAtThread},
     {"hook-up-silently", lookAtThread},
@@ -63,7 +63,7 @@ constexpr auto hooks = std::to_array<Hook>({
     {"hookpost-add-symbol-file", doubt},
     {"hookpost-remove-symbol-file", doubt},
     {"hookpost-nosharedlibrary", doubt},
-    {"hookpost-file", lookAnew},
+    {"hookpost-file", "_clew_open"},
     {"hookpost-sharedlibrary", lookAnew},
     {"hook-run", leave},
     {"hook-starti", leave},

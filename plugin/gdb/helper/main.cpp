@@ -70,13 +70,17 @@ pid_t startResident(const fs::path &programs) {
 
 /// Lets GDB go on if it waits for a resident that has died, and keeps it from waiting again.
 void standInForResident() {
-  for (const char *fifo : {stackFifo, askFifo, waitFifo})
+  const int stacks = open(stackFifo, O_RDWR | O_NONBLOCK);
+  for (const char *fifo : {askFifo, waitFifo})
     open(fifo, O_RDWR);
   replaceFile("new", answerOf(/*needsWork=*/true, "$_clew_asked"));
   std::rename("new", answerFile);
   for (const char *fifo : {stackFifo, askFifo, waitFifo})
     if (replaceFile("new", ""))
       std::rename("new", fifo);
+  // GDB may have filled it, and be waiting for room.
+  std::array<char, BUFSIZ> dropped{};
+  std::ignore = read(stacks, dropped.data(), dropped.size());
 }
 
 /// GDB runs no hook when it ends in batch mode or is killed, so a process waits for that.

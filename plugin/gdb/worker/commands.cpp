@@ -198,7 +198,9 @@ llvm::Error serve(Session &session, const Request &request) {
   const llvm::StringRef name = llvm::StringRef(request.name).rtrim('+');
   if (name == "follow")
     return session.follow(request.frames, request.number);
-  if (name == "look" || name == "stop")
+  if (name == "open" || name == "look")
+    session.tracker.patience = name == "open" ? Tracker::Patience::Any : Tracker::Patience::IfNamed;
+  if (name == "open" || name == "look" || name == "stop")
     return isWorthWarnings(session) ? session.follow(request.frames, 0) : llvm::Error::success();
   if (name == "status")
     return show(session, request, status(session));

@@ -14,7 +14,7 @@ struct Request {
   std::uint64_t number = 0;
 
   bool isFromUser() const {
-    return !llvm::is_contained({"stop", "look", "follow", "step", "leave"}, name);
+    return !llvm::is_contained({"open", "stop", "look", "follow", "step", "leave"}, name);
   }
   bool isFirstRound() const { return name == "follow" ? number == 0 : !name.ends_with('+'); }
 };

@@ -4,6 +4,7 @@
 #include "disasm/support/text.h"
 #include "plugin/gdb/mi_records.h"
 #include "plugin/gdb/worker/commands.h"
+#include "plugin/gdb/worker/last_report.h"
 #include "plugin/gdb/worker/resident.h"
 
 namespace clew::gdb {
@@ -21,8 +22,14 @@ llvm::Expected<bool> run(llvm::ArrayRef<const char *> arguments) {
   const auto input = llvm::MemoryBuffer::getSTDIN();
   if (!input)
     return llvm::errorCodeToError(input.getError());
-  Session session(arguments[0], Report::parse(withoutMiRecords((*input)->getBuffer())),
-                  request.isFirstRound());
+  const std::string text = withoutMiRecords((*input)->getBuffer());
+  // With no report, GDB asks whether the last one will do.
+  std::optional<LastReport> last;
+  if (llvm::StringRef(text).trim().empty())
+    last = LastReport::load(arguments[0]);
+  Session session(arguments[0], Report::parse(last ? last->text : text), request.isFirstRound());
+  if (last && (!last->holdsFor(session.report.nativePid) || !session.canStepUnseen()))
+    return false;
   if (mustPutOff(session, request))
     return false;
   if (llvm::Error error = serve(session, request)) {
@@ -44,8 +51,7 @@ int main(int argc, char **argv) {
   if (hasScript)
     return *hasScript ? 0 : clew::gdb::noScript;
   const std::string cause = clew::printable(llvm::toString(hasScript.takeError()));
-  // The cause follows the name of a file, which differs from one time to the next.
-  clew::gdb::warnOnce(argc > 1 ? argv[1] : "", llvm::StringRef(cause).rsplit(':').second,
+  clew::gdb::warnOnce(argc > 1 ? argv[1] : "", clew::gdb::causeIn(cause),
                       "leaving GDB without new plans: " + cause);
   return clew::gdb::noScript;
 }

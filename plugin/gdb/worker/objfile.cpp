@@ -3,10 +3,14 @@
 #include "disasm/formats/elf/elf_reader.h"
 #include "disasm/support/text.h"
 #include "unwinders/process/mapped_files.h"
+#include "unwinders/writers/companions.h"
 
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
 #include <llvm/Support/xxhash.h>
+
+#include <fcntl.h>
+#include <unistd.h>
 
 namespace clew::gdb {
 namespace {
@@ -116,24 +120,16 @@ llvm::Expected<Address> Objfile::biasOf(const ElfFile &elf) const {
   return *bias;
 }
 
-SectionSizes Objfile::sizes() const {
-  SectionSizes sizes;
-  for (const std::string *file : {&path, &debugPath}) {
-    const MappedObject object = mapObject(*file);
-    if (!object.getBinary())
-      continue;
-    for (const llvm::object::SectionRef section : object.getBinary()->sections()) {
-      const llvm::StringRef name = llvm::expectedToOptional(section.getName()).value_or("");
-      const std::uint64_t size = section.isBSS() ? 0 : section.getSize();
-      sizes.code += section.isText() ? size : 0;
-      sizes.ehFrame += name == ".eh_frame" ? size : 0;
-      sizes.debugFrame += name == ".debug_frame" ? size : 0;
-      sizes.symbolTable += name == ".symtab" ? size : 0;
-      sizes.constants += name == ".rodata" ? size : 0;
-      sizes.hasDebugInfo |= name.ends_with("debug_info");
-    }
-  }
-  return sizes;
+void Objfile::analyseInBackground(const std::string &folder) const {
+  if (fork() != 0)
+    return;
+  // GDB waits for whoever has its pipe, and Ctrl-C is meant for GDB.
+  setsid();
+  closefrom(0);
+  for (int stream = 0; stream <= STDERR_FILENO; ++stream)
+    ::open("/dev/null", O_RDWR);
+  cacheCompanion(path, debugPath, CompanionKind::Gdb, [&] { return fs::exists(folder); });
+  _exit(0);
 }
 
 bool Objfile::isFirmware() const {

@@ -36,8 +36,11 @@ public:
   /// Fails if `elf` is not laid out like the file that GDB loaded.
   llvm::Expected<Address> biasOf(const ElfFile &elf) const;
 
+  /// Leaves a process to put its companion into the cache, for as long as `folder` is there.
+  void analyseInBackground(const std::string &folder) const;
+
   /// These three are much quicker than the analysis.
-  SectionSizes sizes() const;
+  SectionSizes sizes() const { return SectionSizes::of(path, debugPath); }
   bool isFirmware() const;
   /// The code that has the compiler's CFI, at GDB's addresses. Empty if the file cannot be used.
   std::vector<AddressRange> compilerCoverage() const;

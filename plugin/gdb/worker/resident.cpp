@@ -2,6 +2,7 @@
 
 #include "disasm/support/files.h"
 #include "disasm/support/text.h"
+#include "plugin/gdb/worker/last_report.h"
 #include "plugin/gdb/worker/session.h"
 
 #include <fcntl.h>
@@ -11,14 +12,13 @@
 namespace clew::gdb {
 namespace {
 
-/// The code that a process has mapped, a line for each piece.
-std::string mappedCodeOf(std::uint64_t pid) {
-  const auto maps = llvm::MemoryBuffer::getFileAsStream("/proc/" + llvm::Twine(pid) + "/maps");
-  std::string code;
-  for (const llvm::StringRef row : llvm::split(maps ? (*maps)->getBuffer() : "", '\n'))
-    if (row.split(' ').second.take_front(4).contains('x') && row.contains('/'))
-      code += row;
-  return code;
+/// What `_clew_write_thread` puts before each stack.
+constexpr std::uint64_t stackSeparator = 0x636c6577636c6577;
+/// It exists while there is a LastReport that the resident has not read.
+constexpr const char *newsFile = "/news";
+
+llvm::StringRef separatorBytes() {
+  return {reinterpret_cast<const char *>(&stackSeparator), sizeof stackSeparator};
 }
 
 /// All that a FIFO holds now.
@@ -43,47 +43,42 @@ public:
   explicit Resident(std::string folder) : folder(std::move(folder)) {}
 
   /// `hasRun`: whether the process has done so since the last question.
-  bool needsWork(llvm::StringRef stack, bool hasRun) {
-    if (needsNothing(stack, hasRun))
+  bool needsWork(llvm::StringRef stacks, bool hasRun) {
+    if (needsNothing(stacks, hasRun))
       return false;
     session.reset();
     return true;
   }
 
 private:
-  std::string take(llvm::StringRef name, bool removes = true) const {
-    const std::string path = folder + "/" + name.str();
-    const auto file = llvm::MemoryBuffer::getFileAsStream(path);
-    if (file && removes)
-      unlink(path.c_str());
-    return file ? (*file)->getBuffer().str() : "";
-  }
-
-  bool needsNothing(llvm::StringRef stack, bool hasRun) {
-    if (std::string latest = take("report"); !latest.empty()) {
-      report = std::move(latest);
-      mappedCode = take("mapped");
+  void prepare() {
+    if (unlink((folder + newsFile).c_str()) == 0) {
+      report = LastReport::load(folder);
       session.reset();
     }
-    if (report.empty())
-      return false;
-    if (!session) {
-      session.emplace(folder, Report::parse(report), /*isFresh=*/true);
-      session->recallChecks();
-      const Module *any = session->anyModule() ? session->anyModule()->mapped() : nullptr;
-      width = any ? any->image().architecture.pointerSize : 0;
-      settled = valuesIn(take(settledFile, /*removes=*/false));
-    }
-    if (hasRun && mappedCodeOf(session->report.nativePid) != mappedCode) {
-      report.clear();
-      return false;
-    }
-    return width != 0 && session->needsNothingFor(numbersIn(stack, width), settled);
+    if (session || report.text.empty())
+      return;
+    session.emplace(folder, Report::parse(report.text), /*isFresh=*/true);
+    session->recallChecks();
+    const Module *any = session->anyModule() ? session->anyModule()->mapped() : nullptr;
+    width = any ? any->image().architecture.pointerSize : 0;
+    settled = valuesIn(contentsOf(folder + "/" + settledFile));
+  }
+
+  bool needsNothing(llvm::StringRef stacks, bool hasRun) {
+    prepare();
+    if (session && hasRun && !report.holdsFor(session->report.nativePid))
+      report = {};
+    llvm::SmallVector<llvm::StringRef> each;
+    stacks.split(each, separatorBytes(), /*MaxSplit=*/-1, /*KeepEmpty=*/false);
+    return !report.text.empty() && width != 0 && !each.empty() &&
+           llvm::all_of(each, [&](llvm::StringRef stack) {
+             return session->needsNothingFor(numbersIn(stack, width), settled);
+           });
   }
 
   const std::string folder;
-  std::string report;
-  std::string mappedCode;
+  LastReport report;
   std::optional<Session> session;
   unsigned width = 0;
   std::vector<AddressRange> settled;
@@ -94,9 +89,9 @@ private:
 llvm::Error leaveForResident(const std::string &folder, const Report &report) {
   if (report.nativePid == 0)
     return llvm::Error::success();
-  if (llvm::Error error = replaceFile(folder + "/mapped", mappedCodeOf(report.nativePid)))
+  if (llvm::Error error = LastReport::save(folder, report))
     return error;
-  return replaceFile(folder + "/report", report.text);
+  return replaceFile(folder + newsFile, "");
 }
 
 llvm::Error serveAsResident(const std::string &folder) {
@@ -105,16 +100,24 @@ llvm::Error serveAsResident(const std::string &folder) {
     return open((folder + "/" + name).c_str(), flags, S_IRUSR | S_IWUSR);
   };
   // Open for writing too, these never read as closed.
-  pollfd asks{opened(askFifo, O_RDWR | O_NONBLOCK), POLLIN};
-  const int stack = opened(stackFifo, O_RDWR | O_NONBLOCK);
+  std::array fifos{pollfd{opened(askFifo, O_RDWR | O_NONBLOCK), POLLIN},
+                   pollfd{opened(stackFifo, O_RDWR | O_NONBLOCK), POLLIN}};
+  const auto &[asks, stack] = fifos;
   const int answer = opened(answerFile, O_WRONLY | O_CREAT);
-  while (asks.fd >= 0 && poll(&asks, 1, -1) > 0) {
+  std::string stacks;
+  // The stacks of many threads are more than a FIFO holds, but a wake-up for each frame is dear.
+  constexpr int drainEveryMs = 20;
+  while (asks.fd >= 0 &&
+         poll(fifos.data(), stacks.empty() ? 2 : 1, stacks.empty() ? -1 : drainEveryMs) >= 0) {
     // Twice the number of the question, and one more if the process has run.
     Address question = 0;
     for (const Address word : numbersIn(drain(asks.fd), 4))
       question = std::max(question, word);
-    const std::string text =
-        answerOf(resident.needsWork(drain(stack), question % 2 != 0), hex(question / 2));
+    stacks += drain(stack.fd);
+    if (question == 0)
+      continue;
+    const std::string text = answerOf(
+        resident.needsWork(std::exchange(stacks, {}), question % 2 != 0), hex(question / 2));
     // The numbers only grow, so each answer covers the last.
     if (pwrite(answer, text.data(), text.size(), 0) != std::ssize(text))
       break;

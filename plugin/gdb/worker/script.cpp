@@ -145,7 +145,7 @@ llvm::Error Script::write() const {
 }
 
 llvm::Error replaceFile(const llvm::Twine &path, llvm::StringRef contents) {
-  const std::error_code failure = writeAtomically(path, contents);
+  const std::error_code failure = writeAtomically(path, contents, {.isScratch = true});
   return failure ? llvm::createFileError(path, failure) : llvm::Error::success();
 }
 

@@ -8,6 +8,7 @@
 
 #include <llvm/ADT/Sequence.h>
 #include <llvm/Support/FileSystem.h>
+#include <llvm/Support/Parallel.h>
 
 namespace clew::gdb {
 namespace {
@@ -196,7 +197,13 @@ void Session::allowShortCuts() {
   if (!report.process.empty())
     script.defineOrdinaryCode(merged(std::move(ordinary)));
   script.set("$_clew_may_wait", mayWait);
-  script.set("$_clew_is_unseen", 0);
+  script.set("$_clew_is_unseen", modules.empty() || tracker.hasLeftWork);
+  if (tracker.hasLeftWork && tracker.patience == Tracker::Patience::Any)
+    script.set("$_clew_behind", 1);
+  // With nothing to undo, the start of a run needs no worker.
+  script.set("$_clew_is_untidy", modules.empty() || !report.process.empty() ||
+                                     !symbolFiles.isEmpty() || state.modules.size() > 1);
+  script.set("$_clew_trusted", 0);
   script.set(hasMarks, 0);
   allowResident();
 }
@@ -209,26 +216,29 @@ void Session::allowResident() {
 }
 
 void Session::prepareStep() {
-  bool isAnyMarked = false;
-  for (const Objfile &module : modules) {
-    ModuleRecord *record = tracker.recordOf(module);
+  std::vector<const Objfile *> stepped;
+  for (const Objfile &module : modules)
     // A step ends only where there are lines.
-    if (!state.isOn || !record || !record->failure.empty() || !record->hasDebugInfo ||
-        (!record->isSmall && record->companion.empty()) || isCLibrary(module.name()))
-      continue;
-    if (!record->stubMarks) {
-      record->stubMarks.emplace();
-      if (llvm::Error error =
-              tracker.obtainCover(Kind::StubMarks, module).moveInto(*record->stubMarks)) {
-        const std::string cause = printable(llvm::toString(std::move(error)));
-        warnOnce(folder, cause, "leaving the stubs of " + module.name() + " to GDB: " + cause);
-      }
+    if (const ModuleRecord *record = recordOf(module);
+        state.isOn && record && record->failure.empty() && record->hasDebugInfo &&
+        (record->isSmall || !record->companion.empty()) && !isCLibrary(module.name()))
+      stepped.push_back(&module);
+  llvm::parallelForEach(stepped, [&](const Objfile *module) {
+    std::optional<std::string> &marks = tracker.recordOf(*module)->stubMarks;
+    if (marks)
+      return;
+    if (llvm::Error error =
+            tracker.obtainCover(Kind::StubMarks, *module).moveInto(marks.emplace())) {
+      const std::string cause = printable(llvm::toString(std::move(error)));
+      warnOnce(folder, cause, "leaving the stubs of " + module->name() + " to GDB: " + cause);
     }
-    if (!record->stubMarks->empty()) {
-      symbolFiles.want(*record->stubMarks, record->bias);
+  });
+  bool isAnyMarked = false;
+  for (const Objfile *module : stepped)
+    if (const ModuleRecord &record = *recordOf(*module); !record.stubMarks.value_or("").empty()) {
+      symbolFiles.want(*record.stubMarks, record.bias);
       isAnyMarked = true;
     }
-  }
   for (const CompanionName &eraser : symbolFiles.all(Kind::StubEraser))
     symbolFiles.evict(eraser.text());
   symbolFiles.writeChanges(script, /*tidies=*/false);
@@ -244,6 +254,8 @@ void Session::leave() {
       symbolFiles.evict(name.text());
   for (const Objfile &module : modules) {
     const ModuleRecord *record = recordOf(module);
+    if (state.isOn)
+      tracker.anticipate(module);
     if (!record || record->companion.empty())
       continue;
     if (record->stamp != module.stamp() || !record->mappedPath.empty())

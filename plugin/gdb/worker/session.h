@@ -19,6 +19,10 @@ public:
   llvm::Error follow(unsigned frames, std::uint64_t round);
   /// Marks the stubs that a `step` is to go through, until the next stop.
   void prepareStep();
+  /// Whether an old report will do for that. To remove a file, the displays must be known.
+  bool canStepUnseen() const {
+    return report.nativePid != 0 && symbolFiles.all(CompanionName::Kind::StubEraser).empty();
+  }
   /// Takes out the companions that will be out of place in the next process.
   void leave();
   /// Saves the state and writes the script.

@@ -1,6 +1,6 @@
 // The part of a Session that checks the frames that GDB finds by the compiler's tables.
 #include "disasm/image/calls.h"
-#include "disasm/support/files.h"
+#include "plugin/gdb/worker/last_report.h"
 #include "plugin/gdb/worker/loose_code.h"
 #include "plugin/gdb/worker/session.h"
 #include "unwinders/tables/compiler_tables.h"
@@ -13,11 +13,6 @@ namespace {
 
 /// The oldest are forgotten, so that the helper's search stays short.
 constexpr std::size_t maxCheckedFrames = 4096;
-
-std::string contentsOf(const std::string &path) {
-  const auto file = llvm::expectedToOptional(readFile(path));
-  return file ? (*file)->getBuffer().str() : "";
-}
 
 /// The frames of inlined calls share a pc with the one before them.
 bool repeatsCallee(const StopSummary &stack, std::size_t frame) {

@@ -13,47 +13,30 @@ namespace json = llvm::json;
 
 constexpr const char *stateFile = "/state.json";
 
-/// Calls `field` with the name and the place of each member.
-template <class Record, class Visitor> void forEachField(Record &record, Visitor field) {
-  field("process", record.process);
-  field("stamp", record.stamp);
-  field("checkedIn", record.checkedIn);
-  field("mappedPath", record.mappedPath);
-  field("mappedAt", record.mappedAt);
-  field("isForeign", record.isForeign);
-  field("companion", record.companion);
-  field("stubMarks", record.stubMarks);
-  field("isUrgent", record.isUrgent);
-  field("lacksCfi", record.lacksCfi);
-  field("isSmall", record.isSmall);
-  field("hasDebugInfo", record.hasDebugInfo);
-  field("failure", record.failure);
-  field("bias", record.bias);
-  field("start", record.code.start);
-  field("end", record.code.end);
-  field("isMovable", record.isMovable);
-  field("compiler", record.summary.coverage.compiler);
-  field("recovered", record.summary.coverage.recovered);
-  field("unknown", record.summary.coverage.unknown);
-  field("inferred", record.summary.coverage.inferred);
-  field("corrected", record.summary.coverage.corrected);
-  field("functions", record.summary.recoveredFunctions);
-  field("isFirmware", record.isFirmware);
-  field("handlers", record.detours.handlers);
-  field("tasks", record.detours.tasks);
-  field("taskExits", record.detours.taskExits);
+/// A record is stored as an array of these, which is several times quicker than an object.
+template <class Record> auto fieldsOf(Record &record) {
+  auto &coverage = record.summary.coverage;
+  return std::tie(
+      record.process, record.stamp, record.checkedIn, record.mappedPath, record.mappedAt,
+      record.isForeign, record.companion, record.stubMarks, record.isUrgent, record.lacksCfi,
+      record.isSmall, record.hasDebugInfo, record.isInBackground, record.failure, record.bias,
+      record.code.start, record.code.end, record.isMovable, coverage.compiler, coverage.recovered,
+      coverage.unknown, coverage.inferred, coverage.corrected, record.summary.recoveredFunctions,
+      record.isFirmware, record.detours.handlers, record.detours.tasks, record.detours.taskExits);
 }
 
 } // namespace
 
 // NOLINTNEXTLINE(misc-use-internal-linkage): LLVM's templates find it in the record's namespace.
 bool fromJSON(const json::Value &value, ModuleRecord &record, json::Path path) {
-  json::ObjectMapper mapper(value, path);
-  bool isRead = static_cast<bool>(mapper);
-  forEachField(record, [&](llvm::StringLiteral name, auto &member) {
-    isRead = isRead && mapper.map(name, member);
-  });
-  return isRead;
+  const json::Array *array = value.getAsArray();
+  return std::apply(
+      [&](auto &...fields) {
+        std::size_t index = 0;
+        return array && array->size() == sizeof...(fields) &&
+               (fromJSON((*array)[index++], fields, path) && ...);
+      },
+      fieldsOf(record));
 }
 
 State State::load(llvm::StringRef folder) {
@@ -74,13 +57,10 @@ llvm::Error State::save(llvm::StringRef folder) const {
   json::Object inferiors;
   for (const auto &[inferior, records] : modules) {
     json::Object all;
-    for (const auto &[key, record] : records) {
-      json::Object fields;
-      forEachField(record, [&](llvm::StringLiteral name, const auto &member) {
-        fields[name] = json::Value(member);
-      });
-      all[key] = std::move(fields);
-    }
+    for (const auto &[key, record] : records)
+      all[key] =
+          std::apply([](const auto &...fields) { return json::Array{json::Value(fields)...}; },
+                     fieldsOf(record));
     inferiors[inferior] = std::move(all);
   }
   const json::Value value = json::Object{{"isOn", isOn},

@@ -38,6 +38,7 @@ struct ModuleRecord {
   bool lacksCfi = false;
   bool isSmall = false;
   bool hasDebugInfo = false;
+  bool isInBackground = false;
   /// Why Clew leaves the module alone, or empty.
   std::string failure;
   Address bias = 0;

@@ -43,7 +43,9 @@ SymbolFiles::SymbolFiles(std::string folder, const Report &report)
 }
 
 bool SymbolFiles::isOurs(llvm::StringRef path) const {
-  return fs::equivalent(llvm::sys::path::parent_path(path), folder);
+  // Most of hundreds of paths need no look at the disk.
+  return (path.contains("/clew-gdb-") || path.starts_with(folder)) &&
+         fs::equivalent(llvm::sys::path::parent_path(path), folder);
 }
 
 std::vector<CompanionName> SymbolFiles::all(CompanionName::Kind kind) const {

@@ -49,6 +49,7 @@ public:
   /// one.
   bool isOurs(llvm::StringRef path) const;
   bool has(const std::string &name) const { return loaded.contains(name); }
+  bool isEmpty() const { return loaded.empty(); }
   /// Those of one kind that GDB has.
   std::vector<CompanionName> all(CompanionName::Kind kind) const;
 

@@ -67,7 +67,8 @@ bool Tracker::isOutdated(const Objfile &module, const ModuleRecord &record) cons
 }
 
 ModuleRecord &Tracker::startRecord(const Objfile &module) {
-  std::ignore = fs::remove(settledPath(module));
+  if (recordOf(module))
+    std::ignore = fs::remove(settledPath(module));
   const SectionSizes sizes = module.sizes();
   return records[module.key()] = {.process = report.process,
                                   .stamp = module.stamp(),
@@ -106,21 +107,37 @@ llvm::Expected<ModuleRecord &> Tracker::update(Objfile &module) {
   if (!isWanted && record.failure.empty())
     if (llvm::Error error = isDue(module, record).moveInto(isWanted))
       return error;
+  if (isWanted && record.companion.empty() && !record.isSmall && report.process.empty() &&
+      patience != Patience::None) {
+    if (!std::exchange(record.isInBackground, true))
+      module.analyseInBackground(folder);
+    if (patience == Patience::Any || module.sizes().symbolTable != 0) {
+      hasLeftWork = true;
+      return record;
+    }
+  }
   if (isUnchecked() &&
       (isWanted || (report.nativePid != 0 && record.failure.empty() && !module.listed.isVdso())))
     compareWithMemory(module, record);
 
   if (isWanted && record.companion.empty() && record.failure.empty() && !isUnchecked()) {
     // If the analysis is interrupted, the next stop must not start it again.
-    record.failure = "its analysis did not finish; 'clew on' tries again";
-    if (llvm::Error error = state.save(folder))
-      return error;
-    record.failure = printable(llvm::toString(attach(module, record)));
+    const std::string mark = folder + "/analysing-" + module.key();
+    record.failure = isFirstToMake(mark) ? printable(llvm::toString(attach(module, record)))
+                                         : "its analysis did not finish; 'clew on' tries again";
+    std::ignore = fs::remove(mark);
   }
   if (!record.failure.empty() && record.failure != noFile)
-    warnOnce(folder, record.failure + (record.isForeign ? module.key() : ""),
+    warnOnce(folder, causeIn(record.failure) + (record.isForeign ? module.key() : ""),
              "leaving " + module.name() + " as it is: " + record.failure);
   return record;
+}
+
+void Tracker::anticipate(const Objfile &module) const {
+  if (const ModuleRecord *record = recordOf(module);
+      (!record || record->stamp != module.stamp()) &&
+      module.sizes().isWorthAnalysingInBackground(module.listed.isProgram))
+    module.analyseInBackground(folder);
 }
 
 llvm::Expected<bool> Tracker::isDue(const Objfile &module, const ModuleRecord &record) {
@@ -246,12 +263,16 @@ llvm::Expected<std::string> Tracker::obtainCover(Kind kind, const Objfile &modul
     return error;
   auto cached = obtainCompanion(*files, kind == Kind::StubMarks ? CompanionKind::GdbStubMarks
                                                                 : CompanionKind::GdbStubEraser);
+  auto contents = cached ? readFile(cached->path) : cached.takeError();
+  auto cover = contents ? ElfFile::read((*contents)->getBuffer()) : contents.takeError();
+  if (!cover)
+    return cover.takeError();
+  if (!debugFileIn(*cover) && cover->symbols.empty())
+    return "";
   const std::string name = nameFor(kind, module, record).text();
-  auto contents = cached ? install(cached->path, name) : cached.takeError();
-  if (!contents)
-    return contents.takeError();
-  const ElfFile cover = llvm::cantFail(ElfFile::read((*contents)->getBuffer()));
-  return debugFileIn(cover) || !cover.symbols.empty() ? name : "";
+  if (llvm::Error error = install(cached->path, name).takeError())
+    return error;
+  return name;
 }
 
 void Tracker::forgetFailures() {

@@ -22,6 +22,8 @@ public:
 
   /// The record means nothing if the script needs another round afterwards.
   llvm::Expected<ModuleRecord &> update(Objfile &module);
+  /// Before a run: starts on a large module that will be due at the first stop.
+  void anticipate(const Objfile &module) const;
   /// The code in which a frame would change nothing, as far as that is known.
   std::vector<AddressRange> settledBy(const Objfile &module) const;
 
@@ -31,6 +33,11 @@ public:
   void forgetFailures();
   /// A remote target may give each of its processes the same number.
   void forgetProcess();
+
+  /// Which large modules may be left to the background while there is no process.
+  enum class Patience : std::uint8_t { None, IfNamed, Any };
+  Patience patience = Patience::None;
+  bool hasLeftWork = false;
 
 private:
   ModuleRecord &startRecord(const Objfile &module);

@@ -10,10 +10,6 @@
 
 namespace clew {
 
-/// The error of an analysis that a ProgressWatch called off.
-inline constexpr const char *interruption =
-    "the analysis was interrupted; 'clew on' starts it again";
-
 class Workers {
 public:
   /// Gets the index of a worker and that of an item. The thread that asks is worker zero.
