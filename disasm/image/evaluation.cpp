@@ -4,10 +4,6 @@
 
 namespace clew {
 
-Address Evaluation::wrapped(Address value) const {
-  return value & llvm::maxUIntN(std::uint64_t{8} * abi->pointerSize);
-}
-
 void Evaluation::run(const Instruction &instruction, Address pc) {
   written[programCounter] = pc;
   written[alignedProgramCounter] = pc & ~Address{3};
@@ -21,7 +17,7 @@ void Evaluation::run(const Instruction &instruction, Address pc) {
     std::optional<Address> result = resultOf(effect);
     if (const unsigned bits = 8 * effect.size; result && bits != 0 && bits < 64)
       result = effect.isSigned ? llvm::SignExtend64(*result, bits) : *result & llvm::maxUIntN(bits);
-    set(effect.target, result ? std::optional(wrapped(*result)) : std::nullopt);
+    set(effect.target, result ? std::optional(abi->wrapped(*result)) : std::nullopt);
   }
 }
 
@@ -52,7 +48,7 @@ std::optional<Address> Evaluation::evaluate(const Operand &operand) const {
   const std::optional<Address> index = read(operand.index);
   if (!base || !index)
     return std::nullopt;
-  return wrapped(*base + (*index << operand.shift) + operand.offset);
+  return abi->wrapped(*base + (*index << operand.shift) + operand.offset);
 }
 
 std::optional<Address> Evaluation::read(Register reg) const {

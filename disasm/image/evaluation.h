@@ -33,7 +33,6 @@ public:
 
 private:
   std::optional<Address> resultOf(const Effect &effect) const;
-  Address wrapped(Address value) const;
 
   const Architecture *abi;
   const LiveState *live;

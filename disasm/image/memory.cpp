@@ -20,10 +20,6 @@ std::string Memory::readBytes(Address address, std::size_t size) const {
   return bytes;
 }
 
-Address Memory::wrapped(Address address) const {
-  return address & llvm::maxUIntN(std::uint64_t{8} * architecture.pointerSize);
-}
-
 std::unique_ptr<Image> Memory::imageAround(Address address, AddressRange wanted) const {
   wanted.end = std::min(wanted.end, llvm::maxUIntN(8 * architecture.pointerSize));
   auto image = std::make_unique<Image>(architecture, isBigEndian);

@@ -30,8 +30,7 @@ public:
   std::string readBytes(Address address, std::size_t size) const;
   /// A return address as it was before it was signed.
   Address withoutSignature(Address pointer) const;
-  /// Wraps round as the CPU's arithmetic does.
-  Address wrapped(Address address) const;
+  Address wrapped(Address address) const { return architecture.wrapped(address); }
   /// An image of the readable part of `wanted` that `address` is in, taken for code. It has no
   /// region if that byte cannot be read.
   std::unique_ptr<Image> imageAround(Address address, AddressRange wanted) const;

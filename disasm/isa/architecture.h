@@ -247,6 +247,8 @@ struct Architecture {
   unsigned alignmentOf(Mode mode) const {
     return mode == Mode::Compressed ? 2 : instructionAlignment;
   }
+  /// Wraps round as the CPU's arithmetic does.
+  Address wrapped(Address value) const { return value & ~Address{0} >> (64 - 8 * pointerSize); }
   /// Splits a code pointer into address and mode.
   CodeAddress codeAddress(Address pointer) const {
     if (hasModeBit && (pointer & 1) != 0)

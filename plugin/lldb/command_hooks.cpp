@@ -47,6 +47,12 @@ lldb::SBCommandReturnObject runUnhooked(lldb::SBDebugger debugger, const std::st
   return result;
 }
 
+void show(lldb::SBDebugger debugger, lldb::SBCommandReturnObject result) {
+  result.PutOutput(debugger.GetOutputFile());
+  result.PutError(debugger.GetErrorFile());
+  debugger.GetOutputFile().Flush();
+}
+
 std::string quoted(llvm::StringRef text) {
   // Nothing is special between single quotes, and adjacent quoted parts make one word.
   std::string word = "'";

@@ -46,6 +46,9 @@ private:
 lldb::SBCommandReturnObject runUnhooked(lldb::SBDebugger debugger, const std::string &command,
                                         const lldb::SBTarget &target = {});
 
+/// Prints a result as LLDB would have, had the user typed its command.
+void show(lldb::SBDebugger debugger, lldb::SBCommandReturnObject result);
+
 /// `text` as one word of an LLDB command, whatever it contains.
 std::string quoted(llvm::StringRef text);
 

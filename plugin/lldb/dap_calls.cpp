@@ -4,8 +4,10 @@
 #include "unwinders/process/mapped_files.h"
 
 #include <lldb/API/SBError.h>
+#include <lldb/API/SBFrame.h>
 #include <lldb/API/SBListener.h>
 #include <lldb/API/SBProcess.h>
+#include <lldb/API/SBThread.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
 
@@ -16,19 +18,23 @@ namespace clew {
 namespace {
 
 /// Never destroyed, since the imports lead here for as long as the program runs.
-const AttachHandlers *attachHandlers = nullptr;
+const DapHandlers *dapHandlers = nullptr;
 
 // The C++ ABI calls a method as it does a function whose first parameter is the object.
 lldb::SBProcess connectRemote(lldb::SBTarget *target, lldb::SBListener &listener, const char *url,
                               const char *plugin, lldb::SBError &error) {
-  return url && attachHandlers->connect(*target, url, error)
+  return url && dapHandlers->connect(*target, url, error)
              ? target->GetProcess()
              : target->ConnectRemote(listener, url, plugin, error);
 }
 
 lldb::SBProcess loadCore(lldb::SBTarget *target, const char *path, lldb::SBError &error) {
-  return path && attachHandlers->loadCore(*target, path, error) ? target->GetProcess()
-                                                                : target->LoadCore(path, error);
+  return path && dapHandlers->loadCore(*target, path, error) ? target->GetProcess()
+                                                             : target->LoadCore(path, error);
+}
+
+lldb::SBFrame frameAtIndex(lldb::SBThread *thread, std::uint32_t index) {
+  return dapHandlers->hidesFrame(*thread, index) ? lldb::SBFrame() : thread->GetFrameAtIndex(index);
 }
 
 void rebind(const ImageFile &host, Address bias, llvm::StringRef symbol, void *function) {
@@ -53,9 +59,9 @@ void rebind(const ImageFile &host, Address bias, llvm::StringRef symbol, void *f
 
 } // namespace
 
-void interceptDapCalls(AttachHandlers handlers) {
+void interceptDapCalls(DapHandlers handlers) {
   const std::string program = llvm::sys::fs::getMainExecutable("", nullptr);
-  if (attachHandlers || !llvm::sys::path::filename(program).starts_with("lldb-dap"))
+  if (dapHandlers || !llvm::sys::path::filename(program).starts_with("lldb-dap"))
     return;
   const std::vector<MappedFile> files = readMappedFiles(getpid());
   const auto mapped = std::ranges::find(files, program, &MappedFile::name);
@@ -65,11 +71,14 @@ void interceptDapCalls(AttachHandlers handlers) {
   if (!host)
     return;
   const Address bias = mapped->range.start - (*host)->elf.extent().start;
-  attachHandlers = new AttachHandlers(std::move(handlers));
+  dapHandlers = new DapHandlers(std::move(handlers));
   rebind(**host, bias, "_ZN4lldb8SBTarget13ConnectRemoteERNS_10SBListenerEPKcS4_RNS_7SBErrorE",
          reinterpret_cast<void *>(&connectRemote));
   rebind(**host, bias, "_ZN4lldb8SBTarget8LoadCoreEPKcRNS_7SBErrorE",
          reinterpret_cast<void *>(&loadCore));
+  if (dapHandlers->hidesFrame)
+    rebind(**host, bias, "_ZN4lldb8SBThread15GetFrameAtIndexEj",
+           reinterpret_cast<void *>(&frameAtIndex));
 }
 
 } // namespace clew

@@ -1,5 +1,6 @@
 #include "plugin/lldb/misread_frames.h"
 
+#include "plugin/lldb/command_hooks.h"
 #include "plugin/lldb/memory/process_view.h"
 #include "unwinders/walker/evaluator.h"
 
@@ -43,6 +44,12 @@ firstMisreadFrame(lldb::SBThread thread, std::uint32_t frames,
       return concrete[i + 1].GetFrameID();
   }
   return std::nullopt;
+}
+
+void warnOfMisreading(const lldb::SBDebugger &debugger, std::uint32_t last) {
+  printWarning(debugger,
+               "an LLDB before 21 passes over a plan here, and what it finds beyond frame " +
+                   std::to_string(last) + " is wrong; use 'clew bt'");
 }
 
 } // namespace clew

@@ -13,4 +13,6 @@ std::optional<std::uint32_t>
 firstMisreadFrame(lldb::SBThread thread, std::uint32_t frames,
                   llvm::function_ref<ModuleAddress(FrameAddress)> locate);
 
+void warnOfMisreading(const lldb::SBDebugger &debugger, std::uint32_t last);
+
 } // namespace clew

@@ -3,6 +3,7 @@
 #include "plugin/lldb/memory/process_view.h"
 #include "plugin/lldb/versions.h"
 #include "unwinders/analysis/memory/memory_code.h"
+#include "unwinders/module/inferred_depth.h"
 #include "unwinders/platforms/arm_exceptions.h"
 #include "unwinders/walker/evaluator.h"
 #include "unwinders/writers/subprograms.h"
@@ -57,6 +58,15 @@ std::optional<Patch> patchForFramePointer(const lldb::SBFrame &last, const Track
               plans->rules[row->rule].unknown == Reason::Outermost))
     return std::nullopt;
   return Patch{{address, site.mode.value_or(Mode::Standard)}, *rule};
+}
+
+std::optional<Patch> patchForDepth(const lldb::SBFrame &frame, const ModuleAddress &place) {
+  if (!place.module->image().architecture.pushesArguments())
+    return std::nullopt;
+  const std::optional<LldbProcess> memory = memoryOf(frame.GetThread().GetProcess().GetTarget());
+  const FrameSite site = siteOf(frame, *memory);
+  const std::optional<Rule> rule = withDepthFromStack(*memory, site, place);
+  return rule ? std::optional(Patch{{site.inside() - place.bias}, *rule}) : std::nullopt;
 }
 
 std::optional<Patch> patchForException(const lldb::SBFrame &last, TrackedModule &tracked) {

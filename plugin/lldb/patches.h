@@ -15,6 +15,9 @@ std::optional<Patch> patchForLeadIn(const lldb::SBFrame &frame);
 /// For the last frame, if its module has no rule for it and its frame pointer checks out.
 std::optional<Patch> patchForFramePointer(const lldb::SBFrame &last, const TrackedModule &tracked);
 
+/// For a frame whose inferred depth the stack corrects.
+std::optional<Patch> patchForDepth(const lldb::SBFrame &frame, const ModuleAddress &place);
+
 /// For the last frame, if it is a handler's on Cortex-A or -R.
 std::optional<Patch> patchForException(const lldb::SBFrame &last, TrackedModule &tracked);
 

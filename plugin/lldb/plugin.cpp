@@ -3,10 +3,14 @@
 #include "disasm/support/text.h"
 #include "plugin/lldb/commands.h"
 #include "plugin/lldb/dap_calls.h"
+#include "plugin/lldb/misread_commands.h"
+#include "plugin/lldb/misread_frames.h"
 #include "plugin/lldb/remote_connect.h"
 #include "plugin/lldb/triggers.h"
+#include "plugin/lldb/versions.h"
 
 #include <lldb/API/SBProcess.h>
+#include <lldb/API/SBThread.h>
 
 namespace clew {
 namespace {
@@ -20,6 +24,8 @@ public:
     if (!addCommands(session, stepper, debugger))
       return false;
     synchronizeBeforeCommands(session, hooks, debugger);
+    if (!followsEveryPlan())
+      stopCommandsAtMisreadFrames(session, hooks, debugger);
     stepper.addHooks(hooks, EventWatcher::isSafeInThisProgram());
     hooks.add("process connect", [this](auto arguments) { return remote.connect(arguments); });
     hooks.add("target create", [this](auto arguments) {
@@ -53,7 +59,21 @@ public:
     return true;
   }
 
+  /// A client asks for each frame in turn, so a stack is checked once.
+  bool hidesFrame(lldb::SBThread &thread, std::uint32_t index) {
+    if (index == 0)
+      return false;
+    lldb::SBProcess process = thread.GetProcess();
+    const std::tuple stack(process.GetUniqueID(), process.GetStopID(), thread.GetIndexID());
+    if (std::exchange(checkedStack, stack) != stack &&
+        (lastRightFrame = session.misreadFrame(thread)))
+      warnOfMisreading(process.GetTarget().GetDebugger(), *lastRightFrame);
+    return lastRightFrame && index > *lastRightFrame;
+  }
+
 private:
+  std::tuple<std::uint32_t, std::uint32_t, std::uint32_t> checkedStack;
+  std::optional<std::uint32_t> lastRightFrame;
   Session session;
   Stepper stepper;
   RemoteConnector remote;
@@ -77,19 +97,27 @@ void unload(lldb::user_id_t debugger, void * /*baton*/) {
   plugins().byDebugger.erase(debugger);
 }
 
-/// Calls a method of the plugin of a target's debugger, if that has one.
+Plugin *pluginOf(const lldb::SBTarget &target) {
+  const std::scoped_lock lock(plugins().mutex);
+  const auto found = plugins().byDebugger.find(target.GetDebugger().GetID());
+  return found == plugins().byDebugger.end() ? nullptr : found->second.get();
+}
+
 template <auto method>
 bool forward(lldb::SBTarget &target, const char *text, lldb::SBError &error) {
-  std::unique_lock lock(plugins().mutex);
-  const auto found = plugins().byDebugger.find(target.GetDebugger().GetID());
-  Plugin *plugin = found == plugins().byDebugger.end() ? nullptr : found->second.get();
-  lock.unlock();
+  Plugin *plugin = pluginOf(target);
   return plugin && (plugin->*method)(target, text, error);
+}
+
+bool hidesFrame(lldb::SBThread &thread, std::uint32_t index) {
+  Plugin *plugin = pluginOf(thread.GetProcess().GetTarget());
+  return plugin && plugin->hidesFrame(thread, index);
 }
 
 bool load(lldb::SBDebugger debugger) {
   const std::scoped_lock lock(plugins().mutex);
-  interceptDapCalls({forward<&Plugin::connect>, forward<&Plugin::loadCore>});
+  interceptDapCalls({forward<&Plugin::connect>, forward<&Plugin::loadCore>,
+                     followsEveryPlan() ? nullptr : hidesFrame});
   std::unique_ptr<Plugin> &plugin = plugins().byDebugger[debugger.GetID()];
   if (plugin)
     return true;

@@ -105,7 +105,7 @@ bool RemoteConnector::connect(llvm::ArrayRef<llvm::StringRef> arguments) {
     bridges.push_back(std::move(*bridge));
   else if (const std::string cause = (*bridge)->failure(); !cause.empty())
     result.SetError(cause.c_str());
-  show(result);
+  show(debugger, result);
   return true;
 }
 
@@ -123,14 +123,14 @@ bool RemoteConnector::openCore(llvm::ArrayRef<llvm::StringRef> arguments,
     result = runUnhooked(debugger,
                          "target create " + llvm::join(llvm::map_range(rest, clew::quoted), " "));
   }
-  show(result);
+  show(debugger, result);
   if (!result.Succeeded())
     return true;
   prepare(debugger.GetSelectedTarget());
   if (llvm::Error error = serve(path)) {
     result.Clear();
     result.SetError(printable(llvm::toString(std::move(error))).c_str());
-    show(result);
+    show(debugger, result);
   }
   return true;
 }
@@ -175,16 +175,10 @@ llvm::Error RemoteConnector::connectTo(remote::PrivateServer::Session session) {
   auto stub = remote::PrivateServer::start(std::move(session));
   if (!stub)
     return stub.takeError();
-  show(
-      runUnhooked(debugger, "process connect --plugin gdb-remote " + clew::quoted((*stub)->url())));
+  show(debugger, runUnhooked(debugger, "process connect --plugin gdb-remote " +
+                                           clew::quoted((*stub)->url())));
   bridges.push_back(std::move(*stub));
   return llvm::Error::success();
-}
-
-void RemoteConnector::show(lldb::SBCommandReturnObject result) {
-  result.PutOutput(debugger.GetOutputFile());
-  result.PutError(debugger.GetErrorFile());
-  debugger.GetOutputFile().Flush();
 }
 
 } // namespace clew

@@ -27,7 +27,6 @@ private:
   llvm::Error connectToMinidump(const std::string &path);
   llvm::Error connectTo(remote::PrivateServer::Session session);
   llvm::Error connectToCore(const std::string &path, llvm::StringRef triple);
-  void show(lldb::SBCommandReturnObject result);
 
   lldb::SBDebugger debugger;
   std::vector<std::unique_ptr<remote::PrivateServer>> bridges;

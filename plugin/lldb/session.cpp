@@ -261,6 +261,8 @@ bool Session::checkFrame(const lldb::SBTarget &target, const lldb::SBFrame &fram
       tracked.restate(inFile);
     return attach(target, tracked);
   }
+  if (tracked.companion && patch(target, module, patchForDepth(frame, place)))
+    return true;
   return !address.isReturnAddress && (patch(target, module, patchForSplitStart(frame, place)) ||
                                       patch(target, module, patchForInterrupted(frame, place)));
 }
@@ -435,12 +437,12 @@ std::optional<std::string> Session::explainMemory(lldb::SBTarget target, Address
   return code.explain(address);
 }
 
-std::optional<std::uint32_t> Session::misreadFrame(const lldb::SBTarget &target,
-                                                   std::uint32_t frames) {
+std::optional<std::uint32_t> Session::misreadFrame(lldb::SBThread thread) {
+  const lldb::SBTarget target = thread.GetProcess().GetTarget();
   if (!enabled || !target.IsValid() || isRunning(target))
     return std::nullopt;
   const Lock lock(*this, target);
-  return firstMisreadFrame(selectedThread(target), frames, [&](FrameAddress frame) {
+  return firstMisreadFrame(thread, manyFrames, [&](FrameAddress frame) {
     // A file that is left alone may not be the one that runs.
     const lldb::SBModule module =
         lldb::SBTarget(target).ResolveLoadAddress(frame.inside()).GetModule();

@@ -25,6 +25,9 @@ struct StackReach {
 /// A step looks at the frame and its caller. Unwinding more would cost as much as the step.
 inline constexpr std::uint32_t nearFrames = 2;
 
+/// Where it is not known how many are wanted. Unwinding all of a runaway recursion takes long.
+inline constexpr std::uint32_t manyFrames = 256;
+
 class Session {
 public:
   explicit Session(const lldb::SBDebugger &debugger);
@@ -43,8 +46,8 @@ public:
   std::optional<std::string> explainMemory(lldb::SBTarget target, Address address,
                                            const lldb::SBFrame &frame);
 
-  /// As in misread_frames.h, for the selected thread.
-  std::optional<std::uint32_t> misreadFrame(const lldb::SBTarget &target, std::uint32_t frames);
+  /// As in misread_frames.h.
+  std::optional<std::uint32_t> misreadFrame(lldb::SBThread thread);
 
   ProcessStack &processStack() { return memoryModules.exceptions.processStack; }
 

@@ -16,9 +16,6 @@ namespace {
 
 using Arguments = llvm::ArrayRef<llvm::StringRef>;
 
-/// Where it is not known how many are wanted. Unwinding all of a runaway recursion takes long.
-constexpr std::uint32_t manyFrames = 256;
-
 /// What an EventWatcher is asked to do.
 constexpr std::uint32_t quit = 1;
 constexpr std::uint32_t missedStop = 2;
@@ -46,27 +43,6 @@ StackReach reachOfBacktrace(Arguments arguments) {
   if (count + 1 == arguments.end() || count[1].getAsInteger(0, frames))
     frames = manyFrames;
   return {std::max(frames, manyFrames), arguments.size() > 2};
-}
-
-/// Returns whether it has printed the backtrace itself.
-bool cutBacktraceShort(Session &session, lldb::SBDebugger debugger, Arguments arguments) {
-  const std::optional<std::uint32_t> last =
-      session.misreadFrame(debugger.GetSelectedTarget(), manyFrames);
-  std::uint32_t count = std::numeric_limits<std::uint32_t>::max();
-  const bool isPlain = arguments.empty() || (arguments.size() == 2 && isCount(arguments[0]) &&
-                                             !arguments[1].getAsInteger(0, count));
-  if (!last || *last + 1 >= count)
-    return false;
-  if (isPlain) {
-    lldb::SBCommandReturnObject result =
-        runUnhooked(debugger, "thread backtrace --count " + std::to_string(*last + 1));
-    result.PutOutput(debugger.GetOutputFile());
-    debugger.GetOutputFile().Flush();
-  }
-  printWarning(debugger,
-               "an LLDB before 21 passes over a plan here, and what it finds beyond frame " +
-                   std::to_string(*last) + " is wrong; use 'clew bt'");
-  return isPlain;
 }
 
 } // namespace
@@ -97,7 +73,7 @@ void synchronizeBeforeCommands(Session &session, CommandHooks &hooks, lldb::SBDe
   before(wholeProcessCommands, {manyFrames, /*allThreads=*/true});
   hooks.add("thread backtrace", [&session, debugger](Arguments arguments) mutable {
     session.synchronize(debugger.GetSelectedTarget(), reachOfBacktrace(arguments));
-    return !followsEveryPlan() && cutBacktraceShort(session, debugger, arguments);
+    return false;
   });
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "unwinders/analysis/memory/frame_site.h"
-#include "unwinders/module/return_address.h"
+#include "unwinders/module/inferred_depth.h"
 #include "unwinders/walker/step.h"
 #include "unwinders/walker/symbolizer.h"
 
@@ -23,6 +23,9 @@ public:
   }
   std::optional<Address> skippedBy(CodeAddress returnAddress, Address callee) override {
     return checkCall(returnAddress, callee).skipped;
+  }
+  std::optional<Rule> withDepthFromStack(const FrameSite &site) override {
+    return clew::withDepthFromStack(process, site, locate(site));
   }
   bool isFunctionStart(Address address) override {
     return placeOf(address).functionStart == address;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "disasm/support/text.h"
+#include "unwinders/analysis/memory/frame_site.h"
 #include "unwinders/plans/basis.h"
 #include "unwinders/plans/rule.h"
 #include "unwinders/process/process.h"
@@ -75,6 +76,10 @@ public:
   }
   /// The function that this call entered, if that has since left by a tail call.
   virtual std::optional<Address> skippedBy(CodeAddress /*returnAddress*/, Address /*callee*/) {
+    return std::nullopt;
+  }
+  /// As in inferred_depth.h.
+  virtual std::optional<Rule> withDepthFromStack(const FrameSite & /*site*/) {
     return std::nullopt;
   }
   virtual bool isFunctionStart(Address /*address*/) { return false; }

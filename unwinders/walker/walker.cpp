@@ -29,7 +29,7 @@ public:
   Ending walkToEnd() {
     while (frames.size() < maxFrames)
       if (std::optional<Ending> ending = advance();
-          ending && !crossException() && !followFramePointer(*ending))
+          ending && !correctDepth() && !crossException() && !followFramePointer(*ending))
         return std::move(*ending);
     return {"too-deep", "the stack is past the limit of " + std::to_string(maxFrames) + " frames"};
   }
@@ -51,6 +51,7 @@ private:
   }
   std::optional<Ending> advance();
   std::optional<std::uint64_t> inferGranules() const;
+  bool correctDepth();
   bool crossException();
   bool followFramePointer(const Ending &ending);
   bool tryStep(const Step &other);
@@ -212,6 +213,12 @@ bool Walker::tryStep(const Step &other) {
     return true;
   step = failed;
   return false;
+}
+
+bool Walker::correctDepth() {
+  const std::optional<Rule> rule =
+      isInferred(step->basis) ? finder.withDepthFromStack(lastSite()) : std::nullopt;
+  return rule && tryStep({step->method, *rule, step->basis});
 }
 
 bool Walker::crossException() {

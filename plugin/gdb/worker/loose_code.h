@@ -20,13 +20,13 @@ public:
   /// For a place that its module's companion leaves open. Nothing if that companion is to stand.
   std::optional<MemoryCode> analyseInModule(const StopSummary &stopSummary, std::size_t frame);
 
+  FrameSite siteOf(const StopSummary &stopSummary, std::size_t frame);
   std::optional<std::uint64_t> registerOf(const StopSummary &stopSummary, std::size_t frame,
                                           Register reg);
 
   const GdbProcess memory;
 
 private:
-  FrameSite siteOf(const StopSummary &stopSummary, std::size_t frame);
   AddressRange roomAround(Address place) const;
   /// What GDB prints of a frame, of the one that it called, and of its registers.
   llvm::StringRef describe(const StopSummary &stopSummary, std::size_t frame);

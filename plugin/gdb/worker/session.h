@@ -67,6 +67,7 @@ private:
   /// These return whether GDB's frames hold as they are.
   llvm::Expected<bool> checkFrames();
   llvm::Expected<bool> checkTable(std::size_t frame);
+  llvm::Expected<bool> checkDepth(std::size_t frame);
   llvm::Expected<bool> checkReturnAddress(std::size_t frame);
   llvm::Expected<bool> overrule(CompanionName::Kind kind, const Objfile &home,
                                 const PlanTable &plans);

@@ -3,6 +3,7 @@
 #include "plugin/gdb/worker/last_report.h"
 #include "plugin/gdb/worker/loose_code.h"
 #include "plugin/gdb/worker/session.h"
+#include "unwinders/module/inferred_depth.h"
 #include "unwinders/tables/compiler_tables.h"
 #include "unwinders/writers/gdb_companion.h"
 
@@ -97,6 +98,8 @@ llvm::Expected<bool> Session::checkFrames() {
     if (stack.isChecked(frame, checked))
       continue;
     auto holds = checkTable(frame);
+    if (holds && *holds)
+      holds = checkDepth(frame);
     if (holds && *holds && frame + 1 < stack.frames.size())
       holds = checkReturnAddress(frame + 1);
     if (!holds || !*holds) {
@@ -156,6 +159,23 @@ llvm::Expected<bool> Session::checkTable(std::size_t frame) {
     return true;
   symbolFiles.demote(home.listed, place.bias);
   return false;
+}
+
+llvm::Expected<bool> Session::checkDepth(std::size_t frame) {
+  const StopSummary &stack = report.stopSummary;
+  const ModuleAddress place = locate({stack.frames[frame], frame != 0});
+  const Objfile *home = moduleAt(stack.placeOf(frame));
+  if (!place.module || !recordOf(*home) || recordOf(*home)->companion.empty() ||
+      !ruleOfInferredDepth(*place.module, {place.inFile(), frame != 0}))
+    return true;
+  LooseCode loose(place.module->image(), {}, inquiry);
+  const FrameSite site = loose.siteOf(stack, frame);
+  const std::optional<Rule> rule = withDepthFromStack(loose.memory, site, place);
+  if (inquiry.isPending() || !rule)
+    return !inquiry.isPending();
+  PlanTable plans;
+  plans.setRule(site.inside(), Mode::Standard, *rule);
+  return overrule(CompanionName::Kind::Correction, *home, plans);
 }
 
 llvm::Expected<bool> Session::checkReturnAddress(std::size_t frame) {

@@ -22,7 +22,8 @@ struct CompanionName {
     Detours,
     /// Plans for code in no module.
     Loose,
-    /// One FDE with its corrections, of a module that is not checked whole.
+    /// One FDE with its corrections, of a module that is not checked whole; or an inferred rule
+    /// with the depth that a stack has shown.
     Correction,
     /// Ends the stack at a false return address.
     End,

@@ -41,6 +41,8 @@ struct CallSite {
   Value top;
   /// What an unknown callee pops, if the code after the call shows that.
   std::optional<std::uint8_t> popsByAlignment;
+  /// Whether that is more than the ABI lets it pop.
+  bool seemsToPopMore = false;
   /// The first instruction after it that is not padding.
   Address resumesAt = 0;
   bool comesBack = false;

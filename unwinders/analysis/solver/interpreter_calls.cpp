@@ -38,7 +38,8 @@ CallSite &Interpreter::describeCall(NodeId id, std::optional<CodeAddress> callee
       abi.maxCalleePop != 0 && assumptions.alignsCalls)
     site.popsByAlignment = popsByAlignment(graph.nodes[id].following(), graph, surroundings, abi);
   if (site.popsByAlignment > abi.maxCalleePop && !assumptions.popsAnyAmount) {
-    solution.suggestsLargerPops |= isAlignedForCall(top, abi);
+    site.seemsToPopMore = isAlignedForCall(top, abi);
+    solution.suggestsLargerPops |= site.seemsToPopMore;
     site.popsByAlignment.reset();
   }
   return site;
@@ -122,6 +123,8 @@ void Interpreter::popArguments(NodeId id, const Call &call, State &state) {
       site.popsByAlignment && isAlignedForCall(site.top, abi) ? *site.popsByAlignment : 0;
   if (bytes != 0)
     sawPop(Basis::PopByAlignment);
+  if (site.seemsToPopMore && solution.firstReturn == noNode)
+    sawPop(Basis::PopSplit);
   if (const auto pop = assumptions.pops.find(graph.nodes[id].at.address);
       pop != assumptions.pops.end()) {
     bytes = std::max(bytes, pop->second.bytes);
