@@ -14,8 +14,6 @@
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/WithColor.h>
 
-#include <malloc.h>
-
 namespace clew::cli {
 namespace {
 
@@ -176,10 +174,6 @@ llvm::Error fromDumps(Printer &printer) {
 }
 
 llvm::Error run() {
-  // A cached backtrace is mostly page faults, so freed memory is kept for the next use.
-  mallopt(M_MMAP_THRESHOLD, 4 << 20);
-  mallopt(M_TRIM_THRESHOLD, 16 << 20);
-  mallopt(M_TOP_PAD, 1 << 20);
   const bool isLive = pid.getNumOccurrences() != 0;
   if (isLive ? !files.empty() || logOptions.isGiven()
              : files.empty() || (logOptions.isGiven() && files.size() != 1))

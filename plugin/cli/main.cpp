@@ -6,8 +6,13 @@
 #include <llvm/Support/WithColor.h>
 
 #include <csignal>
+#include <malloc.h>
 
 int main(int argc, char **argv) {
+  // Page faults are much of any run, so freed memory is kept for the next use.
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  mallopt(M_TRIM_THRESHOLD, 16 << 20);
+  mallopt(M_TOP_PAD, 1 << 20);
   // A write past `ulimit -f` is then an error like a full disk, which LLVM's streams report here.
   std::signal(SIGXFSZ, SIG_IGN);
   llvm::install_fatal_error_handler([](void *, const char *reason, bool) {
