@@ -165,7 +165,8 @@ void Session::attachAlongStack(const lldb::SBTarget &target, lldb::SBThread thre
       const std::pair end(below, endOfStack);
       if (plainFrames.contains(end))
         return;
-      if (isOutermost(target, thread.GetFrameAtIndex(i - 1)))
+      if (const lldb::SBFrame last = thread.GetFrameAtIndex(i - 1);
+          isPlain(last) && isOutermost(target, last))
         plainFrames.insert(end);
       if (memoryModules.coverHiddenCaller(thread.GetFrameAtIndex(i - 1)))
         continue;
@@ -203,8 +204,6 @@ void Session::attachAlongStack(const lldb::SBTarget &target, lldb::SBThread thre
 }
 
 bool Session::isOutermost(const lldb::SBTarget &target, const lldb::SBFrame &frame) {
-  if (!isPlain(frame))
-    return false;
   const FrameAddress address = addressOf(frame);
   const ModuleAddress place = locate(target, address);
   const auto found = place.module ? llvm::expectedToOptional(place.module->ruleAt(
@@ -344,7 +343,12 @@ bool Session::providePlan(lldb::SBTarget target, const lldb::SBFrame &frame) {
     memoryModules.cover(frame);
     return false;
   }
-  return attach(target, track(module));
+  // The loader's first frame has no CFI, and LLDB rightly ends there by itself.
+  const bool isLast = frame.GetFrameID() != 0 &&
+                      !frame.GetThread().GetFrameAtIndex(frame.GetFrameID() + 1).IsValid();
+  const Module *files = isLast ? track(module).files() : nullptr;
+  return !(files && files->isCheckedWhole() && isOutermost(target, frame)) &&
+         attach(target, track(module));
 }
 
 bool Session::attach(const lldb::SBTarget &target, TrackedModule &tracked) {

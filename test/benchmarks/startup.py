@@ -1,82 +1,48 @@
-"""Times LLDB from its start to a first `bt`, with and without Clew."""
+"""Times a first `bt` in a program with no tables, against the stock debugger on its twin that has them."""
 
 import argparse
 import os
-import re
-import shutil
 import statistics
-import subprocess
+import sys
 import tempfile
-import time
 from pathlib import Path
 
+import erase_unwind
 import programs
 from build_tree import BuildTree
+from debian import Archive
+from sessions import measure
 from targets import TARGETS
 
-LIBRARIES = 50
-HEAVY_SOURCE = """#include <map>
-#include <regex>
-int NAME(int depth, int (*next)(int)) {
-  std::map<std::string, std::regex> patterns{{"one", std::regex("a+")}};
-  return next(depth + std::regex_match("aa", patterns["one"])) + 1;
-}
-"""
+LIMIT = 1.3
+SCRIPTS = {"GDB": "set breakpoint pending on\nbreak malloc\nrun\nbt\n",
+           "LLDB": "settings set target.disable-aslr false\nb malloc\nrun\nbt\n"}
 
 
-def build_ordinary(work: Path) -> list:
-    """A C++ program with full CFI and debug information, which crashes below a call into each library."""
-    (work / "part.cpp").write_text(HEAVY_SOURCE.replace("int NAME", 'extern "C" int part'))
-    subprocess.run(["c++", "-g", "-O1", "-fPIC", "-c", "part.cpp"], cwd=work, check=True)
-    for number in range(LIBRARIES):
-        subprocess.run(["llvm-objcopy", f"--redefine-sym=part=part{number}", "part.o", "one.o"], cwd=work, check=True)
-        subprocess.run(["c++", "-shared", "one.o", "-o", f"libpart{number}.so"], cwd=work, check=True)
-    names = [f"part{number}" for number in range(LIBRARIES)]
-    (work / "main.c").write_text(
-        "".join(f"int {name}(int, int (*)(int));\n" for name in names)
-        + f"int (*parts[])(int, int (*)(int)) = {{{', '.join(names)}, 0}};\n"
-        + "int next(int depth) { return parts[depth] ? parts[depth](depth, next) : *(volatile int *)0; }\n"
-        + "int main(void) { return next(0); }\n")
-    subprocess.run(["cc", "-g", "-O1", "main.c", "-L.", f"-Wl,-rpath,{work}", *(f"-l{name}" for name in names),
-                    "-o", "ordinary"], cwd=work, check=True)
-    return [work / "ordinary", "-o", "run", "-k", "bt", "-k", "kill"]
-
-
-def session(lldb: list, arguments: list, cache: Path) -> tuple[float, list[str]]:
-    """The wall time, and the frames that were printed, without their addresses."""
-    started = time.perf_counter()
-    output = subprocess.run([*lldb, *arguments], stdin=subprocess.DEVNULL, capture_output=True, text=True, check=True,
-                            env={**os.environ, "CLEW_CACHE_DIR": str(cache), "DEBUGINFOD_URLS": ""}).stdout
-    seconds = time.perf_counter() - started
-    frames = [re.sub(r"0x\w+", "", frame) for frame in re.findall(r"frame #.*", output)]
-    if not frames:
-        raise SystemExit(f"LLDB printed no frames:\n{output}")
-    return seconds, frames
-
-
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev bench startup", description=__doc__)
-    parser.add_argument("--runs", type=int, default=15, help="runs to take the median of (default: 15)")
+    parser.add_argument("--runs", type=int, default=9, help="runs to take the median of (default: 9)")
     options, build = parser.parse_args(), BuildTree()
     os.environ["PATH"] = build.search_path
-    lua = programs.build(programs.DRIVERS["lua"], TARGETS["x86_64"], build.folder / "benchmarks") / "stripped"
-    print("| Program | Cache | Stock | With Clew | Ratio | Frames |\n|---|---|--:|--:|--:|---|")
-    with tempfile.TemporaryDirectory() as folder:
-        work = Path(folder)
-        cases = [("Stripped Lua, no CFI", [lua, "-o", "process launch --stop-at-entry", "-o", "bt"], True),
-                 (f"{LIBRARIES} libraries, CFI and DWARF", build_ordinary(work), False)]
-        for title, arguments, is_warm in cases:
-            session(build.lldb(with_clew=True), arguments, work / "cache")
-            runs = []
-            for _ in range(options.runs):
-                if not is_warm:
-                    shutil.rmtree(work / "cache", ignore_errors=True)
-                runs.append([session(build.lldb(with_clew), arguments, work / "cache") for with_clew in (False, True)])
-            stock, clew = (statistics.median(seconds for seconds, _ in side) for side in zip(*runs))
-            frames = "the same" if runs[0][0][1] == runs[0][1][1] else "differ"
-            print(f"| {title} | {'warm' if is_warm else 'cold'} | {stock:.3f} s | {clew:.3f} s | {clew / stock:.2f} "
-                  f"| {frames} |", flush=True)
+    store, target = build.folder / "benchmarks", TARGETS["x86_64"]
+    twins = {"Lua": programs.build(programs.DRIVERS["lua"], target, store) / "linked",
+             "`cc1`": next(Archive(target.debian, store).unpack("cpp-12").rglob("cc1"))}
+    is_over = False
+    print("| Program | Debugger | Stock, on the twin | With Clew and a warm cache |\n|---|---|--:|--:|")
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
+        work, cache = Path(name), Path(tempfile.mkdtemp(dir=name))
+        for title, twin in twins.items():
+            erase_unwind.erase(twin, work / "erased")
+            for debugger, start, option in (("GDB", build.gdb, "-x"), ("LLDB", build.lldb, "-s")):
+                (work / "script").write_text(SCRIPTS[debugger])
+                commands = [*start(False), option, "script", twin], [*start(True), option, "script", "erased"]
+                # The first round fills the cache. They take turns, so that a busy moment slows both.
+                runs = [[measure(command, work, cache)[0] for command in commands] for _ in range(options.runs + 1)]
+                stock, clew = map(statistics.median, zip(*runs[1:]))
+                print(f"| {title} | {debugger} | {stock:.2f} s | {clew / stock:.2f} |", flush=True)
+                is_over |= clew > LIMIT * stock
+    return int(is_over)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -16,7 +16,7 @@ Summaries &Module::summaries() const {
     starts.push_back(range.start);
   for (const Symbol &symbol : program->symbols)
     starts.push_back(symbol.start.address);
-  std::ranges::sort(starts);
+  std::ranges::inplace_merge(starts, starts.begin() + std::ssize(compilerCoverage()));
   starts.erase(std::ranges::unique(starts).begin(), starts.end());
   return *(derived->summaries = std::make_shared<Summaries>(*program, std::move(starts)));
 }

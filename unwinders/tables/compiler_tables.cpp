@@ -188,7 +188,8 @@ std::vector<AddressRange> coverageOf(const FdeIndex &fdes, const FunctionTable &
     ranges.push_back(entry.range);
   for (const FunctionTable::Entry &entry : pdata.entries)
     ranges.push_back(entry.range);
-  std::ranges::sort(ranges);
+  if (!std::ranges::is_sorted(ranges))
+    std::ranges::sort(ranges);
   ranges.erase(std::unique(ranges.begin(), ranges.end()), ranges.end());
   return ranges;
 }

@@ -83,7 +83,9 @@ bool Session::needsNothingFor(std::vector<Address> frames, llvm::ArrayRef<Addres
     return place.module && place.module->fdeAt(place.inFile()) &&
            recordOf(*moduleAt(place.address))->companion.empty();
   };
-  return !stack.frames.empty() && llvm::all_of(llvm::seq(stack.frames.size()), hasRule) &&
+  // A frame with no CFI is most often the outermost, and then no other module need be opened.
+  return !stack.frames.empty() &&
+         llvm::all_of(llvm::reverse(llvm::seq(stack.frames.size())), hasRule) &&
          (!state.isOn || llvm::expectedToOptional(checkFrames()).value_or(false)) &&
          symbolFiles.isComplete() && !script.needsAnotherRound();
 }
