@@ -99,12 +99,23 @@ define _clew_wake
   end
 end
 
-# _clew_ask REQUEST FRAMES NUMBER has the worker write its script.
+# _clew_ask REQUEST FRAMES NUMBER has the worker write its script, if GDB can read one; see descriptors.h.
+set $_clew_has_run = 0
 define _clew_ask
   _clew_wake
-  _clew_save
-  pipe _clew_report $arg1 | %WORKER% %FOLDER% $arg0 $arg1 $arg2 || %HELPER% drain %FOLDER% $?
-  _clew_restore
+  _clew_set $_clew_status 0
+  if %MAY_CROWD% * ($_thread + $_clew_has_run)
+    _clew_set $_clew_has_run 1
+    _clew_save
+    pipe maint info sections -all-objects .none | %HELPER% room %FOLDER% || { cat >/dev/null; false; }
+    _clew_restore
+  end
+  if $_clew_status
+  else
+    _clew_save
+    pipe _clew_report $arg1 | %WORKER% %FOLDER% $arg0 $arg1 $arg2 || %HELPER% drain %FOLDER% $?
+    _clew_restore
+  end
 end
 
 define _clew_work
@@ -142,6 +153,14 @@ end
 define _clew_ask_resident
   _clew_set $_clew_asked $_clew_asked+1
   dump binary value %FOLDER%/ask $_clew_asked*2+$_clew_behind
+  if %MAY_CROWD% * $_thread
+    _clew_set $_clew_status 1
+    _clew_try _clew_await answer
+  else
+    _clew_await
+  end
+end
+define _clew_await
   while $_clew_answered < $_clew_asked
     dump binary value %FOLDER%/wait $_clew_zero
     source %FOLDER%/answer

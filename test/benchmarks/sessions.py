@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import resource
 import shutil
 import statistics
 import subprocess
@@ -142,6 +143,9 @@ def main() -> int:
     parser.add_argument("--scale", type=int, default=1, help="how many times the usual size (default: 1)")
     parser.add_argument("--debugger", choices=LIMITS, help="only this one")
     options, build = parser.parse_args(), BuildTree()
+    if options.scale > 1:
+        # As docs/gdb.md advises for so many libraries.
+        resource.setrlimit(resource.RLIMIT_NOFILE, (4096, 4096))
     is_over = False
     print("| Session | Debugger | Stock | Warm | Cold | Memory added |\n|---|---|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:

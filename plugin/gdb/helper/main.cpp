@@ -5,7 +5,9 @@
 //   drain FOLDER N reads the input of a worker that has ended with code N
 //   glance FOLDER  succeeds if the worker has nothing to do
 //   pending FOLDER succeeds unless a breakpoint's commands may be about to run
+//   room FOLDER    succeeds unless GDB lists more modules than it can safely keep open
 //   hook FOLDER    writes the script that mends GDB's hooks
+#include "plugin/gdb/descriptors.h"
 #include "plugin/gdb/helper/hooks.h"
 #include "plugin/gdb/mi_records.h"
 #include "plugin/gdb/stop_summary.h"
@@ -19,6 +21,7 @@
 #include <iostream>
 #include <sstream>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <thread>
@@ -130,6 +133,10 @@ bool fill(const fs::path &folder, pid_t watcher) {
   commands = replaced(commands, "%FOLDER%", aliasOf(std::to_string(watcher)));
   commands = replaced(commands, "%HELPER%", quotedForShell(programs / "clew-gdb-helper"));
   commands = replaced(commands, "%WORKER%", quotedForShell(programs / "clew-gdb-worker"));
+  rlimit descriptors{};
+  getrlimit(RLIMIT_NOFILE, &descriptors);
+  commands =
+      replaced(commands, "%MAY_CROWD%", descriptors.rlim_cur / 8 > maxOpenModules ? "1" : "0");
   // `server` spares `$_` and the address of a bare `x`. It holds until GDB reads another line.
   return replaceFile(folder / "commands", commands) &&
          replaceFile(folder / "breakpoints", "server info breakpoints\necho\n") &&
@@ -180,6 +187,16 @@ int pending(const fs::path &folder) {
   return isAtBreakpoint && saved.find("\n  commands\n") != std::string::npos ? failed : 0;
 }
 
+int room(const std::string &folder) {
+  const std::string modules = readAll(std::cin);
+  if (std::ranges::count(modules, '`') <= maxOpenModules && canReadScript(processOf(folder)))
+    return 0;
+  warnOnce(folder, "descriptors",
+           "leaving GDB without new plans: with so many files open, it would die of reading a "
+           "script; run 'ulimit -n 4096' before GDB");
+  return failed;
+}
+
 int stopSummary(const fs::path &folder) {
   const std::string report = withoutMiRecords(readAll(std::cin));
   std::string_view rest = report;
@@ -204,10 +221,14 @@ int run(std::string_view request, const std::string &argument, const std::string
     return start(argument);
   if (request == "pending")
     return pending(argument);
+  if (request == "room")
+    return room(argument);
   if (request == "glance")
     return stopSummary(argument);
-  if (request == "hook" && replaceFile(fs::path(argument) / scriptFile,
-                                       defineHooks(withoutMiRecords(readAll(std::cin)))))
+  if (request == "hook" &&
+      replaceFile(fs::path(argument) / scriptFile,
+                  defineHooks(withoutMiRecords(readAll(std::cin)))) &&
+      canReadScript(processOf(argument)))
     return 0;
   return failed;
 }

@@ -1,10 +1,11 @@
 #include "plugin/gdb/worker/command_line.h"
 
 #include "disasm/formats/elf/elf_file.h"
+#include "plugin/gdb/descriptors.h"
+#include "plugin/gdb/worker/last_report.h"
 
 #include <llvm/BinaryFormat/Magic.h>
 #include <llvm/Support/FileSystem.h>
-#include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/Regex.h>
 
 namespace clew::gdb {
@@ -13,13 +14,7 @@ namespace {
 /// With a zero after each word. Empty if it cannot be read.
 const std::string &commandLineOf(llvm::StringRef folder) {
   // A worker serves one GDB.
-  static const std::string words = [&] {
-    llvm::SmallString<128> real;
-    std::ignore = llvm::sys::fs::real_path(folder, real);
-    const llvm::StringRef gdb = real.str().rsplit('-').first.rsplit('-').second;
-    const auto file = llvm::MemoryBuffer::getFileAsStream("/proc/" + gdb + "/cmdline");
-    return file ? (*file)->getBuffer().str() : "";
-  }();
+  static const std::string words = contentsOf(processOf(folder.str()) + "/cmdline");
   return words;
 }
 

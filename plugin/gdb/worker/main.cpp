@@ -2,6 +2,7 @@
 // input, and writes the commands for GDB into the session's folder.
 #include "disasm/support/progress.h"
 #include "disasm/support/text.h"
+#include "plugin/gdb/descriptors.h"
 #include "plugin/gdb/mi_records.h"
 #include "plugin/gdb/worker/commands.h"
 #include "plugin/gdb/worker/last_report.h"
@@ -28,7 +29,8 @@ llvm::Expected<bool> run(llvm::ArrayRef<const char *> arguments) {
   if (llvm::StringRef(text).trim().empty())
     last = LastReport::load(arguments[0]);
   Session session(arguments[0], Report::parse(last ? last->text : text), request.isFirstRound());
-  if (last && (!last->holdsFor(session.report.nativePid) || !session.canStepUnseen()))
+  if (last && (!last->holdsFor(session.report.nativePid) || !session.canStepUnseen() ||
+               !canReadScript(processOf(session.folder))))
     return false;
   if (mustPutOff(session, request))
     return false;

@@ -2,6 +2,7 @@
 
 #include "disasm/support/files.h"
 #include "disasm/support/text.h"
+#include "plugin/gdb/descriptors.h"
 #include "plugin/gdb/worker/last_report.h"
 #include "plugin/gdb/worker/session.h"
 
@@ -103,7 +104,7 @@ llvm::Error serveAsResident(const std::string &folder) {
   std::array fifos{pollfd{opened(askFifo, O_RDWR | O_NONBLOCK), POLLIN},
                    pollfd{opened(stackFifo, O_RDWR | O_NONBLOCK), POLLIN}};
   const auto &[asks, stack] = fifos;
-  const int answer = opened(answerFile, O_WRONLY | O_CREAT);
+  const std::string gdb = processOf(folder);
   std::string stacks;
   // The stacks of many threads are more than a FIFO holds, but a wake-up for each frame is dear.
   constexpr int drainEveryMs = 20;
@@ -118,9 +119,12 @@ llvm::Error serveAsResident(const std::string &folder) {
       continue;
     const std::string text = answerOf(
         resident.needsWork(std::exchange(stacks, {}), question % 2 != 0), hex(question / 2));
-    // The numbers only grow, so each answer covers the last.
-    if (pwrite(answer, text.data(), text.size(), 0) != std::ssize(text))
+    // The numbers only grow, so each answer covers the last. With none, GDB gives up waiting.
+    const int answer = opened(answerFile, O_WRONLY | O_CREAT);
+    if (write(answer, text.data(), text.size()) != std::ssize(text) || close(answer) != 0)
       break;
+    if (!canReadScript(gdb))
+      unlink((folder + "/" + answerFile).c_str());
     const int waits = opened(waitFifo, O_RDONLY);
     drain(waits);
     if (close(waits) != 0)
