@@ -163,6 +163,9 @@ end
 define _clew_await
   while $_clew_answered < $_clew_asked
     dump binary value %FOLDER%/wait $_clew_zero
+    if %MAY_CROWD%
+      append binary value %FOLDER%/gate $_clew_zero
+    end
     source %FOLDER%/answer
   end
 end

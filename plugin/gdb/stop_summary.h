@@ -95,9 +95,7 @@ struct StopSummary {
   static std::vector<Address> readFrames(std::string_view lines) {
     std::vector<Address> frames;
     while (!lines.empty()) {
-      // With `set trace-commands`, the next command follows on the same line.
-      std::string_view line = takeUntil(lines, "\n");
-      line = line.substr(0, line.find('+'));
+      const std::string_view line = takeUntil(lines, "\n");
       if (Address pc = 0; line.starts_with("0x") &&
                           std::from_chars(line.begin() + 2, line.end(), pc, 16).ptr == line.end())
         frames.push_back(pc);

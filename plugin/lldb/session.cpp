@@ -498,13 +498,14 @@ void Session::settle(TrackedModule &tracked, llvm::Expected<TrackedModule> outco
 
 /// Lets LLDB free them. One with a companion is remembered, since LLDB may bring it back.
 void Session::forgetUnusedModules() {
-  std::vector<lldb::SBModule> used;
+  std::set<const TrackedModule *> used;
   for (std::uint32_t i = 0; i < debugger.GetNumTargets(); ++i)
-    llvm::append_range(used, modulesOf(debugger.GetTargetAtIndex(i)));
+    for (const lldb::SBModule &module : modulesOf(debugger.GetTargetAtIndex(i)))
+      used.insert(&track(module));
   std::erase_if(modules, [&](const auto &entry) {
     const TrackedModule &tracked = entry.second;
     const bool mayReturn = (tracked.companion || !tracked.failure.empty()) && !tracked.isRebuilt();
-    return !mayReturn && !llvm::is_contained(used, tracked.module);
+    return !mayReturn && !used.contains(&tracked);
   });
 }
 

@@ -117,7 +117,10 @@ void CacheFolder::pruneAround(llvm::StringRef key, CacheLimits limits) const {
   std::uint64_t size = 0;
   std::ignore = fs::file_size(pathOf(key), size);
   used = {used.bytes + size, used.entries + 1};
-  if (++stores > alwaysListed && used.bytes <= limits.bytes && used.entries <= limits.entries)
+  // Without some slack, a full folder would be listed for each entry.
+  const std::size_t slack = limits.entries / 16;
+  if (++stores > alwaysListed && used.bytes <= limits.bytes &&
+      used.entries <= limits.entries + slack)
     return;
 
   auto files = llvm::expectedToOptional(list()).value_or(std::vector<CacheFile>());

@@ -10,12 +10,6 @@
 #include "unwinders/tables/exception_index.h"
 
 namespace clew {
-namespace {
-
-/// Less is analysed in the time that it takes to write a file.
-constexpr std::uint64_t minStoredCode = 256;
-
-} // namespace
 
 bool Module::hasPlans() const {
   if (!derived->plans && isCached)
@@ -53,7 +47,7 @@ llvm::Expected<const PlanTable &> Module::plans() const {
       recovered->replaceFdes(*wrong);
     }
     derived->plans = std::move(*recovered);
-    if (isCached && program->sizeOfCode() >= minStoredCode)
+    if (isCached)
       storePlans(key(), *derived->plans);
   }
   return *derived->plans;

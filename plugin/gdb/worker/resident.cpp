@@ -104,7 +104,9 @@ llvm::Error serveAsResident(const std::string &folder) {
   std::array fifos{pollfd{opened(askFifo, O_RDWR | O_NONBLOCK), POLLIN},
                    pollfd{opened(stackFifo, O_RDWR | O_NONBLOCK), POLLIN}};
   const auto &[asks, stack] = fifos;
+  const int answer = opened(answerFile, O_WRONLY | O_CREAT);
   const std::string gdb = processOf(folder);
+  const std::string gate = folder + "/gate";
   std::string stacks;
   // The stacks of many threads are more than a FIFO holds, but a wake-up for each frame is dear.
   constexpr int drainEveryMs = 20;
@@ -119,12 +121,16 @@ llvm::Error serveAsResident(const std::string &folder) {
       continue;
     const std::string text = answerOf(
         resident.needsWork(std::exchange(stacks, {}), question % 2 != 0), hex(question / 2));
-    // The numbers only grow, so each answer covers the last. With none, GDB gives up waiting.
-    const int answer = opened(answerFile, O_WRONLY | O_CREAT);
-    if (write(answer, text.data(), text.size()) != std::ssize(text) || close(answer) != 0)
+    // The numbers only grow, so each answer covers the last.
+    if (pwrite(answer, text.data(), text.size(), 0) != std::ssize(text))
       break;
-    if (!canReadScript(gdb))
-      unlink((folder + "/" + answerFile).c_str());
+    // GDB writes there before it reads the answer, and gives up if that fails.
+    if (canReadScript(gdb)) {
+      rmdir(gate.c_str());
+    } else {
+      unlink(gate.c_str());
+      mkdir(gate.c_str(), S_IRWXU);
+    }
     const int waits = opened(waitFifo, O_RDONLY);
     drain(waits);
     if (close(waits) != 0)

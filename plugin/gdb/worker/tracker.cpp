@@ -18,6 +18,8 @@ namespace {
 namespace fs = llvm::sys::fs;
 using Kind = CompanionName::Kind;
 
+/// Less is analysed in a millisecond.
+constexpr std::uint64_t minCachedCode = 4096;
 constexpr const char *noFile = "it has no file";
 constexpr const char *foreignFile =
     "the process has another build of it, so its code is read from memory";
@@ -26,6 +28,11 @@ bool holdSameBuild(const std::string &one, const std::string &other) {
   const auto first = llvm::expectedToOptional(ImageFile::open(one));
   const auto second = first ? llvm::expectedToOptional(ImageFile::open(other)) : std::nullopt;
   return second && isSameBuild(**first, **second);
+}
+
+bool coversNothing(llvm::StringRef companion) {
+  const auto cover = llvm::expectedToOptional(ElfFile::read(companion));
+  return !cover || (!debugFileIn(*cover) && cover->symbols.empty());
 }
 
 } // namespace
@@ -261,13 +268,21 @@ llvm::Expected<std::string> Tracker::obtainCover(Kind kind, const Objfile &modul
     return makeError("the file has changed since GDB loaded it");
   if (llvm::Error error = module.biasOf(files->elf()).moveInto(record.bias))
     return error;
+  // Hundreds of small libraries would fill the cache with marks on nothing.
+  if (kind == Kind::StubMarks && files->image().sizeOfCode() < minCachedCode) {
+    auto plans = files->recoverPlans({.threads = 1});
+    auto marks = plans ? writeGdbStubMarks(*files, *plans) : plans.takeError();
+    if (!marks)
+      return marks.takeError();
+    if (coversNothing(llvm::toStringRef(*marks)))
+      return "";
+  }
   auto cached = obtainCompanion(*files, kind == Kind::StubMarks ? CompanionKind::GdbStubMarks
                                                                 : CompanionKind::GdbStubEraser);
   auto contents = cached ? readFile(cached->path) : cached.takeError();
-  auto cover = contents ? ElfFile::read((*contents)->getBuffer()) : contents.takeError();
-  if (!cover)
-    return cover.takeError();
-  if (!debugFileIn(*cover) && cover->symbols.empty())
+  if (!contents)
+    return contents.takeError();
+  if (coversNothing((*contents)->getBuffer()))
     return "";
   const std::string name = nameFor(kind, module, record).text();
   if (llvm::Error error = install(cached->path, name).takeError())
