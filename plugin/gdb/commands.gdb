@@ -58,11 +58,18 @@ define _clew_at
   _clew_output $arg1
 end
 
-# `thread apply` gathers its output. Into a pipe, GDB makes system calls for each word.
+define _clew_list_files
+  info files
+  _clew_set $_clew_is_listed 1
+end
+
+# Into a pipe, GDB makes system calls for each word. `thread apply` gathers its output first, but
+# does nothing if the thread has ended.
 define _clew_glance
   info inferiors
-  if $_thread
-    eval "thread apply %d -q info files", $_thread
+  _clew_set $_clew_is_listed 0
+  _clew_try _clew_list_files all
+  if $_clew_is_listed
   else
     info files
   end

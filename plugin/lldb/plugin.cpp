@@ -65,9 +65,11 @@ public:
       return false;
     lldb::SBProcess process = thread.GetProcess();
     const std::tuple stack(process.GetUniqueID(), process.GetStopID(), thread.GetIndexID());
-    if (std::exchange(checkedStack, stack) != stack &&
-        (lastRightFrame = session.misreadFrame(thread)))
-      warnOfMisreading(process.GetTarget().GetDebugger(), *lastRightFrame);
+    if (std::exchange(checkedStack, stack) != stack) {
+      lastRightFrame = session.misreadFrame(thread);
+      if (lastRightFrame)
+        warnOfMisreading(process.GetTarget().GetDebugger(), *lastRightFrame);
+    }
     return lastRightFrame && index > *lastRightFrame;
   }
 

@@ -1,4 +1,5 @@
 // The part of Module that answers questions about code.
+#include "disasm/support/text.h"
 #include "unwinders/analysis/functions/veneers.h"
 #include "unwinders/analysis/trampolines.h"
 #include "unwinders/module/analysis_lock.h"

@@ -10,7 +10,7 @@ namespace clew {
 
 /// What a debugger can tell of a module and its debug file at once.
 struct SectionSizes {
-  /// Of ELF files, by their section headers. `debugPath` may be empty.
+  /// By the section headers of the files. `debugPath` may be empty.
   static SectionSizes of(llvm::StringRef path, llvm::StringRef debugPath);
 
   std::uint64_t code = 0;
