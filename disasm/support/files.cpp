@@ -62,6 +62,11 @@ llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> readFile(llvm::StringRef pat
       path, /*IsText=*/false, /*RequiresNullTerminator=*/copies, /*IsVolatile=*/copies));
 }
 
+std::string contentsOrEmpty(const llvm::Twine &path) {
+  const auto file = llvm::MemoryBuffer::getFileAsStream(path);
+  return file ? (*file)->getBuffer().str() : "";
+}
+
 void releasePages(const llvm::MemoryBuffer &file) {
   if (file.getBufferKind() == llvm::MemoryBuffer::MemoryBuffer_MMap)
     madvise(const_cast<char *>(file.getBufferStart()), file.getBufferSize(), MADV_DONTNEED);

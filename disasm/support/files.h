@@ -23,6 +23,9 @@ enum class Access : std::uint8_t {
 llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> readFile(llvm::StringRef path,
                                                              Access access = Access::Copy);
 
+/// Empty if the file cannot be read. It may be one of /proc, which has no size.
+std::string contentsOrEmpty(const llvm::Twine &path);
+
 /// Takes a mapped file's pages out of this process's memory, until they are read again. LLVM's
 /// dontNeedIfMmap does nothing under glibc.
 void releasePages(const llvm::MemoryBuffer &file);

@@ -39,6 +39,8 @@ public:
   /// The share of the code that the compiler's CFI covers, from 0 to 1.
   double compilerShare();
   bool hasFile() const;
+  /// Whether it has no companion yet, and could get one.
+  bool isCandidate() const { return !companion && failure.empty() && hasFile(); }
   /// Whether it has neither a file to analyse, nor anything in LLDB that helps to unwind it.
   bool isOnlyInMemory() const;
   /// Whether the file has been written since LLDB's module was first seen.

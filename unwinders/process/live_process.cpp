@@ -1,6 +1,7 @@
 #include "unwinders/process/live_process.h"
 
 #include "disasm/formats/elf/elf_reader.h"
+#include "disasm/support/files.h"
 #include "disasm/support/text.h"
 #include "unwinders/process/debug_files.h"
 #include "unwinders/process/mapped_files.h"
@@ -21,11 +22,6 @@ constexpr Address maxCopiedStack = 64 << 20;
 constexpr Address redZone = 512;
 /// A thread that waits in the kernel for a disk or a network may not stop at all.
 constexpr std::chrono::seconds patience{1};
-
-std::string textOf(const llvm::Twine &path) {
-  const auto file = llvm::MemoryBuffer::getFileAsStream(path);
-  return file ? (*file)->getBuffer().str() : "";
-}
 
 /// Holds all threads of a process still for as long as it lives.
 class Seizure {
@@ -128,12 +124,12 @@ llvm::Error LiveProcess::copyThreads() {
   const Seizure seizure(folder);
   if (seizure.stopped.empty() && seizure.running.empty()) {
     const llvm::StringRef reason =
-        llvm::StringRef(textOf(folder + "/status")).contains("\nTracerPid:\t0\n")
+        llvm::StringRef(contentsOrEmpty(folder + "/status")).contains("\nTracerPid:\t0\n")
             ? "; it takes the same right as attaching a debugger"
             : "; a debugger is attached to it";
     return makeError("cannot stop it: " + seizure.refusal.message() + reason);
   }
-  maps = textOf(folder + "/maps");
+  maps = contentsOrEmpty(folder + "/maps");
   mappings = parseMappings(maps);
   for (const pid_t thread : seizure.running)
     warnings.push_back("thread " + std::to_string(thread) +
@@ -159,11 +155,12 @@ llvm::Error LiveProcess::copyThreads() {
 }
 
 void LiveProcess::findModules() {
-  commandLine =
-      llvm::join(llvm::split(llvm::StringRef(textOf(folder + "/cmdline")).rtrim('\0'), '\0'), " ");
+  commandLine = llvm::join(
+      llvm::split(llvm::StringRef(contentsOrEmpty(folder + "/cmdline")).rtrim('\0'), '\0'), " ");
   for (StoppedThread &thread : threads)
     thread.name =
-        llvm::StringRef(textOf(folder + "/task/" + llvm::Twine(thread.id) + "/comm")).rtrim('\n');
+        llvm::StringRef(contentsOrEmpty(folder + "/task/" + llvm::Twine(thread.id) + "/comm"))
+            .rtrim('\n');
   // A container has debug files of its own.
   if (paths.sysroot.empty() && !llvm::sys::fs::equivalent(inRootOf(pid, "/"), "/"))
     paths.debugDirectories.push_back(inRootOf(pid, "/usr/lib/debug"));

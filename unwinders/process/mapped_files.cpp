@@ -1,5 +1,7 @@
 #include "unwinders/process/mapped_files.h"
 
+#include "disasm/support/files.h"
+
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/MemoryBuffer.h>
@@ -51,10 +53,10 @@ std::vector<Mapping> parseMappings(llvm::StringRef text) {
 
 std::vector<MappedFile> readMappedFiles(std::uint64_t pid) {
   const std::string folder = "/proc/" + std::to_string(pid);
-  const auto maps = llvm::MemoryBuffer::getFileAsStream(folder + "/maps");
+  const std::string maps = contentsOrEmpty(folder + "/maps");
   std::vector<MappedFile> files;
   llvm::StringRef last;
-  for (auto [range, isCode, offset, name] : parseMappings(maps ? (*maps)->getBuffer() : "")) {
+  for (auto [range, isCode, offset, name] : parseMappings(maps)) {
     if (!name.starts_with('/'))
       continue;
     // lld starts each segment of a small file in the file's first page.

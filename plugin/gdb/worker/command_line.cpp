@@ -1,8 +1,8 @@
 #include "plugin/gdb/worker/command_line.h"
 
 #include "disasm/formats/elf/elf_file.h"
+#include "disasm/support/files.h"
 #include "plugin/gdb/descriptors.h"
-#include "plugin/gdb/worker/last_report.h"
 
 #include <llvm/BinaryFormat/Magic.h>
 #include <llvm/Support/FileSystem.h>
@@ -14,7 +14,7 @@ namespace {
 /// With a zero after each word. Empty if it cannot be read.
 const std::string &commandLineOf(llvm::StringRef folder) {
   // A worker serves one GDB.
-  static const std::string words = contentsOf(processOf(folder.str()) + "/cmdline");
+  static const std::string words = contentsOrEmpty(processOf(folder.str()) + "/cmdline");
   return words;
 }
 

@@ -1,9 +1,9 @@
 #include "plugin/gdb/worker/last_report.h"
 
+#include "disasm/support/files.h"
 #include "plugin/gdb/worker/script.h"
 
 #include <llvm/ADT/StringExtras.h>
-#include <llvm/Support/MemoryBuffer.h>
 
 namespace clew::gdb {
 namespace {
@@ -12,7 +12,7 @@ constexpr const char *reportFile = "/report";
 
 /// The code that a process has mapped, a line for each piece.
 std::string mappedCodeOf(std::uint64_t pid) {
-  const std::string maps = contentsOf("/proc/" + llvm::Twine(pid) + "/maps");
+  const std::string maps = contentsOrEmpty("/proc/" + llvm::Twine(pid) + "/maps");
   std::string code;
   for (const llvm::StringRef row : llvm::split(maps, '\n'))
     if (row.split(' ').second.take_front(4).contains('x') && row.contains('/'))
@@ -23,17 +23,12 @@ std::string mappedCodeOf(std::uint64_t pid) {
 /// The bytes that a process has read, and the pages that it has mapped. A loader reads each library
 /// that it opens, and unmaps each that it closes. Empty if the kernel does not count reads.
 std::string readsAndSizeOf(std::uint64_t pid) {
-  const std::string io = contentsOf("/proc/" + llvm::Twine(pid) + "/io");
-  const std::string sizes = contentsOf("/proc/" + llvm::Twine(pid) + "/statm");
+  const std::string io = contentsOrEmpty("/proc/" + llvm::Twine(pid) + "/io");
+  const std::string sizes = contentsOrEmpty("/proc/" + llvm::Twine(pid) + "/statm");
   return io.empty() ? "" : io.substr(0, io.find('\n') + 1) + sizes.substr(0, sizes.find(' '));
 }
 
 } // namespace
-
-std::string contentsOf(const llvm::Twine &path) {
-  const auto file = llvm::MemoryBuffer::getFileAsStream(path);
-  return file ? (*file)->getBuffer().str() : "";
-}
 
 llvm::Error LastReport::save(const std::string &folder, const Report &report) {
   // First, since in non-stop mode other threads may be loading a library.
@@ -44,7 +39,7 @@ llvm::Error LastReport::save(const std::string &folder, const Report &report) {
 }
 
 LastReport LastReport::load(const std::string &folder) {
-  const std::string stored = contentsOf(folder + reportFile);
+  const std::string stored = contentsOrEmpty(folder + reportFile);
   std::string_view rest = stored;
   LastReport last;
   last.readsAndSize = takeUntil(rest, partSeparator);

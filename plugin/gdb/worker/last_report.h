@@ -24,7 +24,4 @@ private:
   std::string mappedCode;
 };
 
-/// Empty if the file cannot be read. It may be one of /proc, which has no size.
-std::string contentsOf(const llvm::Twine &path);
-
 } // namespace clew::gdb

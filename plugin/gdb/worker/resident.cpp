@@ -63,7 +63,7 @@ private:
     session->recallChecks();
     const Module *any = session->anyModule() ? session->anyModule()->mapped() : nullptr;
     width = any ? any->image().architecture.pointerSize : 0;
-    settled = valuesIn(contentsOf(folder + "/" + settledFile));
+    settled = valuesIn(contentsOrEmpty(folder + "/" + settledFile));
   }
 
   bool needsNothing(llvm::StringRef stacks, bool hasRun) {

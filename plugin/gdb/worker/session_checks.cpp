@@ -1,6 +1,6 @@
 // The part of a Session that checks the frames that GDB finds by the compiler's tables.
 #include "disasm/image/calls.h"
-#include "plugin/gdb/worker/last_report.h"
+#include "disasm/support/files.h"
 #include "plugin/gdb/worker/loose_code.h"
 #include "plugin/gdb/worker/session.h"
 #include "unwinders/module/inferred_depth.h"
@@ -69,8 +69,8 @@ bool Session::hasWrongTableOnStack() {
 }
 
 void Session::recallChecks() {
-  if (contentsOf(folder + "/" + layoutFile) == report.stopSummary.layout)
-    checked = valuesIn<CheckedFrame>(contentsOf(folder + "/" + checkedFile));
+  if (contentsOrEmpty(folder + "/" + layoutFile) == report.stopSummary.layout)
+    checked = valuesIn<CheckedFrame>(contentsOrEmpty(folder + "/" + checkedFile));
 }
 
 bool Session::needsNothingFor(std::vector<Address> frames, llvm::ArrayRef<AddressRange> settled) {
