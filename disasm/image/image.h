@@ -105,6 +105,9 @@ public:
   std::optional<Address> globalPointer;
   /// Whether code pointers in data are only those of `pointerSlots`.
   bool isPositionIndependent = false;
+  /// Whether its compiler may push a call's arguments before an earlier call, as only Microsoft's
+  /// does. For `f(g(x), y)`: push y; push x; call g; push eax; call f
+  bool mayPushAhead = false;
   std::vector<std::uint8_t> buildId;
   /// What the regions point into, if the image owns that.
   std::unique_ptr<llvm::MemoryBuffer> file;

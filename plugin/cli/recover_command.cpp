@@ -93,6 +93,7 @@ llvm::Error run() {
   if (!wrong)
     return inFile(binary, wrong.takeError());
   plans->replaceFdes(*wrong);
+  plans->dropOpenDepths();
   auto companion = writeCompanion(*files, *plans);
   // The process is about to end, which is quicker than freeing them.
   llvm::BuryPointer(std::move(plans));

@@ -110,6 +110,11 @@ TEST(Pops, AreInferredBetweenTwoCalls) {
   EXPECT_EQ(code.at(10), "cfa=esp+4 proved");
 }
 
+TEST(Pops, StayOpenWhereNoReturnConfirmsThem) {
+  // push 1; call eax; push 2; call ecx; jmp .
+  EXPECT_EQ(Listing("i386-pc-windows", "6a01ffd06a02ffd1ebfe").at(6), "cfa=esp+8 open-depth");
+}
+
 TEST(Pops, AreInferredFromAlignment) {
   // sub esp, 12; call eax; sub esp, 4; call ecx; add esp, 12; ret
   EXPECT_EQ(Listing("i386", "83ec0cffd083ec04ffd183c40cc3").at(5), "cfa=esp+12 pop-by-alignment");

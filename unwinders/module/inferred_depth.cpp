@@ -19,6 +19,10 @@ bool mayBeReturnAddress(const Memory &memory, Address word, const ModuleAddress 
          !callLeadsElsewhere(memory, caller, Mode::Standard, callee);
 }
 
+bool isInFunctionOf(const ModuleAddress &place, Address inFile) {
+  return place.module->functionAround(inFile).value_or(AddressRange{}).contains(place.inFile());
+}
+
 bool wasLeftByCallOf(Address word, const ModuleAddress &callee) {
   const Module &module = *callee.module;
   const ModuleAddress caller{word, &module, callee.bias};
@@ -33,13 +37,12 @@ bool wasLeftByCallOf(Address word, const ModuleAddress &callee) {
   if (!module.image().isCode(start.address))
     return false;
   const auto &reached = module.functionsReachedBy(start);
-  return module.functionAround(start.address).value_or(AddressRange{}).contains(callee.inFile()) ||
-         (reached && holds(*reached, callee.inFile()));
+  return isInFunctionOf(callee, start.address) || (reached && holds(*reached, callee.inFile()));
 }
 
 } // namespace
 
-std::optional<Rule> ruleOfInferredDepth(const Module &module, FrameAddress frame) {
+std::optional<FoundRule> ruleOfInferredDepth(const Module &module, FrameAddress frame) {
   const Architecture &abi = module.image().architecture;
   if (!abi.pushesArguments() || module.fdeAt(frame.inside()))
     return std::nullopt;
@@ -47,32 +50,39 @@ std::optional<Rule> ruleOfInferredDepth(const Module &module, FrameAddress frame
   const bool isSuch = found && isInferred(found->basis) && found->rule.isPlain() &&
                       found->rule.cfa.base == abi.stackPointer && !found->rule.cfa.isIndirect &&
                       found->rule.returnAddress.kind == Location::Kind::AtCfa;
-  return isSuch ? std::optional(found->rule) : std::nullopt;
+  return isSuch ? found : std::nullopt;
 }
 
 std::optional<Rule> withDepthFromStack(const Memory &memory, const FrameSite &site,
                                        const ModuleAddress &place) {
   const Architecture &abi = memory.architecture;
   const ModuleAddress inside{site.inside(), place.module, place.bias};
-  std::optional<Rule> rule =
+  const std::optional<FoundRule> found =
       place.module ? ruleOfInferredDepth(*place.module, {place.inFile(), site.isReturnAddress})
                    : std::nullopt;
-  const std::optional<Address> top = rule ? site.readRegister(abi.stackPointer) : std::nullopt;
+  const std::optional<Address> top = found ? site.readRegister(abi.stackPointer) : std::nullopt;
   if (!top)
     return std::nullopt;
-  const int offset = rule->cfa.offset + rule->returnAddress.offset;
+  Rule rule = found->rule;
+  const int offset = rule.cfa.offset + rule.returnAddress.offset;
   const auto wordAt = [&](int error) {
     return offset + error < 0 ? 0 : memory.readPointer(*top + offset + error).value_or(0);
   };
-  if (mayBeReturnAddress(memory, wordAt(0), inside))
+  // Too shallow a depth tends to find what one of the function's own calls left.
+  const Address caller = wordAt(0) - 1 - place.bias;
+  const bool isStale = place.module->image().isCode(caller) && isInFunctionOf(inside, caller) &&
+                       !wasLeftByCallOf(wordAt(0), inside);
+  if (!isStale && mayBeReturnAddress(memory, wordAt(0), inside))
     return std::nullopt;
   llvm::SmallVector<int, 2> errors;
   for (int error = -maxError; error <= maxError; error += abi.pointerSize)
     if (wasLeftByCallOf(wordAt(error), inside))
       errors.push_back(error);
   if (errors.size() != 1)
-    return std::nullopt;
-  rule->cfa.offset += errors.front();
+    return isStale && found->basis == Basis::OpenDepth
+               ? std::optional(Rule::unknownBecause(Reason::StackPointerLost))
+               : std::nullopt;
+  rule.cfa.offset += errors.front();
   return rule;
 }
 

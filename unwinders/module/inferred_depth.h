@@ -11,10 +11,10 @@
 namespace clew {
 
 /// The module's rule for `frame`, if its depth is such an inference.
-std::optional<Rule> ruleOfInferredDepth(const Module &module, FrameAddress frame);
+std::optional<FoundRule> ruleOfInferredDepth(const Module &module, FrameAddress frame);
 
-/// That rule with another depth, if no call can have left the return address that it gives, and
-/// just one word nearby was left by a direct call of this very function.
+/// That rule with another depth, if the return address that it gives is false or stale, and just
+/// one word nearby was left by a direct call of this very function. Or one that ends the stack.
 std::optional<Rule> withDepthFromStack(const Memory &memory, const FrameSite &site,
                                        const ModuleAddress &place);
 

@@ -15,6 +15,8 @@ enum class Basis : std::uint8_t {
   DeadCall,
   PopSplit,
   PopByAlignment,
+  /// Too weak to be used without a look at the stack.
+  OpenDepth,
   FramePointer,
   LikelyCall,
   Scan,

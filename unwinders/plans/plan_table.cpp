@@ -72,6 +72,16 @@ const Row *PlanTable::rowAt(Address address) const {
   return &*std::prev(std::ranges::upper_bound(function->rows, address, {}, &Row::start));
 }
 
+void PlanTable::dropOpenDepths() {
+  const auto lost = static_cast<std::uint32_t>(rules.size());
+  for (Function &function : functions)
+    for (Row &row : function.rows)
+      if (row.basis == Basis::OpenDepth && rules[row.rule].givesCaller()) {
+        rules.resize(lost + 1, Rule::unknownBecause(Reason::StackPointerLost));
+        row.rule = lost;
+      }
+}
+
 void PlanTable::setRule(Address address, Mode mode, const Rule &rule) {
   const Row row{.start = address, .rule = static_cast<std::uint32_t>(rules.size())};
   rules.push_back(rule);

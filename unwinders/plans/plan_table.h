@@ -85,6 +85,8 @@ struct PlanTable {
   void replaceFdes(const PlanTable &other);
   /// Adds a function that `other` has, and its corrections, at the end.
   void append(const PlanTable &other, Function function);
+  /// For readers that do not check a rule against the stack: they are to stop instead.
+  void dropOpenDepths();
   /// Gives one address a rule, and leaves all others theirs.
   void setRule(Address address, Mode mode, const Rule &rule);
 };

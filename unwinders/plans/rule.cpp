@@ -37,13 +37,14 @@ const Wording &wordingOf(Reason reason) {
 }
 
 const Wording &wordingOf(Basis basis) {
-  static const std::array<Wording, 10> wordings = {{
+  static const std::array<Wording, 11> wordings = {{
       {"proved", "it follows from the code"},
       {"given", "it was given"},
       {"gap-reading", "no known path reaches this code, and no way out confirms how it is entered"},
       {"dead-call", "two paths disagreed, and a call on one of them was guessed never to return"},
       {"pop-split", "the code does not settle how much an earlier callee pops"},
       {"pop-by-alignment", "an earlier callee is taken to pop a word, to align the next call"},
+      {"open-depth", "nothing in the code confirms how many arguments are on the stack"},
       {"frame-pointer", "nothing can be proved, but the frame pointer checks out"},
       {"likely-call", "there is no code here, and the latest call went elsewhere"},
       {"scan", "a word on the stack looks like a return address"},

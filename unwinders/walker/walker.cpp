@@ -27,10 +27,12 @@ public:
   }
 
   Ending walkToEnd() {
-    while (frames.size() < maxFrames)
+    while (frames.size() < maxFrames) {
+      correctDepth();
       if (std::optional<Ending> ending = advance();
-          ending && !correctDepth() && !crossException() && !followFramePointer(*ending))
+          ending && !crossException() && !followFramePointer(*ending))
         return std::move(*ending);
+    }
     return {"too-deep", "the stack is past the limit of " + std::to_string(maxFrames) + " frames"};
   }
 
@@ -51,7 +53,7 @@ private:
   }
   std::optional<Ending> advance();
   std::optional<std::uint64_t> inferGranules() const;
-  bool correctDepth();
+  void correctDepth();
   bool crossException();
   bool followFramePointer(const Ending &ending);
   bool tryStep(const Step &other);
@@ -67,7 +69,8 @@ private:
   StepFinder &finder;
   const RegisterValues &innermost;
   const bool keepsRegisters;
-  std::deque<Step> exceptionSteps;
+  /// Those that hold for one frame only.
+  std::deque<Step> madeSteps;
   /// Of the last frame.
   RegisterValues registers;
   const Step *step = nullptr;
@@ -101,7 +104,7 @@ void Walker::enter(const RegisterValues &values, const Step &next, Way way, bool
 
 const Step *Walker::stepFromReturn(const RegisterValues &caller) {
   if (std::optional<Step> through = stepThroughException(process, caller))
-    return &exceptionSteps.emplace_back(std::move(*through));
+    return &madeSteps.emplace_back(std::move(*through));
   const Step *next = finder.fromReturn(caller.pc);
   // A chain that checks out may have return addresses that an interpreter pushed.
   static const Step unproved{Method::Memory, {.unknown = Reason::NoWayOut}};
@@ -215,10 +218,10 @@ bool Walker::tryStep(const Step &other) {
   return false;
 }
 
-bool Walker::correctDepth() {
-  const std::optional<Rule> rule =
-      isInferred(step->basis) ? finder.withDepthFromStack(lastSite()) : std::nullopt;
-  return rule && tryStep({step->method, *rule, step->basis});
+void Walker::correctDepth() {
+  if (const std::optional<Rule> rule =
+          isInferred(step->basis) ? finder.withDepthFromStack(lastSite()) : std::nullopt)
+    step = &madeSteps.emplace_back(Step{step->method, *rule, step->basis});
 }
 
 bool Walker::crossException() {

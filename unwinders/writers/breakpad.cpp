@@ -161,6 +161,7 @@ llvm::Error writeBreakpad(const Module &files, llvm::StringRef name, llvm::raw_o
   PlanTable recovered;
   if (llvm::Error error = recoverPlans(image, options).moveInto(recovered))
     return error;
+  recovered.dropOpenDepths();
 
   writeHeader(files, name, out);
   const auto byAddress = [](const std::vector<Function> &a, const std::vector<Function> &b) {

@@ -230,6 +230,10 @@ llvm::Expected<std::unique_ptr<ImageFile>> readPe(std::unique_ptr<llvm::MemoryBu
   auto image = std::make_unique<ImageFile>(*architecture, false);
   if (llvm::Error failure = PeReader(*pe, *image).read())
     return failure;
+  // Microsoft's linker signs the space before the PE header.
+  if (const auto *header = (*object)->getDOSHeader())
+    image->mayPushAhead =
+        file->getBuffer().take_front(header->AddressOfNewExeHeader).contains("Rich");
   image->elf = outlineOfPe(*pe, architecture->pointerSize);
   image->file = std::move(file);
   image->object = std::move(*object);

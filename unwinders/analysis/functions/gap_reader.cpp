@@ -205,9 +205,15 @@ std::optional<Body> GapReader::attemptPart(CodeAddress at, BodyId function, bool
     }
     if (isConfirmed(body))
       return body;
-    if (!mustBeConfirmed && body.evidence.isConsistent() && !body.spans.empty() &&
-        (!plausible || breachesOf(body) < breachesOf(*plausible)))
-      plausible = std::move(body);
+    if (mustBeConfirmed || !body.evidence.isConsistent() || body.spans.empty() ||
+        (plausible && breachesOf(body) >= breachesOf(*plausible)))
+      continue;
+    // The frame between calls may not be that of the call that leads here.
+    if (edge->kind == OpenEdge::Kind::Frame && abi.pushesArguments() && !balancesFrame(body))
+      for (Span &span : body.spans)
+        if (body.rules[span.rule]->cfa.base == abi.stackPointer)
+          span.basis = Basis::OpenDepth;
+    plausible = std::move(body);
   }
   return plausible;
 }
@@ -306,7 +312,8 @@ Reading GapReader::read() {
     reading.next = endOfFirstRun(*reading.body);
   if (reading.body && !isConfirmed(*reading.body) && !balancesFrame(*reading.body))
     for (Span &span : reading.body->spans)
-      span.basis = Basis::GapReading;
+      if (span.basis != Basis::OpenDepth)
+        span.basis = Basis::GapReading;
   // A misreading may have run over the start of real code.
   const unsigned pointers =
       standard == Standard::Confirmed ? 0 : CodeMap::PointedTo | CodeMap::PointedToAsCompressed;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "unwinders/analysis/machine/depth.h"
+#include "unwinders/plans/basis.h"
 
 #include <llvm/ADT/DenseSet.h>
 
@@ -15,8 +16,8 @@ using Depths = llvm::DenseMap<Address, Depth>;
 struct Assumptions {
   struct Pop {
     unsigned bytes = 0;
-    /// Whether the code leaves no doubt of the stack pointer after the call.
-    bool isSettled = false;
+    /// That of the stack pointer after the call.
+    Basis basis = Basis::PopSplit;
   };
   using Pops = llvm::DenseMap<Address, Pop>;
 

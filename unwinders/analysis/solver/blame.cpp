@@ -62,9 +62,10 @@ bool Blame::blamePop(const Calls &calls, std::int64_t missing) {
   });
   if (culprit == calls.end())
     culprit = llvm::find_if(calls, mayPop);
+  const bool doAllPop = missing == llvm::count_if(calls, mayPop) * abi.maxCalleePop;
   return suspect(Confidence::Likely, *culprit,
                  {static_cast<unsigned>(std::min<std::int64_t>(missing, abi.maxCalleePop)),
-                  /*isSettled=*/missing == llvm::count_if(calls, mayPop) * abi.maxCalleePop});
+                  doAllPop ? Basis::Proved : Basis::PopSplit});
 }
 
 /// A table that is cut too short costs little: its other arms are read from the gaps that they

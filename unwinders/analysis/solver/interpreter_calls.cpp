@@ -124,11 +124,12 @@ void Interpreter::popArguments(NodeId id, const Call &call, State &state) {
   if (bytes != 0)
     sawPop(Basis::PopByAlignment);
   if (site.seemsToPopMore && solution.firstReturn == noNode)
-    sawPop(Basis::PopSplit);
+    sawPop(Basis::OpenDepth);
   if (const auto pop = assumptions.pops.find(graph.nodes[id].at.address);
       pop != assumptions.pops.end()) {
     bytes = std::max(bytes, pop->second.bytes);
-    sawPop(pop->second.isSettled ? Basis::Proved : Basis::PopSplit);
+    const bool isDoubtful = pop->second.basis == Basis::PopSplit && machine.image.mayPushAhead;
+    sawPop(isDoubtful ? Basis::OpenDepth : pop->second.basis);
   }
   bytes += call.summary.pops;
   if (bytes != 0)

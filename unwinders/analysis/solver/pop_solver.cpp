@@ -109,10 +109,9 @@ public:
     evaluate();
     evenOutSameCallees();
     Assumptions::Pops result;
-    const Place entry = placeOf(Value::entry(stackPointer));
     for (const Site &site : sites)
       result[site.address] = {static_cast<unsigned>(site.isPossible ? site.pops : site.call.guess),
-                              site.isPossible && known.between(entry, site.after)};
+                              basisOf(site)};
     return result;
   }
 
@@ -134,6 +133,22 @@ private:
     if (isNew)
       entry->second = known.add();
     return {entry->second, value.offset};
+  }
+
+  /// A guess is confirmed if the equations and all the other calls leave it no choice.
+  Basis basisOf(const Site &site) {
+    const Place entry = placeOf(Value::entry(stackPointer));
+    if (site.isPossible && known.between(entry, site.after))
+      return Basis::Proved;
+    effort += std::ssize(sites);
+    if (!site.isPossible || effort > 2 * maxEffort)
+      return Basis::OpenDepth;
+    Distances distances = known;
+    for (const Site &other : sites)
+      if (&other != &site)
+        distances.equate(other.after, other.before + other.pops);
+    return distances.between(site.before, site.after) == site.call.guess ? Basis::PopSplit
+                                                                         : Basis::OpenDepth;
   }
 
   void learnFromSameCallees() {

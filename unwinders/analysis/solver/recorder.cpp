@@ -62,13 +62,14 @@ void Recorder::update(const Rule &rule) {
 }
 
 void Recorder::infer(Basis basis) {
-  if (current.basis != Basis::DeadCall)
+  if (current.basis != Basis::DeadCall &&
+      (current.basis != Basis::OpenDepth || basis == Basis::Proved))
     current.basis = basis;
   machine.touchedFrame = true;
 }
 
 void Recorder::settlePops() {
-  if (current.basis == Basis::PopSplit || current.basis == Basis::PopByAlignment)
+  if (llvm::is_contained({Basis::PopSplit, Basis::PopByAlignment, Basis::OpenDepth}, current.basis))
     infer(Basis::Proved);
 }
 

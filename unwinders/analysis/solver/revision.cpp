@@ -32,7 +32,7 @@ Solution solveWithPops(Problem &problem, Assumptions &assumptions, RevisionLog l
   for (const Node &node : log ? llvm::ArrayRef(open.graph->nodes) : llvm::ArrayRef<Node>())
     if (const auto pop = assumptions.pops.find(node.at.address); pop != assumptions.pops.end())
       log("took the call at {0} to pop " + std::to_string(pop->second.bytes) + " bytes (" +
-              (pop->second.isSettled ? "sure" : "a guess") + ")",
+              (pop->second.basis == Basis::Proved ? "sure" : "a guess") + ")",
           pop->first, 0);
   open.graph.reset();
   problem.stepsLeft -= open.steps;

@@ -160,7 +160,9 @@ llvm::Expected<Bytes> withStandardTables(const Module &files, llvm::StringRef fi
       index && index->bytes.ends_with(standardTablesMark))
     return addsNames ? extendElf(copy, extension) : llvm::arrayRefFromStringRef(file).vec();
 
-  const std::vector<RuntimeFrame> frames = chooseFrames(files, *plans, *wrong);
+  PlanTable exported = *plans;
+  exported.dropOpenDepths();
+  const std::vector<RuntimeFrame> frames = chooseFrames(files, exported, *wrong);
   disarmReplaced(files, frames, copy);
   extension.headers = {{PT_GNU_EH_FRAME, ".eh_frame_hdr"}};
   const bool hasArmIndex = image.elf.machine == EM_ARM && !options.isTwin;

@@ -92,7 +92,7 @@ private:
     // No one rule is right there, whatever the compiler says.
     if (ours && ours->unknown == Reason::DependsOnFlags)
       return nullptr;
-    if (!isSettled(ours) || !theirs->isPlain())
+    if (!isSettled(ours) || !theirs->isPlain() || isInferred(recovered.rowAt(range.start)->basis))
       return theirs;
     return ours->isPlain() && conflict(*ours, *theirs) && hasCall(range) ? theirs : ours;
   }
@@ -171,7 +171,10 @@ llvm::Expected<PlanTable> recoverForTable(const Image &image) {
       copies += value == Value::entry(value.tag()) && !value.isEntryOf(reg);
     return copies;
   };
-  return recoverPlans(image, {.inspector = countCopies});
+  auto plans = recoverPlans(image, {.inspector = countCopies});
+  if (plans)
+    plans->dropOpenDepths();
+  return plans;
 }
 
 std::vector<TableRow> chooseRows(const Image &image, const PlanTable &recovered,
