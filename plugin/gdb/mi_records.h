@@ -36,6 +36,7 @@ inline std::string unescaped(std::string_view text) {
 /// What GDB would have printed at its own prompt.
 inline std::string withoutMiRecords(std::string_view text) {
   std::string result;
+  result.reserve(text.size());
   while (!text.empty()) {
     const std::string_view line = text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1);
     text.remove_prefix(line.size());

@@ -81,6 +81,7 @@ struct StopSummary {
   /// Takes the output of `_clew_glance` off `rest`.
   static StopSummary take(std::string_view &rest) {
     StopSummary stopSummary;
+    stopSummary.layout.reserve(rest.size());
     for (std::string_view lines = takeUntil(rest, partSeparator); !lines.empty();)
       if (const std::string_view line = takeUntil(lines, "\n");
           !line.starts_with("\tUsing the running image of "))

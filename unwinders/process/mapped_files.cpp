@@ -13,20 +13,15 @@ namespace {
 
 namespace fs = llvm::sys::fs;
 
-/// `link` is the mapping's own entry in /proc, which only a privileged user may follow.
-std::string pathTo(std::uint64_t pid, llvm::StringRef listed, const std::string &link) {
-  const std::string program = "/proc/" + std::to_string(pid) + "/exe";
-  std::error_code unreadable;
-  // The kernel lists a path from the reader's root if it can, as under chroot, and adds to the name
-  // of a file that is gone.
-  std::vector<std::string> ways{listed.str(), inRootOf(pid, listed), link};
-  if (std::filesystem::read_symlink(program, unreadable) == listed.str())
-    ways.push_back(program);
-  std::erase_if(ways, [](const std::string &way) { return !fs::is_regular_file(way); });
-  // The last way is the surest, and the first the plainest.
-  const auto plainest =
-      llvm::find_if(ways, [&](const std::string &way) { return fs::equivalent(way, ways.back()); });
-  return plainest == ways.end() ? "" : *plainest;
+/// Of the `ways` that lead to the same file as the last one that leads anywhere, the first.
+std::string plainestOf(llvm::ArrayRef<std::string> ways) {
+  fs::file_status surest;
+  while (!ways.empty() && (fs::status(ways.back(), surest) || !fs::is_regular_file(surest)))
+    ways = ways.drop_back();
+  for (const std::string &way : ways)
+    if (fs::file_status status; !fs::status(way, status) && fs::equivalent(status, surest))
+      return way;
+  return "";
 }
 
 } // namespace
@@ -54,6 +49,8 @@ std::vector<Mapping> parseMappings(llvm::StringRef text) {
 std::vector<MappedFile> readMappedFiles(std::uint64_t pid) {
   const std::string folder = "/proc/" + std::to_string(pid);
   const std::string maps = contentsOrEmpty(folder + "/maps");
+  std::error_code unreadable;
+  const std::string program = std::filesystem::read_symlink(folder + "/exe", unreadable);
   std::vector<MappedFile> files;
   llvm::StringRef last;
   for (auto [range, isCode, offset, name] : parseMappings(maps)) {
@@ -68,10 +65,17 @@ std::vector<MappedFile> readMappedFiles(std::uint64_t pid) {
       files.push_back({.name = plain.str(), .range = range});
     MappedFile &file = files.back();
     file.range.end = range.end;
-    if (isCode && !std::exchange(file.hasCode, true))
-      file.path = pathTo(pid, name,
-                         folder + "/map_files/" + llvm::utohexstr(range.start, /*LowerCase=*/true) +
-                             "-" + llvm::utohexstr(range.end, /*LowerCase=*/true));
+    if (!isCode || std::exchange(file.hasCode, true))
+      continue;
+    // The kernel lists a path from the reader's root if it can, as under chroot, and adds to the
+    // name of a file that is gone. Only a privileged user may follow the mapping's own link.
+    std::vector<std::string> ways{name.str(), inRootOf(pid, name),
+                                  folder + "/map_files/" +
+                                      llvm::utohexstr(range.start, /*LowerCase=*/true) + "-" +
+                                      llvm::utohexstr(range.end, /*LowerCase=*/true)};
+    if (name == program)
+      ways.push_back(folder + "/exe");
+    file.path = plainestOf(ways);
   }
   std::erase_if(files, [](const MappedFile &file) { return !file.hasCode; });
   return files;

@@ -3,14 +3,11 @@
 namespace clew {
 
 CodeMap::CodeMap(const Image &image) : claims(compiler + 1) {
-  using llvm::sys::Memory;
-  // Fresh pages are zeros already.
-  std::error_code failure;
-  memory = llvm::sys::OwningMemoryBlock(Memory::allocateMappedMemory(
-      image.sizeOfCode(), nullptr, Memory::MF_READ | Memory::MF_WRITE, failure));
-  if (failure)
+  // For a large image this touches no page, since fresh ones are zeros already.
+  memory.reset(static_cast<std::uint8_t *>(std::calloc(image.sizeOfCode(), 1)));
+  std::uint8_t *marks = memory.get();
+  if (!marks)
     return;
-  auto *marks = static_cast<std::uint8_t *>(memory.base());
   for (const Region &region : image.regions)
     if (const std::size_t size = region.bytes.size(); region.isCode)
       regions.push_back({region.range(),

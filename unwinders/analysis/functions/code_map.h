@@ -4,7 +4,7 @@
 #include "unwinders/analysis/functions/owners.h"
 #include "unwinders/analysis/solver/body.h"
 
-#include <llvm/Support/Memory.h>
+#include <llvm/ADT/STLExtras.h>
 
 #include <deque>
 #include <set>
@@ -112,7 +112,7 @@ private:
   bool isFree(AddressRange range) const;
   bool outranks(BodyId challenger, BodyId holder, Address address) const;
 
-  llvm::sys::OwningMemoryBlock memory;
+  std::unique_ptr<std::uint8_t, llvm::FreeDeleter> memory;
   std::vector<Cells> regions;
   const Cells *largest = nullptr;
   std::size_t retracted = 0;
