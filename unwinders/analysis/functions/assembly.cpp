@@ -73,12 +73,14 @@ std::uint32_t Assembly::placeOf(const Rule *rule) {
 /// Adds a stretch of code that one body won.
 void Assembly::appendRun(AddressRange run, BodyId owner) {
   const Claim &claim = map.claim(owner);
+  Address nextStart = 0;
   for (const Span *span = claim.body.spanAt(run.start); run.start < run.end;) {
     Piece piece{*span, claim.function};
     piece.span.rule = placeOf(claim.body.rules[span->rule]);
     // A function that was found later may start in the middle of a span.
-    const Address end = map.findMark({run.start + 1, std::min(span->range.end, run.end)},
-                                     CodeMap::Start | CodeMap::Boundary);
+    if (nextStart <= run.start)
+      nextStart = map.findMark({run.start + 1, run.end}, CodeMap::Start | CodeMap::Boundary);
+    const Address end = std::min(span->range.end, nextStart);
     piece.span.range = {std::exchange(run.start, end), end};
     append(piece);
     span += end == span->range.end;

@@ -3,6 +3,8 @@
 #include "unwinders/analysis/solver/call_alignment.h"
 #include "unwinders/analysis/solver/interpreter.h"
 
+#include <llvm/ADT/BitVector.h>
+
 namespace clew {
 namespace {
 
@@ -55,10 +57,12 @@ void Recording::run() {
   body.spans.reserve(graph.blocks.size() + (2 * abi.registers.size()));
   machine.references = &references;
   // In order of discovery, each block follows the one that it takes its provenance from.
-  std::vector<Block *> blocks = graph.blocks;
-  std::ranges::sort(blocks, {}, &Block::leader);
-  for (Block *block : blocks) {
-    const Node &leader = graph.nodes[block->leader];
+  llvm::BitVector isLeader(graph.nodes.size());
+  for (const Block *block : graph.blocks)
+    isLeader.set(block->leader);
+  for (const NodeId id : isLeader.set_bits()) {
+    const Node &leader = graph.nodes[id];
+    Block *block = graph.blocks[leader.block];
     recorder.enter(block->provenance,
                    leader.parent == noNode ? 0 : graph.nodes[leader.parent].at.address);
     // No later block looks back at this one, so its state can be used up.
