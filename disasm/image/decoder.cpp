@@ -8,15 +8,10 @@ namespace {
 
 constexpr unsigned maxLength = 15;
 constexpr unsigned prefixLength = 3;
-/// Most decoders see a few instructions, and would not repay a table of favourites.
-constexpr unsigned manyPatterns = 200;
+
 /// Where instructions have few lengths, a small table tells them as well and stays in the cache.
 unsigned prefixHashBitsFor(const Architecture &architecture) {
   return architecture.instructionAlignment == 1 ? 14 : 6;
-}
-
-std::uint64_t keyOf(const Shape &shape, Mode mode) {
-  return shape.key | std::uint64_t{static_cast<std::uint8_t>(mode)} << Shape::spareBit;
 }
 
 } // namespace
@@ -44,53 +39,24 @@ llvm::ArrayRef<std::uint8_t> Decoder::codeAt(CodeAddress at) {
 const Instruction *Decoder::decode(CodeAddress at, InstructionArena *scratch) {
   const Address offset = at.address - recentCode.start;
   if (offset >= wholeWindows || !isAligned(at))
-    return decodeAnywhere(at, scratch);
+    return decodeAnywhere(at);
   const Window window(recentBytes + offset, Window::extent);
-  const Shape shape = lifter->shapeOf(window, at.mode);
-  const std::uint64_t key = keyOf(shape, at.mode);
-  if (const Favourite &favourite = favouriteFor(key); favourite.key == key) {
-    if (const Instruction *constant = favourite.pattern.constant())
-      return constant;
-    if (scratch)
-      return favourite.pattern.apply(*scratch, shape.numbers);
-  }
-  return byShape(window, maxLength, at.mode, shape, scratch);
+  if (scratch)
+    if (Lifting &lifting = scratch->start(); lifter->liftCommon(window, at.mode, lifting))
+      return scratch->keep(lifting);
+  return byEncoding(window, maxLength, at.mode);
 }
 
-const Instruction *Decoder::decodeAnywhere(CodeAddress at, InstructionArena *scratch) {
+const Instruction *Decoder::decodeAnywhere(CodeAddress at) {
   const llvm::ArrayRef<std::uint8_t> bytes = codeAt(at).take_front(maxLength);
   if (bytes.empty())
     return nullptr;
   std::array<std::uint8_t, Window::extent> window{};
   std::ranges::copy(bytes, window.begin());
-  return byShape(window, bytes.size(), at.mode, lifter->shapeOf(window, at.mode), scratch);
+  return byEncoding(window, bytes.size(), at.mode);
 }
 
-const Instruction *Decoder::byShape(Window window, unsigned available, Mode mode, Shape shape,
-                                    InstructionArena *scratch) {
-  if (!shape.isKnown() || shape.size() > available)
-    return byEncoding(window, available, mode, nullptr, shape);
-  const std::uint64_t key = keyOf(shape, mode);
-  Pattern &pattern = patterns[key];
-  if (!pattern.isReady()) {
-    const Instruction *instruction = byEncoding(window, available, mode, nullptr, shape);
-    if (instruction)
-      pattern.learn(*instruction, shape);
-    return instruction;
-  }
-  if (patterns.size() > manyPatterns) {
-    favourites.resize(1U << favouriteBits);
-    favouriteMask = favourites.size() - 1;
-  }
-  favouriteFor(key) = {key, pattern};
-  if (const Instruction *constant = pattern.constant())
-    return constant;
-  return scratch ? pattern.apply(*scratch, shape.numbers)
-                 : byEncoding(window, available, mode, &pattern, shape);
-}
-
-const Instruction *Decoder::byEncoding(Window window, unsigned available, Mode mode,
-                                       const Pattern *pattern, const Shape &shape) {
+const Instruction *Decoder::byEncoding(Window window, unsigned available, Mode mode) {
   const std::uint64_t low = llvm::support::endian::read64le(window.data());
   const std::uint64_t high = llvm::support::endian::read64le(&window[8]);
   const auto encoding = [&](unsigned length) -> Encoding {
@@ -111,8 +77,7 @@ const Instruction *Decoder::byEncoding(Window window, unsigned available, Mode m
       return known;
   }
 
-  const Instruction *instruction =
-      pattern ? pattern->apply(arena, shape.numbers) : lift({window.data(), available}, mode);
+  const Instruction *instruction = lift(window, available, mode);
   if (instruction) {
     (instruction->size < prefixLength ? shortSeen : longSeen) |= 1U << instruction->size;
     lifted[encoding(instruction->size)] = instruction;
@@ -120,13 +85,11 @@ const Instruction *Decoder::byEncoding(Window window, unsigned available, Mode m
   return instruction;
 }
 
-const Instruction *Decoder::lift(llvm::ArrayRef<std::uint8_t> bytes, Mode mode) {
-  Lifting lifting;
-  if (!lifter->lift(bytes, mode, lifting))
-    return nullptr;
-  auto *instruction = new (arena) Instruction(static_cast<const Instruction &>(lifting));
-  instruction->effects = llvm::ArrayRef(lifting.pending).copy(arena);
-  return instruction;
+const Instruction *Decoder::lift(Window window, unsigned available, Mode mode) {
+  if (Lifting &common = arena.start(); lifter->liftCommon(window, mode, common))
+    return common.size <= available ? arena.keep(common) : nullptr;
+  Lifting &lifting = arena.start();
+  return lifter->lift({window.data(), available}, mode, lifting) ? arena.keep(lifting) : nullptr;
 }
 
 std::string Decoder::print(CodeAddress at, Address bias) {

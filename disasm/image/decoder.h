@@ -1,9 +1,9 @@
-// Instructions by address. Most encodings in a program repeat, so each is lifted only once.
+// Instructions by address. Most encodings in a program repeat, so those that are dear to lift are
+// lifted only once.
 #pragma once
 
 #include "disasm/image/image.h"
 #include "disasm/isa/lifter.h"
-#include "disasm/isa/pattern.h"
 
 #include <llvm/ADT/DenseMap.h>
 
@@ -27,26 +27,14 @@ public:
 private:
   /// Up to 15 bytes, then the length and the mode.
   using Encoding = std::pair<std::uint64_t, std::uint64_t>;
-  struct Favourite {
-    /// At first, one that no shape has.
-    std::uint64_t key = UINT64_MAX;
-    Pattern pattern;
-  };
-  static constexpr unsigned favouriteBits = 12;
 
   bool isAligned(CodeAddress at) const {
     return (at.address & misalignments[static_cast<unsigned>(at.mode)]) == 0;
   }
   llvm::ArrayRef<std::uint8_t> codeAt(CodeAddress at);
-  Favourite &favouriteFor(std::uint64_t key) {
-    return favourites[key * 0x9e3779b97f4a7c15 >> (64 - favouriteBits) & favouriteMask];
-  }
-  const Instruction *decodeAnywhere(CodeAddress at, InstructionArena *scratch);
-  const Instruction *byShape(Window window, unsigned available, Mode mode, Shape shape,
-                             InstructionArena *scratch);
-  const Instruction *byEncoding(Window window, unsigned available, Mode mode,
-                                const Pattern *pattern, const Shape &shape);
-  const Instruction *lift(llvm::ArrayRef<std::uint8_t> bytes, Mode mode);
+  const Instruction *decodeAnywhere(CodeAddress at);
+  const Instruction *byEncoding(Window window, unsigned available, Mode mode);
+  const Instruction *lift(Window window, unsigned available, Mode mode);
 
   const Image &image;
   std::unique_ptr<Lifter> lifter;
@@ -57,12 +45,6 @@ private:
   /// How far into `recentCode` a Window can start.
   Address wholeWindows = 0;
   InstructionArena arena;
-  llvm::DenseMap<std::uint64_t, Pattern> patterns;
-  /// The patterns that were used last, close enough together to stay in the CPU's cache. It has
-  /// room for one until there are many.
-  std::vector<Favourite> favourites = {Favourite{}};
-  /// Their number less one, which is too dear to work out for each instruction.
-  std::size_t favouriteMask = 0;
   llvm::DenseMap<Encoding, const Instruction *> lifted;
   /// An instruction's length is not known until it is decoded. These are the lengths, as bit sets,
   /// seen so far: for short instructions by first byte, and for the rest by a hash of three bytes.

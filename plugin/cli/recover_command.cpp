@@ -101,7 +101,9 @@ llvm::Error run() {
     companion = withContents(*companion, files->elf());
   if (!companion)
     return inFile(binary, companion.takeError());
-  return output.empty() ? writeIntoTree(files->image().buildId, llvm::toStringRef(*companion))
+  const Bytes id = files->image().buildId;
+  llvm::BuryPointer(std::make_unique<Module>(std::move(*files)));
+  return output.empty() ? writeIntoTree(id, llvm::toStringRef(*companion))
                         : writeFile(output, llvm::toStringRef(*companion));
 }
 

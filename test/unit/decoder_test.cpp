@@ -13,10 +13,11 @@ namespace {
 constexpr Address base = 0x10000;
 constexpr unsigned stride = 16;
 
-/// Random encodings, each followed by some that differ from it in a byte or two, as its fellows in
-/// shape do. Small and extreme bytes are the ones that a lifter might treat apart.
+/// Random encodings, each followed by some that differ from it in a byte or two. Small and extreme
+/// bytes are the ones that a lifter might treat apart, as are x86's prefixes.
 std::vector<std::uint8_t> families(unsigned count, unsigned length) {
-  constexpr std::array<std::uint8_t, 8> notable{0, 0, 1, 4, 8, 0x7f, 0x80, 0xff};
+  constexpr std::array<std::uint8_t, 12> notable{0,    0,    1,    4,    8,    0x7f,
+                                                 0x80, 0xff, 0x0f, 0x48, 0x66, 0xf3};
   std::mt19937 random(1); // NOLINT(cert-msc51-cpp,bugprone-random-generator-seed)
   std::vector<std::uint8_t> code;
   for (unsigned family = 0; family < count; ++family) {
@@ -42,21 +43,23 @@ TEST_P(Shortcuts, AgreeWithTheLifter) {
   const std::unique_ptr<Lifter> lifter = cpu.makeLifter(image);
   Decoder decoder(image);
   InstructionArena scratch;
+  InstructionArena reference;
+  std::size_t common = 0;
   for (std::size_t at = 0; at < code.size(); at += stride) {
     const auto bytes = llvm::ArrayRef(code).slice(at, stride - 1);
-    Lifting expected;
+    common += lifter->liftCommon(Window(&code[at], stride), mode, reference.start());
+    Lifting &expected = reference.start();
     const bool isValid = lifter->lift(bytes, mode, expected);
-    expected.effects = expected.pending;
     const Instruction *found = decoder.decode({base + at, mode}, &scratch);
     ASSERT_EQ(found != nullptr, isValid) << llvm::toHex(bytes);
-    for (const Effect &effect : expected.pending)
+    for (const Effect &effect : expected.effects)
       for (const Register reg :
            {effect.target, effect.source, effect.operand.base, effect.operand.index})
         ASSERT_TRUE(reg < cpu.registers.size() || reg >= temporary) << llvm::toHex(bytes);
     ASSERT_TRUE(!found || *found == expected)
         << llvm::toHex(bytes) << " " << decoder.print({base + at, mode});
   }
-  EXPECT_GT(scratch.getBytesAllocated(), 0U) << "no instruction was made from a pattern";
+  EXPECT_GT(common, code.size() / stride / 20);
 }
 
 INSTANTIATE_TEST_SUITE_P(

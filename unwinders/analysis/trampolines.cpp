@@ -113,7 +113,7 @@ private:
   /// Trampolines come in pairs, with only padding between them.
   void tryFrom(CodeAddress at) {
     for (Address limit = at.address + maxLeadIn; at.address < limit;) {
-      scratch.Reset();
+      scratch.clear();
       const Instruction *first = decoder.decode(at, &scratch);
       if (!first || table.compilerFunctionAt(at.address))
         return;

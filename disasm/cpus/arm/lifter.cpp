@@ -1,5 +1,5 @@
 // Lifts ARM and Thumb.
-#include "disasm/cpus/arm/shapes.h"
+#include "disasm/cpus/arm/common.h"
 #include "disasm/cpus/arm/translation.h"
 
 namespace clew::arm {
@@ -25,7 +25,9 @@ public:
     return true;
   }
 
-  Shape shapeOf(Window window, Mode mode) const override { return arm::shapeOf(window, mode); }
+  bool liftCommon(Window window, Mode mode, Lifting &out) override {
+    return arm::liftCommon(window, mode, out);
+  }
 
   std::string print(llvm::ArrayRef<std::uint8_t> bytes, CodeAddress at) override {
     Capstone printer(CS_ARCH_ARM, at.mode == Mode::Compressed ? CS_MODE_THUMB : CS_MODE_ARM);

@@ -2,8 +2,8 @@
 // that the first operand is the one written, and names the exceptions.
 #include "disasm/isa/lifter.h"
 
+#include "disasm/cpus/mips/common.h"
 #include "disasm/cpus/mips/compressed.h"
-#include "disasm/cpus/mips/shapes.h"
 #include "disasm/isa/capstone.h"
 
 #include <llvm/BinaryFormat/ELF.h>
@@ -362,11 +362,11 @@ public:
     return opcode == cop1 || opcode == cop1x;
   }
 
-  Shape shapeOf(Window window, Mode mode) const override {
+  bool liftCommon(Window window, Mode mode, Lifting &out) override {
     const auto order = format.isBigEndian ? llvm::endianness::big : llvm::endianness::little;
-    return mode == Mode::Standard
-               ? mips::shapeOf(llvm::support::endian::read32(window.data(), order))
-               : Shape{};
+    return mode == Mode::Standard &&
+           mips::liftCommon(llvm::support::endian::read32(window.data(), order),
+                            format.architecture.pointerSize == 8, out);
   }
 
   std::string print(llvm::ArrayRef<std::uint8_t> bytes, CodeAddress at) override {

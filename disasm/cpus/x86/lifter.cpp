@@ -1,8 +1,7 @@
 // Lifts x86-64 and i386. Capstone's lists of registers accessed are wrong in places, so whatever
 // touches the stack is spelled out here.
 #include "disasm/cpus/x86/newer_instructions.h"
-#include "disasm/cpus/x86/shapes.h"
-#include "disasm/cpus/x86/x86.h"
+#include "disasm/cpus/x86/operations.h"
 #include "disasm/isa/capstone.h"
 
 #include <llvm/ADT/Sequence.h>
@@ -10,8 +9,6 @@
 
 namespace clew::x86 {
 namespace {
-
-using Kind = Effect::Kind;
 
 Register registerOf(unsigned id) {
   static const auto table = [] {
@@ -37,37 +34,34 @@ Register registerOf(unsigned id) {
   return id < table.size() ? table[id] : noRegister;
 }
 
-Condition conditionOf(unsigned id) {
-  switch (id) {
-  case X86_INS_JE:
-    return Condition::Equal;
-  case X86_INS_JNE:
-    return Condition::NotEqual;
-  case X86_INS_JA:
-    return Condition::Above;
-  case X86_INS_JAE:
-    return Condition::AboveOrEqual;
-  case X86_INS_JB:
-    return Condition::Below;
-  case X86_INS_JBE:
-    return Condition::BelowOrEqual;
-  case X86_INS_JS:
-    return Condition::Negative;
-  case X86_INS_JNS:
-    return Condition::NotNegative;
-  case X86_INS_JG:
-    return Condition::Greater;
-  case X86_INS_JGE:
-    return Condition::GreaterOrEqual;
-  case X86_INS_JL:
-    return Condition::Less;
-  case X86_INS_JLE:
-    return Condition::LessOrEqual;
-  case X86_INS_LOOP:
-    return Condition::NotEqual;
-  default:
-    return Condition::Overflow;
+Place placeOf(const cs_x86_op &operand, unsigned sizeOfInstruction) {
+  if (operand.type == X86_OP_IMM)
+    return {Place::Kind::Immediate, operand.size, false,
+            Operand::constant(llvm::SignExtend64(operand.imm, 8 * std::max<int>(operand.size, 4)))};
+  if (operand.type != X86_OP_MEM) {
+    const Register reg = operand.type == X86_OP_REG ? registerOf(operand.reg) : noRegister;
+    const bool isHighByte = llvm::is_contained({X86_REG_AH, X86_REG_BH, X86_REG_CH, X86_REG_DH},
+                                               static_cast<x86_reg>(operand.reg));
+    return {Place::Kind::Register, operand.size, reg == noRegister || isHighByte, Operand::of(reg)};
   }
+  const x86_op_mem &memory = operand.mem;
+  const bool hasIndex =
+      memory.index != X86_REG_INVALID && memory.index != X86_REG_EIZ && memory.index != X86_REG_RIZ;
+  return {Place::Kind::Memory, operand.size,
+          memory.segment == X86_REG_FS || memory.segment == X86_REG_GS ||
+              (hasIndex && registerOf(memory.index) == noRegister),
+          memory.base == X86_REG_RIP
+              ? Operand::of(programCounter, memory.disp + sizeOfInstruction)
+              : Operand{registerOf(memory.base), registerOf(memory.index),
+                        static_cast<std::uint8_t>(llvm::Log2_32(memory.scale)), memory.disp}};
+}
+
+std::optional<Arithmetic> arithmeticOf(unsigned id) {
+  static constexpr std::array ids{X86_INS_ADD, X86_INS_OR,  X86_INS_ADC, X86_INS_SBB, X86_INS_AND,
+                                  X86_INS_SUB, X86_INS_XOR, X86_INS_CMP, X86_INS_SHL};
+  const auto *found = std::ranges::find(ids, id == X86_INS_SAL ? unsigned{X86_INS_SHL} : id);
+  return found == ids.end() ? std::nullopt
+                            : std::optional(static_cast<Arithmetic>(found - ids.begin()));
 }
 
 Control controlOfInterrupt(std::int64_t vector) {
@@ -79,11 +73,13 @@ Control controlOfInterrupt(std::int64_t vector) {
 }
 
 /// One decoded instruction on its way to effects.
-class Translation {
+class Translation : Operations {
 public:
   Translation(const cs_insn &decoded, unsigned word, Lifting &out)
-      : decoded(decoded), operands(decoded.detail->x86.operands, decoded.detail->x86.op_count),
-        word(word), out(out) {}
+      : Operations(word, out), decoded(decoded), detail(decoded.detail->x86) {
+    for (const cs_x86_op &operand : llvm::ArrayRef(detail.operands, detail.op_count))
+      operands.push_back(placeOf(operand, decoded.size));
+  }
 
   void run() {
     if (!liftControl() && !liftStack() && !liftMove() && !liftArithmetic())
@@ -93,105 +89,28 @@ public:
 private:
   bool liftControl();
   bool liftStack();
-  bool liftLoad();
   bool liftMove();
   bool liftStep();
   bool liftArithmetic();
   void liftOther();
 
-  static Register reg(const cs_x86_op &operand) {
-    return operand.type == X86_OP_REG ? registerOf(operand.reg) : noRegister;
-  }
   bool isIn(unsigned group) const {
     return llvm::is_contained(llvm::ArrayRef(decoded.detail->groups, decoded.detail->groups_count),
                               group);
   }
-  /// The size for an assignment to `operand`: zero if it is a whole register.
-  unsigned widthOf(const cs_x86_op &operand) const {
-    return operand.size == word ? 0 : operand.size;
-  }
-  Operand unknown() {
-    out.clobber(secondTemporary);
-    return Operand::of(secondTemporary);
-  }
-  Operand address(const cs_x86_op &operand);
-  Operand read(const cs_x86_op &operand, bool isSigned = false);
-  void write(const cs_x86_op &operand, Operand value);
-  void clobber(const cs_x86_op &operand);
-  void push(Register source, unsigned size);
-  void pop(Register target, unsigned size);
+  /// The whole of an immediate, before it is cut to its size.
+  std::int64_t number(unsigned index) const { return detail.operands[index].imm; }
 
   const cs_insn &decoded;
-  llvm::ArrayRef<cs_x86_op> operands;
-  unsigned word;
-  Lifting &out;
+  const cs_x86 &detail;
+  llvm::SmallVector<Place, 4> operands;
 };
-
-Operand Translation::address(const cs_x86_op &operand) {
-  const x86_op_mem &memory = operand.mem;
-  if (memory.segment == X86_REG_FS || memory.segment == X86_REG_GS)
-    return unknown();
-  if (memory.base == X86_REG_RIP)
-    return Operand::of(programCounter, memory.disp + decoded.size);
-  const bool hasIndex =
-      memory.index != X86_REG_INVALID && memory.index != X86_REG_EIZ && memory.index != X86_REG_RIZ;
-  if (hasIndex && registerOf(memory.index) == noRegister)
-    return unknown();
-  return {registerOf(memory.base), registerOf(memory.index),
-          static_cast<std::uint8_t>(llvm::Log2_32(memory.scale)), memory.disp};
-}
-
-Operand Translation::read(const cs_x86_op &operand, bool isSigned) {
-  if (operand.type == X86_OP_IMM)
-    return Operand::constant(llvm::SignExtend64(operand.imm, 8 * std::max<int>(operand.size, 4)));
-  if (operand.type == X86_OP_MEM) {
-    out.load(temporary, address(operand), operand.size, isSigned);
-    return Operand::of(temporary);
-  }
-  const bool isHighByte = llvm::is_contained({X86_REG_AH, X86_REG_BH, X86_REG_CH, X86_REG_DH},
-                                             static_cast<x86_reg>(operand.reg));
-  return reg(operand) == noRegister || isHighByte ? unknown() : Operand::of(reg(operand));
-}
-
-void Translation::write(const cs_x86_op &operand, Operand value) {
-  // musl's `clone` makes its number so:
-  //     xor %eax, %eax; mov $56, %al
-  if (operand.type == X86_OP_REG && operand.reg == X86_REG_AL && value.base == noRegister &&
-      value.index == noRegister) {
-    out.compute(Effect::Kind::And, temporary, reg(operand), Operand::constant(~0xff));
-    out.compute(Effect::Kind::Or, reg(operand), temporary, Operand::constant(value.offset & 0xff));
-  } else if (operand.size < 4) {
-    clobber(operand);
-  } else if (operand.type == X86_OP_MEM) {
-    out.assign(temporary, value);
-    out.store(address(operand), temporary, operand.size);
-  } else {
-    out.assign(reg(operand), value, widthOf(operand));
-  }
-}
-
-void Translation::clobber(const cs_x86_op &operand) {
-  if (operand.type == X86_OP_MEM)
-    out.store(address(operand), noRegister, operand.size);
-  else
-    out.clobber(reg(operand));
-}
-
-void Translation::push(Register source, unsigned size) {
-  out.store(Operand::of(sp, -std::int64_t{size}), source, size);
-  out.adjust(sp, -std::int64_t{size});
-}
-
-void Translation::pop(Register target, unsigned size) {
-  out.load(target, Operand::of(sp), size);
-  out.adjust(sp, size);
-}
 
 bool Translation::liftControl() {
   const auto destination = [&] {
     // Capstone gives the target of an instruction decoded at address zero.
-    if (operands[0].type == X86_OP_IMM)
-      return Operand::of(programCounter, static_cast<std::int32_t>(operands[0].imm));
+    if (operands[0].kind == Place::Kind::Immediate)
+      return Operand::of(programCounter, static_cast<std::int32_t>(number(0)));
     return read(operands[0]);
   };
   switch (decoded.id) {
@@ -204,7 +123,7 @@ bool Translation::liftControl() {
   case X86_INS_RET:
     pop(temporary, word);
     if (!operands.empty())
-      out.adjust(sp, operands[0].imm);
+      out.adjust(sp, number(0));
     out.transfer(Control::Return, Operand::of(temporary));
     return true;
   case X86_INS_SYSCALL:
@@ -216,7 +135,7 @@ bool Translation::liftControl() {
     out.control = Control::SystemCall;
     return true;
   case X86_INS_INT:
-    out.control = controlOfInterrupt(operands[0].imm);
+    out.control = controlOfInterrupt(number(0));
     return true;
   case X86_INS_INT3:
     out.control = Control::Trap;
@@ -238,7 +157,9 @@ bool Translation::liftControl() {
   case X86_INS_LOOP:
     out.adjust(cx, -1);
     out.compare(cx, Operand::constant(0));
-    break;
+    out.transfer(Control::Jump, destination());
+    out.condition = Condition::NotEqual;
+    return true;
   case X86_INS_LOOPE:
   case X86_INS_LOOPNE:
     out.clobber(cx);
@@ -250,21 +171,19 @@ bool Translation::liftControl() {
     if (!isIn(X86_GRP_JUMP) || operands.empty())
       return false;
   }
-  out.transfer(Control::Jump, destination());
-  out.condition = conditionOf(decoded.id);
+  const bool isOnFlags = (detail.opcode[0] & 0xf0) == 0x70 || detail.opcode[0] == 0x0f;
+  branch(isOnFlags ? detail.opcode[detail.opcode[0] == 0x0f ? 1 : 0] : 0, destination());
   return true;
 }
 
 bool Translation::liftStack() {
-  const unsigned size = decoded.detail->x86.prefix[2] == X86_PREFIX_OPSIZE ? 2 : word;
+  const unsigned size = detail.prefix[2] == X86_PREFIX_OPSIZE ? 2 : word;
   switch (decoded.id) {
   case X86_INS_PUSH:
-    out.assign(temporary, read(operands[0]));
-    push(temporary, size);
+    push(operands[0], size);
     return true;
   case X86_INS_POP:
-    pop(temporary, size);
-    write(operands[0], Operand::of(temporary));
+    pop(operands[0], size);
     return true;
   case X86_INS_PUSHF:
   case X86_INS_PUSHFD:
@@ -288,7 +207,7 @@ bool Translation::liftStack() {
   case X86_INS_ENTER:
     push(bp, word);
     out.assign(bp, Operand::of(sp));
-    out.adjust(sp, -(operands[0].imm & 0xffff) - (operands[1].imm & 31) * word);
+    out.adjust(sp, -(number(0) & 0xffff) - (number(1) & 31) * word);
     return true;
   case X86_INS_LEAVE:
     out.assign(sp, Operand::of(bp));
@@ -299,14 +218,6 @@ bool Translation::liftStack() {
   }
 }
 
-/// The commonest instruction of all needs no temporary.
-bool Translation::liftLoad() {
-  if (operands[1].type != X86_OP_MEM || operands[0].size < 4)
-    return false;
-  out.load(reg(operands[0]), address(operands[1]), operands[1].size);
-  return true;
-}
-
 bool Translation::liftMove() {
   switch (decoded.id) {
   case X86_INS_NOP:
@@ -314,47 +225,34 @@ bool Translation::liftMove() {
     return true;
   case X86_INS_MOV:
   case X86_INS_MOVABS:
-    if (!liftLoad())
-      write(operands[0], read(operands[1]));
-    // `mov edi, edi` opens a hot-patchable function; the others fill gaps.
-    out.isPadding =
-        word == 4 && operands[0].size == word && reg(operands[0]) == si && reg(operands[1]) == si;
+    move(operands[0], operands[1]);
     return true;
-  case X86_INS_LEA: {
-    const Operand value = address(operands[1]);
-    write(operands[0], value);
-    out.isPadding = operands[0].size == word && value.base == reg(operands[0]) &&
-                    value.index == noRegister && value.offset == 0;
+  case X86_INS_LEA:
+    loadAddress(operands[0], operands[1]);
     return true;
-  }
   case X86_INS_MOVZX:
   case X86_INS_MOVSX:
-  case X86_INS_MOVSXD: {
-    const bool isSigned = decoded.id != X86_INS_MOVZX;
-    if (!isSigned && liftLoad())
-      return true;
-    out.assign(temporary, read(operands[1], isSigned), operands[1].size, isSigned);
-    write(operands[0], Operand::of(temporary));
+  case X86_INS_MOVSXD:
+    widen(operands[0], operands[1], /*isSigned=*/decoded.id != X86_INS_MOVZX);
     return true;
-  }
   case X86_INS_CDQE:
     out.assign(ax, Operand::of(ax), 4, true);
     return true;
   case X86_INS_XCHG: {
-    const bool isSecondInMemory = operands[1].type == X86_OP_MEM;
-    const cs_x86_op &anywhere = operands[isSecondInMemory ? 1 : 0];
-    const cs_x86_op &inRegister = operands[isSecondInMemory ? 0 : 1];
+    const bool isSecondInMemory = operands[1].isMemory();
+    const Place &anywhere = operands[isSecondInMemory ? 1 : 0];
+    const Place &inRegister = operands[isSecondInMemory ? 0 : 1];
     if (anywhere.size != word) {
       clobber(anywhere);
       clobber(inRegister);
       return true;
     }
     out.assign(temporary, read(anywhere));
-    if (anywhere.type == X86_OP_MEM)
-      out.store(address(anywhere), reg(inRegister), word);
+    if (anywhere.isMemory())
+      out.store(address(anywhere), inRegister.reg(), word);
     else
-      out.assign(reg(anywhere), Operand::of(reg(inRegister)));
-    out.assign(reg(inRegister), Operand::of(temporary));
+      out.assign(anywhere.reg(), Operand::of(inRegister.reg()));
+    out.assign(inRegister.reg(), Operand::of(temporary));
     return true;
   }
   default:
@@ -363,11 +261,11 @@ bool Translation::liftMove() {
 }
 
 bool Translation::liftStep() {
-  if ((decoded.id != X86_INS_INC && decoded.id != X86_INS_DEC) || reg(operands[0]) == noRegister ||
+  if ((decoded.id != X86_INS_INC && decoded.id != X86_INS_DEC) || operands[0].reg() == noRegister ||
       operands[0].size < 4)
     return false;
   out.clobberFlags();
-  out.flagsOf = reg(operands[0]);
+  out.flagsOf = operands[0].reg();
   write(operands[0], Operand::of(out.flagsOf, decoded.id == X86_INS_INC ? 1 : -1));
   return true;
 }
@@ -375,65 +273,25 @@ bool Translation::liftStep() {
 bool Translation::liftArithmetic() {
   if (operands.size() != 2)
     return liftStep();
-  const cs_x86_op &left = operands[0];
-  const cs_x86_op &right = operands[1];
-  const bool isSelf = reg(left) != noRegister && right.type == X86_OP_REG && left.reg == right.reg;
-  if (decoded.id == X86_INS_CMP || (decoded.id == X86_INS_TEST && isSelf)) {
-    const Operand other = isSelf ? Operand::constant(0) : read(right);
-    out.compare(left.type == X86_OP_MEM ? temporary : reg(left), other);
-    out.pending.back().size = left.size;
-    return true;
-  }
-  if (!llvm::is_contained({X86_INS_ADD, X86_INS_SUB, X86_INS_AND, X86_INS_OR, X86_INS_XOR,
-                           X86_INS_SHL, X86_INS_SAL},
-                          static_cast<x86_insn>(decoded.id)))
-    return false;
-
-  out.clobberFlags();
-  // Fences and stack probes, such as `lock or [rsp], 0`, touch the return address in place.
-  if (right.type == X86_OP_IMM && right.imm == 0 && decoded.id != X86_INS_AND)
-    return true;
-  if (reg(left) == noRegister || left.size < 4) {
-    clobber(left);
-    // Zero bytes between sections.
-    out.isPadding = out.isUnusual = decoded.size == 2 && decoded.bytes[0] + decoded.bytes[1] == 0;
-    return true;
-  }
-  const Register target = out.flagsOf = reg(left);
-  const Operand other = read(right);
-  const auto combine = [&](Kind kind) {
-    if (left.size == word)
-      return out.compute(kind, target, target, other);
-    out.compute(kind, temporary, target, other);
-    write(left, Operand::of(temporary));
-  };
-  if (decoded.id == X86_INS_ADD)
-    write(left, {.base = target, .index = other.base, .offset = other.offset});
-  else if (isSelf && (decoded.id == X86_INS_XOR || decoded.id == X86_INS_SUB))
-    write(left, Operand::constant(0));
-  else if (decoded.id == X86_INS_SUB)
-    combine(Kind::Subtract);
-  else if (decoded.id == X86_INS_AND)
-    combine(Kind::And);
-  else if (decoded.id == X86_INS_OR)
-    combine(Kind::Or);
-  else if (decoded.id != X86_INS_XOR && right.type == X86_OP_IMM)
-    write(left, Operand::shifted(target, right.imm & 63));
-  else
-    clobber(left);
-  return true;
+  const std::optional<Arithmetic> how = arithmeticOf(decoded.id);
+  if (how)
+    calculate(*how, operands[0], operands[1]);
+  else if (decoded.id == X86_INS_TEST)
+    test(operands[0], operands[1]);
+  // Zero bytes between sections.
+  out.isPadding = out.isUnusual = decoded.size == 2 && decoded.bytes[0] + decoded.bytes[1] == 0;
+  return how || decoded.id == X86_INS_TEST;
 }
 
 void Translation::liftOther() {
-  const cs_detail &detail = *decoded.detail;
-  for (const std::uint16_t written : llvm::ArrayRef(detail.regs_write, detail.regs_write_count)) {
+  for (const std::uint16_t written :
+       llvm::ArrayRef(decoded.detail->regs_write, decoded.detail->regs_write_count)) {
     if (written == X86_REG_EFLAGS)
       out.clobberFlags();
-    else if (decoded.id != X86_INS_TEST && registerOf(written) != sp)
+    else if (registerOf(written) != sp)
       out.clobber(registerOf(written));
   }
   switch (decoded.id) {
-  case X86_INS_TEST:
   case X86_INS_BT:
     return;
   case X86_INS_CMPXCHG:
@@ -457,7 +315,7 @@ void Translation::liftOther() {
   default:
     break;
   }
-  if (operands.size() > 1 || (!operands.empty() && (operands[0].access & CS_AC_WRITE) != 0))
+  if (operands.size() > 1 || (!operands.empty() && (detail.operands[0].access & CS_AC_WRITE) != 0))
     clobber(operands[0]);
 }
 
@@ -480,8 +338,8 @@ public:
     return newer->lift(bytes, out);
   }
 
-  Shape shapeOf(Window window, Mode /*mode*/) const override {
-    return x86::shapeOf(window, architecture.pointerSize == 8);
+  bool liftCommon(Window window, Mode /*mode*/, Lifting &out) override {
+    return x86::liftCommon(window, architecture.pointerSize, out);
   }
 
   std::string print(llvm::ArrayRef<std::uint8_t> bytes, CodeAddress at) override {

@@ -11,6 +11,8 @@ namespace {
 struct Piece {
   Span span;
   BodyId function;
+  /// Whether it follows a piece of the same body, and nothing starts between them.
+  bool goesOn = false;
 };
 
 /// A table in the making, which has each rule once.
@@ -75,10 +77,10 @@ void Assembly::appendRun(AddressRange run, BodyId owner) {
   const Claim &claim = map.claim(owner);
   Address nextStart = 0;
   for (const Span *span = claim.body.spanAt(run.start); run.start < run.end;) {
-    Piece piece{*span, claim.function};
+    Piece piece{*span, claim.function, /*goesOn=*/run.start < nextStart};
     piece.span.rule = placeOf(claim.body.rules[span->rule]);
     // A function that was found later may start in the middle of a span.
-    if (nextStart <= run.start)
+    if (!piece.goesOn)
       nextStart = map.findMark({run.start + 1, run.end}, CodeMap::Start | CodeMap::Boundary);
     const Address end = std::min(span->range.end, nextStart);
     piece.span.range = {std::exchange(run.start, end), end};
@@ -92,7 +94,8 @@ bool Assembly::startsFunction(const Piece &piece) const {
     return true;
   const Function &last = table.functions.back();
   const Address start = piece.span.range.start;
-  if (piece.span.mode != last.mode || map.has(start, CodeMap::Start | CodeMap::Boundary))
+  if (piece.span.mode != last.mode ||
+      (!piece.goesOn && map.has(start, CodeMap::Start | CodeMap::Boundary)))
     return true;
   if (start == last.range.end)
     return false;

@@ -12,6 +12,7 @@ void FlowGraph::clear() {
   calls.clear();
   pages.clear();
   recentNumber = noPage;
+  instructions.clear();
   arena.Reset();
   for (Sweep *sweep : {&thisSweep, &nextSweep})
     sweep->clear();

@@ -80,7 +80,7 @@ public:
     return page ? (*page)[address % pageSize] : noNode;
   }
   /// The result lasts until the graph is cleared.
-  const Instruction *decode(CodeAddress at) { return decoder.decode(at, &arena); }
+  const Instruction *decode(CodeAddress at) { return decoder.decode(at, &instructions); }
   /// noNode if there is no instruction at `at`.
   [[gnu::always_inline]] NodeId add(CodeAddress at, NodeId parent) {
     NodeId &cell = pageAt(at.address)[at.address % pageSize];
@@ -88,7 +88,7 @@ public:
       return nodes[cell].at.mode == at.mode ? cell : noNode;
     // In place, since copying a Located would wait for the narrow stores that made it.
     Node &node = nodes.emplace_back();
-    if (!node.decode(decoder, at, &arena)) {
+    if (!node.decode(decoder, at, &instructions)) {
       nodes.pop_back();
       return noNode;
     }
@@ -134,7 +134,8 @@ private:
   void turnTo(Address pageNumber);
 
   Decoder &decoder;
-  InstructionArena arena;
+  InstructionArena instructions;
+  llvm::BumpPtrAllocatorImpl<llvm::MallocAllocator, 64 << 10> arena;
   llvm::SmallDenseMap<Address, Page *, 16> pages;
   Address recentNumber = noPage;
   Page *recentPage = nullptr;

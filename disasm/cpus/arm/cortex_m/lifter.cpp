@@ -72,6 +72,11 @@ public:
     return true;
   }
 
+  bool liftCommon(Window window, Mode mode, Lifting &out) override {
+    return mode == Mode::Compressed && thumb->liftCommon(window, mode, out) &&
+           out.modeSwitch != ModeSwitch::Toggle;
+  }
+
   std::string print(llvm::ArrayRef<std::uint8_t> bytes, CodeAddress at) override {
     return Capstone(CS_ARCH_ARM, newerMode).print(bytes, at.address);
   }
