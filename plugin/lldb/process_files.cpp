@@ -23,10 +23,9 @@ namespace {
 namespace fs = llvm::sys::fs;
 
 std::uint64_t statusField(std::uint64_t pid, llvm::StringRef name) {
-  const auto status = llvm::MemoryBuffer::getFileAsStream("/proc/" + llvm::Twine(pid) + "/status");
+  const std::string status = contentsOrEmpty("/proc/" + llvm::Twine(pid) + "/status");
   std::uint64_t value = 0;
-  if (status)
-    (*status)->getBuffer().split(("\n" + name + ":\t").str()).second.consumeInteger(10, value);
+  llvm::StringRef(status).split(("\n" + name + ":\t").str()).second.consumeInteger(10, value);
   return value;
 }
 

@@ -108,11 +108,11 @@ bool TrackedModule::isWorthAttachingEarly(lldb::SBTarget target) const {
 }
 
 bool TrackedModule::canWait(const lldb::SBTarget &target, Need need) const {
-  if (need == Need::Now || sizes.isSmall() || sizes.isPe || hasLiveProcess(target))
+  if (!sizes.canWait(need) || sizes.isPe || hasLiveProcess(target))
     return false;
   // A reload is free only before the run, and a file with no section headers needs one.
   const bool canFollowRun = forgetsPlansOnSymbolFile() && sizes.constants != 0 && !needsReload();
-  return need == Need::Later || (canFollowRun && (need == Need::ForRun || sizes.symbolTable != 0));
+  return need == Need::Later || canFollowRun;
 }
 
 llvm::ArrayRef<AddressRange> TrackedModule::compilerCoverage() {

@@ -24,9 +24,6 @@ struct Patch {
 /// The one that suits this LLDB.
 CompanionKind companionKind();
 
-/// When a large module that is due early must have its companion, if there is no process yet.
-enum class Need : std::uint8_t { Now, ForNames, ForRun, Later };
-
 class TrackedModule {
 public:
   explicit TrackedModule(const lldb::SBModule &module);

@@ -8,6 +8,9 @@
 
 namespace clew {
 
+/// What a command needs a module's plans for, while there is no process yet.
+enum class Need : std::uint8_t { Now, ForNames, ForRun, Later };
+
 /// What a debugger can tell of a module and its debug file at once.
 struct SectionSizes {
   /// By the section headers of the files. `debugPath` may be empty.
@@ -37,6 +40,10 @@ struct SectionSizes {
   /// Whether that takes long enough to be done while the user types, or the program starts.
   bool isWorthAnalysingInBackground(bool isProgram) const {
     return !isSmall() && isWorthAnalysingEarly(isProgram);
+  }
+  /// Whether the command can go on meanwhile. A module with symbols has its own names.
+  bool canWait(Need need) const {
+    return !isSmall() && need != Need::Now && (need != Need::ForNames || symbolTable != 0);
   }
 };
 

@@ -199,7 +199,7 @@ llvm::Error serve(Session &session, const Request &request) {
   if (name == "follow")
     return session.follow(request.frames, request.number);
   if (name == "open" || name == "look")
-    session.tracker.patience = name == "open" ? Tracker::Patience::Any : Tracker::Patience::IfNamed;
+    session.tracker.need = name == "open" ? Need::Later : Need::ForNames;
   if (name == "open" || name == "look" || name == "stop")
     return isWorthWarnings(session) ? session.follow(request.frames, 0) : llvm::Error::success();
   if (name == "status")

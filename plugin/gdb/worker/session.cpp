@@ -198,7 +198,7 @@ void Session::allowShortCuts() {
     script.defineOrdinaryCode(merged(std::move(ordinary)));
   script.set("$_clew_may_wait", mayWait);
   script.set("$_clew_is_unseen", modules.empty() || tracker.hasLeftWork);
-  if (tracker.hasLeftWork && tracker.patience == Tracker::Patience::Any)
+  if (tracker.hasLeftWork && tracker.need == Need::Later)
     script.set("$_clew_behind", 1);
   // With nothing to undo, the start of a run needs no worker.
   script.set("$_clew_is_untidy", modules.empty() || !report.process.empty() ||

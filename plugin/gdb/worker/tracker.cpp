@@ -115,10 +115,10 @@ llvm::Expected<ModuleRecord &> Tracker::update(Objfile &module) {
     if (llvm::Error error = isDue(module, record).moveInto(isWanted))
       return error;
   if (isWanted && record.companion.empty() && !record.isSmall && report.process.empty() &&
-      patience != Patience::None) {
+      need != Need::Now) {
     if (!std::exchange(record.isInBackground, true))
       module.analyseInBackground(folder);
-    if (patience == Patience::Any || module.sizes().symbolTable != 0) {
+    if (module.sizes().canWait(need)) {
       hasLeftWork = true;
       return record;
     }

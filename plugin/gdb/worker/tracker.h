@@ -34,9 +34,8 @@ public:
   /// A remote target may give each of its processes the same number.
   void forgetProcess();
 
-  /// Which large modules may be left to the background while there is no process.
-  enum class Patience : std::uint8_t { None, IfNamed, Any };
-  Patience patience = Patience::None;
+  Need need = Need::Now;
+  /// Whether some module is being analysed in the background.
   bool hasLeftWork = false;
 
 private:
