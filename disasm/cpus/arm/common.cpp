@@ -27,6 +27,8 @@ private:
   bool liftNarrowWithRegisters();
   bool liftWideBranch();
   bool liftWideImmediate();
+  bool liftWideArithmetic(Operand right);
+  bool liftWideAccess();
 
   void branch(std::int64_t distance, Condition condition = Condition::Always) {
     out.transfer(Control::Jump, Operand::of(programCounter, distance));
@@ -46,7 +48,8 @@ private:
     if (subtracts)
       out.compute(Kind::Subtract, target, left, right);
     else
-      out.assign(target, {.base = left, .index = right.base, .offset = right.offset});
+      out.assign(target, {left, right.base == noRegister ? right.index : right.base, right.shift,
+                          right.offset});
     if (setsFlags) {
       out.flagsOf = target;
       out.clobberFlags();
@@ -151,18 +154,32 @@ bool CommonEncoding::liftWide() {
     return liftWideBranch();
   if (is("11110"))
     return liftWideImmediate();
+  const unsigned shift = field(14, 12) << 2 | field(7, 6);
+  const Register last = field(3, 0);
+  if (is("1110 101 .... . .... 0 ... .... .. 00") && last != pc)
+    return liftWideArithmetic(shift == 0 ? Operand::of(last) : Operand::shifted(last, shift));
+  if (!is("1111 1011 0000 .... .... .... 000.")) // mul, mla, mls
+    return liftWideAccess();
+  out.clobber(field(11, 8));
+  return field(11, 8) != pc && !(bit(4) && field(15, 12) == pc);
+}
+
+bool CommonEncoding::liftWideAccess() {
   const Register base = field(19, 16);
   const Register first = field(15, 12);
   const Register second = field(11, 8);
-  if (is("1111 1000 1") && field(22, 21) != 3) { // A load or store with twelve bits of offset.
-    access(bit(20), first, Operand::of(base, field(11, 0)), 1 << field(22, 21));
-    return base != pc && first != pc;
-  }
-  if (!is("1110 1001 110")) // ldrd and strd that leave their base register alone.
+  const unsigned size = 1 << field(22, 21);
+  if (is("1111 1000 1")) {
+    access(bit(20), first, Operand::of(base, field(11, 0)), size);
+  } else if (is("1111 1000 0 ... .... .... 000000") && field(3, 0) != pc) {
+    access(bit(20), first, {base, Register(field(3, 0)), std::uint8_t(field(5, 4))}, size);
+  } else if (is("1110 1001 110") && second != pc) { // ldrd, strd
+    access(bit(20), first, Operand::of(base, 4 * std::int64_t{field(7, 0)}), 4);
+    accessNext(bit(20), second, 4, 4);
+  } else {
     return false;
-  access(bit(20), first, Operand::of(base, 4 * std::int64_t{field(7, 0)}), 4);
-  accessNext(bit(20), second, 4, 4);
-  return base != pc && first != pc && second != pc;
+  }
+  return base != pc && first != pc && size != 8;
 }
 
 bool CommonEncoding::liftWideBranch() {
@@ -195,20 +212,38 @@ bool CommonEncoding::liftWideImmediate() {
     out.assign(target, Operand::of(source, twelve));
     return target != pc && source != pc;
   }
+  if (is("11110 011 1100") && !bit(5)) { // ubfx
+    out.clobber(target);
+    return target != pc;
+  }
   // The others have a byte, which may be shifted. It may also be repeated, which is rare.
-  if (twelve >= 0x100 && twelve < 0x480)
-    return false;
-  const Operand number =
-      Operand::constant(twelve < 0x100 ? twelve : (0x80 | field(6, 0)) << (32 - (twelve >> 7)));
-  if (is("11110 .0 1000 0") && source != pc && target != pc) // add
-    out.assign(target, Operand::of(source, number.offset));
-  else if (is("11110 .0 0010 0 1111") && target != pc) // mov
-    out.assign(target, number);
-  else if (is("11110 .0 1101 1") && source != pc && target == pc) // cmp
-    out.compare(source, number);
+  return !bit(25) && (twelve < 0x100 || twelve >= 0x480) &&
+         liftWideArithmetic(Operand::constant(
+             twelve < 0x100 ? twelve : (0x80 | field(6, 0)) << (32 - (twelve >> 7))));
+}
+
+bool CommonEncoding::liftWideArithmetic(Operand right) {
+  enum Operation : std::uint8_t { And = 0, Orr = 2, Eor = 4, Add = 8, Sub = 13 };
+  const unsigned operation = field(24, 21);
+  const Register source = field(19, 16);
+  const Register target = field(11, 8);
+  const bool setsFlags = bit(20);
+  if (source == pc) { // mov
+    out.assign(target, right);
+    return operation == Orr && is("11110") && target != pc && !setsFlags;
+  }
+  if (target == pc) { // cmp
+    out.compare(source, right);
+    return operation == Sub && setsFlags;
+  }
+  if (operation == Add || operation == Sub)
+    add(operation == Sub, target, source, right, setsFlags);
+  else if (operation == Eor)
+    out.clobber(target);
   else
-    return false;
-  return true;
+    out.compute(operation == And ? Kind::And : Kind::Or, target, source, right);
+  return operation == Add || operation == Sub ||
+         (!setsFlags && (operation == And || operation == Orr || operation == Eor));
 }
 
 bool CommonEncoding::liftArm() {
