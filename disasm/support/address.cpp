@@ -14,14 +14,16 @@ std::vector<AddressRange> merged(std::vector<AddressRange> ranges) {
   // They often come as a few sorted runs, which is a bad case for quicksort.
   if (!std::ranges::is_sorted(ranges))
     std::ranges::stable_sort(ranges);
-  std::vector<AddressRange> result;
-  for (const AddressRange &range : ranges) {
-    if (!result.empty() && range.start <= result.back().end)
-      result.back().end = std::max(result.back().end, range.end);
+  // In place, since a large program's tables have hundreds of thousands.
+  std::size_t count = 0;
+  for (const AddressRange range : ranges) {
+    if (count != 0 && range.start <= ranges[count - 1].end)
+      ranges[count - 1].end = std::max(ranges[count - 1].end, range.end);
     else
-      result.push_back(range);
+      ranges[count++] = range;
   }
-  return result;
+  ranges.resize(count);
+  return ranges;
 }
 
 std::vector<AddressRange> without(std::span<const AddressRange> ranges,

@@ -204,7 +204,6 @@ end
 set $_clew_trusted = 0
 set $_clew_previous = 0
 set $_clew_descents = 0
-set $_clew_end = 0x636c6577636c6577
 define _clew_backtrace
   if $_gthread < $_clew_trusted
     _clew_set $_clew_trusted $_gthread
@@ -227,15 +226,21 @@ define _clew_descend
   else
     if $_inferior - $_clew_inferior
     else
-      eval "thread apply %d.* -s -q _clew_write_thread", $_inferior
+      _clew_save
+      pipe _clew_list_stacks | cat >>%FOLDER%/stack
+      _clew_restore
       _clew_ask_resident
       _clew_set $_clew_trusted $_gthread*(1-$_clew_status)
     end
   end
 end
-define _clew_write_thread
-  append binary value %FOLDER%/stack $_clew_end
-  _clew_write_stack 256
+# For so many frames, one pipe is quicker than opening a file for each.
+define _clew_list_stacks
+  eval "thread apply %d.* -s -q _clew_list_stack", $_inferior
+end
+define _clew_list_stack
+  frame apply 256 -s -q printf "0x%lx\n", $pc
+  echo \n//clew//\n
 end
 
 # Moving through a stack does not change it.

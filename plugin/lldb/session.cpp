@@ -65,6 +65,7 @@ Session::Session(const lldb::SBDebugger &debugger) : debugger(debugger) {}
 void Session::setEnabled(bool value) {
   const Lock lock(*this, debugger.GetSelectedTarget());
   enabled = isAskedFor = value;
+  areModulesIdle = false;
   for (auto &[key, tracked] : modules)
     tracked.failure.clear();
 }
@@ -87,34 +88,14 @@ void Session::synchronize(const lldb::SBTarget &target, StackReach reach, Need n
   if (enabled) {
     maskSignatures(target);
     memoryModules.removeStale(target);
-    processFiles.synchronize(target, [&] { memoryModules.removeAll(target); });
+    processFiles.synchronize(target, [&] {
+      areModulesIdle = false;
+      memoryModules.removeAll(target);
+    });
   } else {
     memoryModules.removeAll(target);
   }
-  const std::vector<lldb::SBModule> now = modulesOf(target);
-  if (const std::uint32_t process = lldb::SBTarget(target).GetProcess().GetUniqueID();
-      std::exchange(lastProcess, process) != process || now != lastModules)
-    plainFrames.clear();
-  lastModules = now;
-  for (const lldb::SBModule &module : now) {
-    TrackedModule &tracked = track(module);
-    if (!tracked.failure.empty())
-      continue;
-    const auto hasLapsed = [&](const Patch &patch) {
-      return patch.stop && patch.stop != lldb::SBTarget(target).GetProcess().GetStopID();
-    };
-    const bool isDue = enabled && !tracked.companion && tracked.isWorthAttachingEarly(target) &&
-                       tracked.isCandidate();
-    if (!enabled && tracked.companion)
-      settle(tracked, tracked.detach(target));
-    else if (isDue && tracked.canWait(target, need))
-      background.start(pathOf(module.GetFileSpec()), tracked.debugFile());
-    else if (enabled && (std::erase_if(tracked.patches, hasLapsed) != 0 ||
-                         tracked.hasLostCompanion() || isDue))
-      attach(target, tracked);
-    else
-      checkAgainstProcess(target, tracked);
-  }
+  synchronizeModules(target, need);
   if (!enabled || reach.frames == 0)
     return;
 
@@ -126,7 +107,44 @@ void Session::synchronize(const lldb::SBTarget &target, StackReach reach, Need n
       attachAlongStack(target, process.GetThreadAtIndex(i), reach.frames);
 }
 
+void Session::synchronizeModules(lldb::SBTarget target, Need need) {
+  // A module that is loaded comes last, so this tells of any change without a look at each.
+  const std::uint32_t process = target.GetProcess().GetUniqueID();
+  const std::uint32_t count = target.GetNumModules();
+  const bool isLive = hasLiveProcess(target);
+  if (areModulesIdle && isLive && process == lastProcess && count == lastModules.size() &&
+      count != 0 && target.GetModuleAtIndex(count - 1) == lastModules.back())
+    return;
+  const std::vector<lldb::SBModule> now = modulesOf(target);
+  if (std::exchange(lastProcess, process) != process || now != lastModules)
+    plainFrames.clear();
+  lastModules = now;
+  plainStack.reset();
+  areModulesIdle = enabled && isLive;
+  for (const lldb::SBModule &module : now) {
+    TrackedModule &tracked = track(module);
+    if (!tracked.failure.empty())
+      continue;
+    const auto hasLapsed = [&](const Patch &patch) {
+      return patch.stop && patch.stop != target.GetProcess().GetStopID();
+    };
+    const bool isDue = enabled && !tracked.companion && tracked.isWorthAttachingEarly(target) &&
+                       tracked.isCandidate();
+    areModulesIdle &= !isDue && !tracked.companion && tracked.patches.empty();
+    if (!enabled && tracked.companion)
+      settle(tracked, tracked.detach(target));
+    else if (isDue && tracked.canWait(target, need))
+      background.start(pathOf(module.GetFileSpec()), tracked.debugFile());
+    else if (enabled && (std::erase_if(tracked.patches, hasLapsed) != 0 ||
+                         tracked.hasLostCompanion() || isDue))
+      attach(target, tracked);
+    else
+      checkAgainstProcess(target, tracked);
+  }
+}
+
 bool Session::attach(const lldb::SBTarget &target, TrackedModule &tracked) {
+  areModulesIdle = false;
   if (!isAskedFor && !tracked.companion && tracked.wouldLoseThreadLocals(target)) {
     if (!std::exchange(tracked.isPostponed, true))
       printWarning(debugger, nameOf(tracked.module) +

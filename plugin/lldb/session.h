@@ -61,6 +61,7 @@ private:
   class Lock;
 
   TrackedModule &track(const lldb::SBModule &module);
+  void synchronizeModules(lldb::SBTarget target, Need need);
   void attachAlongStack(const lldb::SBTarget &target, lldb::SBThread thread, std::uint32_t frames);
   /// Returns whether it tried to attach a companion.
   bool providePlan(lldb::SBTarget target, const lldb::SBFrame &frame);
@@ -100,6 +101,16 @@ private:
   std::set<std::pair<Address, Address>> plainFrames;
   std::uint32_t lastProcess = 0;
   std::vector<lldb::SBModule> lastModules;
+  /// Whether none of those has a companion or needs one.
+  bool areModulesIdle = false;
+  /// The latest stack that was plain as far as it was checked, for moving up and down in it.
+  struct CheckedStack {
+    std::uint32_t stop, thread, frames;
+    Address pc, sp;
+
+    bool operator==(const CheckedStack &) const = default;
+  };
+  std::optional<CheckedStack> plainStack;
   /// By file name, of which LLDB keeps one copy for good.
   std::multimap<const char *, TrackedModule> modules;
 };

@@ -15,6 +15,12 @@ constexpr Address endOfStack = ~Address{0};
 
 void Session::attachAlongStack(const lldb::SBTarget &target, lldb::SBThread thread,
                                std::uint32_t frames) {
+  const lldb::SBFrame first = thread.GetFrameAtIndex(0);
+  const CheckedStack stack{thread.GetProcess().GetStopID(/*include_expression_stops=*/true),
+                           thread.GetIndexID(), frames, first.GetPC(), first.GetSP()};
+  if (areModulesIdle && plainStack == stack)
+    return;
+  bool isAllPlain = true;
   const SelectionKeeper keeper(thread);
   // A runaway recursion has many frames, but few addresses.
   std::set<std::pair<Address, Address>> seen;
@@ -62,8 +68,12 @@ void Session::attachAlongStack(const lldb::SBTarget &target, lldb::SBThread thre
       i = concrete = 0;
     } else if (isPlain(frame)) {
       plainFrames.insert(key);
+    } else {
+      isAllPlain = false;
     }
   }
+  if (isAllPlain)
+    plainStack = stack;
 }
 
 bool Session::isOutermost(const lldb::SBTarget &target, const lldb::SBFrame &frame) {

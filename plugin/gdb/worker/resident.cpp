@@ -3,6 +3,7 @@
 #include "disasm/support/files.h"
 #include "disasm/support/text.h"
 #include "plugin/gdb/descriptors.h"
+#include "plugin/gdb/mi_records.h"
 #include "plugin/gdb/worker/last_report.h"
 #include "plugin/gdb/worker/session.h"
 
@@ -13,14 +14,8 @@
 namespace clew::gdb {
 namespace {
 
-/// What `_clew_write_thread` puts before each stack.
-constexpr std::uint64_t stackSeparator = 0x636c6577636c6577;
 /// It exists while there is a LastReport that the resident has not read.
 constexpr const char *newsFile = "/news";
-
-llvm::StringRef separatorBytes() {
-  return {reinterpret_cast<const char *>(&stackSeparator), sizeof stackSeparator};
-}
 
 /// All that a FIFO holds now.
 std::string drain(int fifo) {
@@ -37,6 +32,17 @@ std::vector<Address> numbersIn(llvm::StringRef bytes, unsigned width) {
   for (std::uint64_t at = 0; data.isValidOffsetForAddress(at);)
     numbers.push_back(data.getAddress(&at));
   return numbers;
+}
+
+/// `_clew_write_stack` gives one as bytes, and `_clew_list_stacks` many as text.
+std::vector<std::vector<Address>> stacksIn(llvm::StringRef bytes, unsigned width) {
+  const std::string text = withoutMiRecords(bytes);
+  if (!text.ends_with(partSeparator))
+    return {numbersIn(bytes, width)};
+  std::vector<std::vector<Address>> stacks;
+  for (std::string_view rest = text; !rest.empty();)
+    stacks.push_back(StopSummary::readFrames(takeUntil(rest, partSeparator)));
+  return stacks;
 }
 
 class Resident {
@@ -70,11 +76,9 @@ private:
     prepare();
     if (session && hasRun && !report.holdsFor(session->report.nativePid))
       report = {};
-    llvm::SmallVector<llvm::StringRef> each;
-    stacks.split(each, separatorBytes(), /*MaxSplit=*/-1, /*KeepEmpty=*/false);
-    return !report.text.empty() && width != 0 && !each.empty() &&
-           llvm::all_of(each, [&](llvm::StringRef stack) {
-             return session->needsNothingFor(numbersIn(stack, width), settled);
+    return !report.text.empty() && width != 0 &&
+           llvm::all_of(stacksIn(stacks, width), [&](const std::vector<Address> &stack) {
+             return session->needsNothingFor(stack, settled);
            });
   }
 

@@ -66,8 +66,9 @@ const Objfile *Session::anyModule() const {
 
 bool Session::lacksPlansForStack() const {
   std::map<const Objfile *, std::vector<AddressRange>> planned;
-  return state.isOn &&
-         llvm::any_of(llvm::seq(report.stopSummary.frames.size()), [&](std::size_t frame) {
+  // As in needsNothingFor, the outermost frame is the likeliest.
+  const auto frames = llvm::seq(report.stopSummary.frames.size());
+  return state.isOn && llvm::any_of(llvm::reverse(frames), [&](std::size_t frame) {
            const Address place = report.stopSummary.placeOf(frame);
            const Objfile *module = moduleAt(place);
            const ModuleRecord *record = module ? recordOf(*module) : nullptr;
@@ -140,12 +141,17 @@ llvm::Error Session::follow(unsigned frames, std::uint64_t round) {
     checked = {{settled.front(), CheckedFrame::anyCaller}};
     showTrampolines();
   } else if (!inquiry.isPending()) {
-    for (Objfile &module : modules) {
-      if (llvm::Error error = tracker.update(module).takeError())
+    // The small ones first, as Tracker::isDue would have it.
+    auto order = llvm::to_vector(llvm::make_pointer_range(modules));
+    std::ranges::stable_partition(order, [](const Objfile *module) {
+      return SectionSizes{module->listed.extent().size()}.isSmall();
+    });
+    for (Objfile *module : order) {
+      if (llvm::Error error = tracker.update(*module).takeError())
         return error;
-      llvm::append_range(settled, tracker.settledBy(module));
-      wantModule(module);
-      if (llvm::Error error = followReplaced(module))
+      llvm::append_range(settled, tracker.settledBy(*module));
+      wantModule(*module);
+      if (llvm::Error error = followReplaced(*module))
         return error;
     }
   }

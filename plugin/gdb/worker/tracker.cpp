@@ -157,6 +157,11 @@ llvm::Expected<bool> Tracker::isDue(const Objfile &module, const ModuleRecord &r
       places.push_back(report.stopSummary.placeOf(frame));
   if (places.empty())
     return false;
+  // New plans mean another round, which would have to read a large module again to check it.
+  if (hasAttached && !record.isSmall) {
+    script.askForAnotherRound();
+    return false;
+  }
   if (!fs::exists(settledPath(module)))
     if (llvm::Error error = replaceFile(settledPath(module), bytesOf(module.compilerCoverage())))
       return error;
@@ -252,6 +257,7 @@ llvm::Error Tracker::attach(const Objfile &module, ModuleRecord &record) {
   if (llvm::Error error = replaceFile(settledPath(module), bytesOf(settled)))
     return error;
 
+  hasAttached = true;
   record.companion = name.text();
   record.code = code;
   record.isMovable = files->elf().type != llvm::ELF::ET_EXEC;

@@ -57,6 +57,7 @@ private:
   Inquiry &inquiry;
   std::map<std::string, ModuleRecord> &records;
   std::optional<std::vector<MappedFile>> mappedFiles;
+  bool hasAttached = false;
 };
 
 } // namespace clew::gdb
