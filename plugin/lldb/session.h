@@ -71,6 +71,7 @@ private:
   /// For a frame whose caller needs a register that LLDB has only in the innermost frame: the
   /// length of a vector, or a scratch register that this frame leaves alone.
   bool supplyCaller(const lldb::SBTarget &target, const lldb::SBFrame &frame);
+  bool isUnderCfi(const lldb::SBFrame &frame);
   /// Whether it is under the compiler's CFI, in a module that has no companion.
   bool isPlain(const lldb::SBFrame &frame);
   bool isOutermost(const lldb::SBTarget &target, const lldb::SBFrame &frame);

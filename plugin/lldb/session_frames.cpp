@@ -34,10 +34,12 @@ void Session::attachAlongStack(const lldb::SBTarget &target, lldb::SBThread thre
       const std::pair end(below, endOfStack);
       if (plainFrames.contains(end))
         return;
-      if (const lldb::SBFrame last = thread.GetFrameAtIndex(i - 1);
-          isPlain(last) && isOutermost(target, last))
+      const lldb::SBFrame last = thread.GetFrameAtIndex(i - 1);
+      const bool isComplete = isUnderCfi(last) && isOutermost(target, last);
+      if (isComplete && isPlain(last))
         plainFrames.insert(end);
-      if (memoryModules.coverHiddenCaller(thread.GetFrameAtIndex(i - 1)))
+      // That may have the stub read the process's whole map, at each stop.
+      if (!isComplete && memoryModules.coverHiddenCaller(last))
         continue;
       if (supplyCaller(target, thread.GetFrameAtIndex(i - 1))) {
         seen.clear();
@@ -85,14 +87,15 @@ bool Session::isOutermost(const lldb::SBTarget &target, const lldb::SBFrame &fra
   return found && found->rule.unknown == Reason::Outermost;
 }
 
-bool Session::isPlain(const lldb::SBFrame &frame) {
+bool Session::isUnderCfi(const lldb::SBFrame &frame) {
   const lldb::SBModule module = frame.GetModule();
-  if (!module.IsValid() || nameOf(module) == memoryModuleName)
-    return false;
-  TrackedModule &tracked = track(module);
-  const Address address = frame.GetPCAddress().GetFileAddress();
-  return !tracked.companion &&
-         tracked.hasCompilerCfiAt(FrameAddress{address, frame.GetFrameID() != 0}.inside());
+  const FrameAddress address{frame.GetPCAddress().GetFileAddress(), frame.GetFrameID() != 0};
+  return module.IsValid() && nameOf(module) != memoryModuleName &&
+         track(module).hasCompilerCfiAt(address.inside());
+}
+
+bool Session::isPlain(const lldb::SBFrame &frame) {
+  return isUnderCfi(frame) && !track(frame.GetModule()).companion;
 }
 
 ModuleAddress Session::locate(lldb::SBTarget target, FrameAddress frame) {
