@@ -68,10 +68,11 @@ std::optional<Rule> withDepthFromStack(const Memory &memory, const FrameSite &si
   const auto wordAt = [&](int error) {
     return offset + error < 0 ? 0 : memory.readPointer(*top + offset + error).value_or(0);
   };
-  // Too shallow a depth tends to find what one of the function's own calls left.
+  // Too shallow a guess tends to find what one of the function's own calls left. Under a firmer
+  // inference, that is recursion.
   const Address caller = wordAt(0) - 1 - place.bias;
-  const bool isStale = place.module->image().isCode(caller) && isInFunctionOf(inside, caller) &&
-                       !wasLeftByCallOf(wordAt(0), inside);
+  const bool isStale = found->basis == Basis::OpenDepth && place.module->image().isCode(caller) &&
+                       isInFunctionOf(inside, caller) && !wasLeftByCallOf(wordAt(0), inside);
   if (!isStale && mayBeReturnAddress(memory, wordAt(0), inside))
     return std::nullopt;
   llvm::SmallVector<int, 2> errors;
@@ -79,9 +80,7 @@ std::optional<Rule> withDepthFromStack(const Memory &memory, const FrameSite &si
     if (wasLeftByCallOf(wordAt(error), inside))
       errors.push_back(error);
   if (errors.size() != 1)
-    return isStale && found->basis == Basis::OpenDepth
-               ? std::optional(Rule::unknownBecause(Reason::StackPointerLost))
-               : std::nullopt;
+    return isStale ? std::optional(Rule::unknownBecause(Reason::StackPointerLost)) : std::nullopt;
   rule.cfa.offset += errors.front();
   return rule;
 }
