@@ -101,9 +101,7 @@ llvm::Error run() {
     companion = withContents(*companion, files->elf());
   if (!companion)
     return inFile(binary, companion.takeError());
-  const Bytes id = files->image().buildId;
-  llvm::BuryPointer(std::make_unique<Module>(std::move(*files)));
-  return output.empty() ? writeIntoTree(id, llvm::toStringRef(*companion))
+  return output.empty() ? writeIntoTree(files->image().buildId, llvm::toStringRef(*companion))
                         : writeFile(output, llvm::toStringRef(*companion));
 }
 

@@ -142,8 +142,6 @@ void Discovery::followCalls() {
     std::vector<Body> bodies(wave.size());
     forEach(wave.size(), [&](Analyst &analyst, std::size_t i) {
       countAsDone(bodies[i] = analyst.analyse(wave[i]));
-      std::erase_if(bodies[i].callees,
-                    [&](CodeAddress callee) { return map.has(callee.address, CodeMap::Start); });
     });
     for (Body &body : bodies)
       add(std::move(body));

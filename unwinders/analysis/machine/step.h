@@ -49,7 +49,7 @@ struct Transfer {
   /// If a condition tells the two ways apart, the state in which the transfer is made. The one that
   /// was stepped is then that in which it is not.
   /// An optional would be filled with zeros at every step, with all the room that a state keeps.
-  llvm::SmallVector<State, 1> taken;
+  std::unique_ptr<State> taken;
 };
 
 inline bool transfersControl(const Instruction &instruction) {
@@ -69,18 +69,19 @@ Transfer finishStep(Machine &machine, const Located &code, Condition condition, 
   // Most conditions tell nothing, and then one state serves both ways.
   if (condition != Condition::Always && (!isJump || instruction.delaySlot == DelaySlot::IfTaken ||
                                          machine.learnsFrom(condition, state))) {
-    machine.assume(condition, transfer.taken.emplace_back(state));
+    transfer.taken = std::make_unique<State>(state);
+    machine.assume(condition, *transfer.taken);
     machine.assume(opposite(condition), state);
     if (instruction.delaySlot == DelaySlot::Always)
       runDelaySlot(state, /*isTaken=*/false);
   }
-  State &taken = transfer.taken.empty() ? state : transfer.taken.front();
+  State &taken = transfer.taken ? *transfer.taken : state;
   transfer.isCall = instruction.control == Control::Call;
   if (abi.hasLinkRegister()) {
     const Value link = machine.arithmetic.constant(code.following().withModeBit());
     // Before `blx`, ARM called like this:
     //     mov lr, pc; bx r3
-    transfer.isCall |= isJump && (condition == Condition::Always || !transfer.taken.empty()) &&
+    transfer.isCall |= isJump && (condition == Condition::Always || transfer.taken) &&
                        taken[abi.returnAddress] == link;
     if (instruction.usesSecondLink)
       machine.set(abi.secondLink, link, taken);

@@ -75,8 +75,8 @@ std::optional<ForwardReader::Reading> ForwardReader::follow(Path path) {
 
     if (instruction->condition != Condition::Always)
       pending.push_front(path);
-    if (!transfer.taken.empty())
-      path.state = std::move(transfer.taken.front());
+    if (transfer.taken)
+      path.state = std::move(*transfer.taken);
     const Value &target = transfer.target;
     // A call of the next instruction only reads the program counter.
     if (transfer.isCall && target == machine.arithmetic.constant(path.at.withModeBit())) {

@@ -129,13 +129,13 @@ bool Interpreter::passControl(NodeId id, Condition condition, State &state) {
       sawInstruction(node.atDelaySlot(), *node.delaySlot, each, nullptr);
     machine.execute(*node.delaySlot, node.atDelaySlot().address, each);
   });
-  State &taken = transfer.taken.empty() ? state : transfer.taken.front();
+  State &taken = transfer.taken ? *transfer.taken : state;
   bool comesBack = false;
   if (transfer.isCall)
     comesBack = call(id, transfer.target, taken);
   else
     jump(id, instruction, transfer.target, taken);
-  if (transfer.taken.empty())
+  if (!transfer.taken)
     return comesBack || condition != Condition::Always;
   machine.touchedFrame = true;
   if (comesBack)
