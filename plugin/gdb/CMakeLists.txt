@@ -9,8 +9,8 @@ file(GLOB sources CONFIGURE_DEPENDS worker/*.cpp)
 add_executable(clew-gdb-worker ${sources})
 target_link_libraries(clew-gdb-worker PRIVATE clew-walker)
 clew_precompile(clew-gdb-worker)
-# Binding to the shared C++ library would take a quarter of most requests.
-target_link_options(clew-gdb-worker PRIVATE -static-libstdc++ -static-libgcc)
+# Binding to the shared C++ library, and moving LLVM's tables, would take half of most requests.
+target_link_options(clew-gdb-worker PRIVATE -static-libstdc++ -static-libgcc -no-pie)
 
 set(programs "${PROJECT_BINARY_DIR}/libexec/clew")
 set_target_properties(clew-gdb-helper clew-gdb-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${programs}")

@@ -1,4 +1,4 @@
-# The commands of one GDB session. The helper fills in its private folder and the two programs.
+# The commands of one GDB session. The helper fills in the names in capitals, and adds the hooks.
 #
 # They must leave GDB as the user had it. So they run in the language of the user's frame, and keep
 # to what all languages can say. They put back what `pipe` overwrites. A failed program leaves its
@@ -117,6 +117,9 @@ define _clew_ask
     pipe maint info sections -all-objects .none | %HELPER% room %FOLDER% || { cat >/dev/null; false; }
     _clew_restore
   end
+  _clew_send $arg0 $arg1 $arg2
+end
+define _clew_send
   if $_clew_status
   else
     _clew_save
@@ -286,6 +289,13 @@ define _clew_why
   info program
   save breakpoints %FOLDER%/saved
 end
+define _clew_hazards
+  if %MAY_CROWD%
+    _clew_set $_clew_has_run 1
+    maint info sections -all-objects .none
+  end
+  _clew_try _clew_why stop
+end
 
 define _clew_wait_in
   _clew_set $_clew_status 0
@@ -302,7 +312,6 @@ define _clew_wait_if_ordinary
 end
 
 # A breakpoint whose commands continue may be hit thousands of times, and is tried once.
-set $_clew_may_wait = 1
 set $_clew_put_off_at = 0
 set $_clew_put_off_before = 0
 define _clew_wait_if_possible
@@ -354,7 +363,7 @@ define _clew_stop_anew
   _clew_set $_clew_seen_thread 0
   _clew_set $_clew_trusted 0
   _clew_set $_clew_status 1
-  if $_clew_may_wait
+  if %MAY_WAIT%
     _clew_try _clew_wait_if_possible stop
   end
   _clew_set $_clew_is_stepping 0
@@ -370,12 +379,10 @@ define _clew_look_at_stop
   _clew_check 16
   if $_clew_status
     _clew_save
-    pipe _clew_try _clew_why stop | %HELPER% pending %FOLDER% || { cat >/dev/null; false; }
+    pipe _clew_hazards | %HELPER% pending %FOLDER% || { cat >/dev/null; false; }
     _clew_restore
-    if $_clew_status
-    else
-      _clew_ask stop 16 0
-    end
+    _clew_wake
+    _clew_send stop 16 0
     if $_clew_status
       _clew_set $_clew_is_put_off 1
       _clew_set $_clew_put_off_before $_clew_put_off_at
@@ -653,7 +660,3 @@ end
 document clew on
 Put Clew's plans and names back after "clew off", and give them to the libraries that wait for a stack.
 end
-
-_clew_set $_clew_is_defining 0
-_clew_hook
-_clew_open

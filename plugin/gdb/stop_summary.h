@@ -23,6 +23,9 @@ inline constexpr const char *settledFile = "settled";
 /// An array of CheckedFrame.
 inline constexpr const char *checkedFile = "checked";
 
+/// It is there if GDB serves an MI front end.
+inline constexpr const char *frontEndFile = "front-end";
+
 /// See worker/resident.h.
 inline constexpr const char *stackFifo = "stack";
 inline constexpr const char *askFifo = "ask";

@@ -1,12 +1,16 @@
 // The small program that clew.gdb runs at every stop. It answers in its exit code.
 //
 //   start PID      makes the private folder of that GDB, and a process that stays in it
-//   watcher PID N  gives byte N of that process's number
+//   watcher PID N  gives byte N of that process's number; `start` gives the third, plus 16
 //   drain FOLDER N reads the input of a worker that has ended with code N
 //   glance FOLDER  succeeds if the worker has nothing to do
-//   pending FOLDER succeeds unless a breakpoint's commands may be about to run
+//   pending FOLDER succeeds unless a breakpoint's commands may be about to run, or there is no room
 //   room FOLDER    succeeds unless GDB lists more modules than it can safely keep open
 //   hook FOLDER    writes the script that mends GDB's hooks
+//
+// A GDB script has no strings, cannot read a program's output, and does not know its own path. So
+// clew.gdb learns the folder from exit codes, and finds a moved helper among GDB's open files. It
+// has few comments, since GDB reads a script with two system calls for each byte.
 #include "plugin/gdb/descriptors.h"
 #include "plugin/gdb/helper/hooks.h"
 #include "plugin/gdb/mi_records.h"
@@ -34,6 +38,8 @@ namespace fs = std::filesystem;
 
 constexpr int maxFolderNumber = 100;
 constexpr int failed = 1;
+/// No shell or program fails with a code from this to 63 more.
+constexpr int started = 16;
 
 std::string readAll(const std::istream &in) {
   std::ostringstream text;
@@ -122,9 +128,24 @@ fs::path folderOf(const std::string &gdb, int number) {
          ("clew-gdb-" + gdb + "-" + std::to_string(number));
 }
 
-bool fill(const fs::path &folder, pid_t watcher) {
+/// Whether GDB was started with `-i=mi`, `--interpreter mi3` or the like, or may have been.
+bool isUnderMi(const std::string &gdb) {
+  const std::string words = readAll(std::ifstream("/proc/" + gdb + "/cmdline"));
+  constexpr std::string_view separator("\0", 1);
+  for (std::string_view rest = words; !rest.empty();) {
+    std::string_view value = takeUntil(rest, separator);
+    const std::string_view option = takeUntil(value, "=");
+    if ((option.starts_with("-i") || option.starts_with("--i")) &&
+        (value.empty() ? rest : value).starts_with("mi"))
+      return true;
+  }
+  return words.empty();
+}
+
+/// `survey` is the output of `_clew_survey`.
+bool fill(const fs::path &folder, pid_t watcher, std::string_view survey, bool isFrontEnd) {
   const fs::path programs = fs::read_symlink("/proc/self/exe").parent_path();
-  // GDB reads a script with two system calls for each byte, so comments and indentation go.
+  // Comments and indentation would cost time.
   std::string commands;
   std::ifstream source(programs / "commands.gdb");
   for (std::string line; std::getline(source >> std::ws, line);)
@@ -137,20 +158,27 @@ bool fill(const fs::path &folder, pid_t watcher) {
   getrlimit(RLIMIT_NOFILE, &descriptors);
   commands =
       replaced(commands, "%MAY_CROWD%", descriptors.rlim_cur / 8 > maxOpenModules ? "1" : "0");
+  // A front end asks for frames without running any hook, so for it each stop is looked at.
+  commands = replaced(commands, "%MAY_WAIT%", isFrontEnd ? "0" : "1");
+  const bool hasFiles = !takeUntil(survey, partSeparator).empty();
+  commands += defineHooks(survey) + (hasFiles || isFrontEnd ? "_clew_open\n" : "");
   // `server` spares `$_` and the address of a bare `x`. It holds until GDB reads another line.
   return replaceFile(folder / "commands", commands) &&
+         (!isFrontEnd || replaceFile(folder / frontEndFile, "")) &&
          replaceFile(folder / "breakpoints", "server info breakpoints\necho\n") &&
          replaceFile(folder / "watcher", std::to_string(watcher));
 }
 
 int start(const std::string &gdb) {
+  const std::string survey = withoutMiRecords(readAll(std::cin));
   for (int number = 1; number <= maxFolderNumber; ++number) {
     // Only a folder made here and now is ours for certain. No command of GDB's can hold a newline.
     const fs::path folder = folderOf(gdb, number);
     errno = EILSEQ;
-    if (folder.native().find('\n') == std::string::npos && mkdir(folder.c_str(), S_IRWXU) == 0 &&
-        fill(folder, removeAfter(std::stoi(gdb), folder)))
-      return 0;
+    if (folder.native().find('\n') == std::string::npos && mkdir(folder.c_str(), S_IRWXU) == 0)
+      if (const pid_t watcher = removeAfter(std::stoi(gdb), folder);
+          fill(folder, watcher, survey, isUnderMi(gdb)))
+        return started + (watcher >> 16);
     if (errno != EEXIST)
       break;
   }
@@ -179,22 +207,22 @@ int drain(const std::string &folder, const std::string &code) {
   return failed;
 }
 
-int pending(const fs::path &folder) {
-  const bool isAtBreakpoint =
-      readAll(std::cin).find("It stopped at breakpoint") != std::string::npos;
-  const std::string saved = readAll(std::ifstream(folder / "saved"));
-  fs::remove(folder / "saved");
-  return isAtBreakpoint && saved.find("\n  commands\n") != std::string::npos ? failed : 0;
-}
-
-int room(const std::string &folder) {
-  const std::string modules = readAll(std::cin);
+bool hasRoom(const std::string &folder, std::string_view modules) {
   if (std::ranges::count(modules, '`') <= maxOpenModules && canReadScript(processOf(folder)))
-    return 0;
+    return true;
   warnOnce(folder, "descriptors",
            "leaving GDB without new plans: with so many files open, it would die of reading a "
            "script; run 'ulimit -n 4096' before GDB");
-  return failed;
+  return false;
+}
+
+int pending(const fs::path &folder) {
+  const std::string hazards = readAll(std::cin);
+  const bool isAtBreakpoint = hazards.find("It stopped at breakpoint") != std::string::npos;
+  const std::string saved = readAll(std::ifstream(folder / "saved"));
+  fs::remove(folder / "saved");
+  const bool hasCommands = isAtBreakpoint && saved.find("\n  commands\n") != std::string::npos;
+  return hasCommands || !hasRoom(folder, hazards) ? failed : 0;
 }
 
 int stopSummary(const fs::path &folder) {
@@ -222,7 +250,7 @@ int run(std::string_view request, const std::string &argument, const std::string
   if (request == "pending")
     return pending(argument);
   if (request == "room")
-    return room(argument);
+    return hasRoom(argument, readAll(std::cin)) ? 0 : failed;
   if (request == "glance")
     return stopSummary(argument);
   if (request == "hook" &&

@@ -3,20 +3,13 @@
 #include "disasm/formats/elf/elf_file.h"
 #include "disasm/support/files.h"
 #include "plugin/gdb/descriptors.h"
+#include "plugin/gdb/stop_summary.h"
 
 #include <llvm/BinaryFormat/Magic.h>
 #include <llvm/Support/FileSystem.h>
-#include <llvm/Support/Regex.h>
 
 namespace clew::gdb {
 namespace {
-
-/// With a zero after each word. Empty if it cannot be read.
-const std::string &commandLineOf(llvm::StringRef folder) {
-  // A worker serves one GDB.
-  static const std::string words = contentsOrEmpty(processOf(folder.str()) + "/cmdline");
-  return words;
-}
 
 bool namesCore(llvm::StringRef word) {
   const llvm::StringRef path = word.starts_with('-') ? word.split('=').second : word;
@@ -28,17 +21,17 @@ bool namesCore(llvm::StringRef word) {
 } // namespace
 
 bool servesFrontEnd(llvm::StringRef folder) {
-  static const bool answer = commandLineOf(folder).empty() ||
-                             llvm::Regex(" --?i[a-z]*[= ]mi")
-                                 .match(llvm::join(llvm::split(commandLineOf(folder), '\0'), " "));
+  // A worker serves one GDB.
+  static const bool answer = llvm::sys::fs::exists(folder + "/" + frontEndFile);
   return answer;
 }
 
 llvm::Error awaitCore(const std::string &folder, Script &script) {
   const std::string name = "start";
   const std::string path = folder + "/" + name;
+  const std::string words = contentsOrEmpty(processOf(folder) + "/cmdline");
   if (!servesFrontEnd(folder) || llvm::sys::fs::exists(path) ||
-      llvm::none_of(llvm::split(commandLineOf(folder), '\0'), namesCore))
+      llvm::none_of(llvm::split(words, '\0'), namesCore))
     return llvm::Error::success();
   const auto self = llvm::expectedToOptional(ElfFile::open("/proc/self/exe"));
   if (!self)

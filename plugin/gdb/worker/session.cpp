@@ -173,7 +173,7 @@ llvm::Error Session::follow(unsigned frames, std::uint64_t round) {
       return error;
   // Until the last round tells which frames there are, the plans for all of them stay.
   symbolFiles.writeChanges(script, /*tidies=*/isSteady());
-  if (script.needsAnotherRound() && round < maxRounds) {
+  if (script.needsAnotherRound() && !report.process.empty() && round < maxRounds) {
     script.work("follow", frames, round + 1);
     return llvm::Error::success();
   }
@@ -188,27 +188,37 @@ llvm::Error Session::follow(unsigned frames, std::uint64_t round) {
   return replaceFile(folder + "/" + layoutFile, report.stopSummary.layout);
 }
 
-void Session::allowShortCuts() {
-  // A front end asks for frames without running any hook, so for it each stop is looked at.
-  const bool mayWait = !servesFrontEnd(folder);
+std::vector<AddressRange> Session::ordinaryCode() const {
   std::vector<AddressRange> ordinary;
-  for (const Objfile &module : modules)
-    if (const ModuleRecord *record = recordOf(module);
-        mayWait && record && !report.process.empty() &&
-        (module.listed.isVdso() ||
-         (record->failure.empty() && !record->lacksCfi && !record->isFirmware)))
-      // Whole pages, so that neighbours join.
-      ordinary.push_back({llvm::alignDown(module.listed.extent().start, pageSize),
-                          llvm::alignTo(module.listed.extent().end, pageSize)});
-  if (!report.process.empty())
-    script.defineOrdinaryCode(merged(std::move(ordinary)));
-  script.set("$_clew_may_wait", mayWait);
+  std::vector<AddressRange> others;
+  for (const Objfile &module : modules) {
+    const ModuleRecord *record = recordOf(module);
+    const bool hasTables = module.listed.isVdso() || (record && record->failure.empty() &&
+                                                      !record->lacksCfi && !record->isFirmware);
+    (hasTables ? ordinary : others)
+        .push_back({llvm::alignDown(module.listed.extent().start, pageSize),
+                    llvm::alignTo(module.listed.extent().end, pageSize)});
+  }
+  // GDB reads each range slowly, so neighbours join across the loader's own pages.
+  std::vector<AddressRange> joined;
+  for (const AddressRange range : merged(std::move(ordinary)))
+    if (!joined.empty() && range.start - joined.back().end <= 2 * pageSize)
+      joined.back().end = range.end;
+    else
+      joined.push_back(range);
+  return without(joined, merged(std::move(others)));
+}
+
+void Session::allowShortCuts() {
+  if (!report.process.empty() && !servesFrontEnd(folder))
+    script.defineOrdinaryCode(ordinaryCode());
   script.set("$_clew_is_unseen", modules.empty() || tracker.hasLeftWork);
   if (tracker.hasLeftWork && tracker.need == Need::Later)
     script.set("$_clew_behind", 1);
   // With nothing to undo, the start of a run needs no worker.
   script.set("$_clew_is_untidy", modules.empty() || !report.process.empty() ||
-                                     !symbolFiles.isEmpty() || state.modules.size() > 1);
+                                     !symbolFiles.isEmpty() || !symbolFiles.isComplete() ||
+                                     state.modules.size() > 1);
   script.set("$_clew_trusted", 0);
   script.set(hasMarks, 0);
   allowResident();

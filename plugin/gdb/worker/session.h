@@ -59,6 +59,8 @@ private:
   llvm::Error followExceptions(std::vector<AddressRange> &settled, bool mayAdvise);
   /// Gives a library whose file was replaced the symbols of the build that runs, or none.
   llvm::Error followReplaced(const Objfile &module);
+  /// The modules with tables, where the work of a stop can wait.
+  std::vector<AddressRange> ordinaryCode() const;
   /// Tells GDB which stops need no look, and whether the resident can answer for its stacks.
   void allowShortCuts();
   void allowResident();
