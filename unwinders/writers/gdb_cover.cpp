@@ -17,6 +17,7 @@ using namespace llvm::ELF;
 constexpr std::size_t maxCoverSections = 1000;
 /// Those of its debug file are not listed, but each needs an index in both files.
 constexpr std::size_t maxHiddenSections = SHN_LORESERVE / 2;
+constexpr Address functionAlignment = 16;
 /// GDB steps through whatever is in a section of this name.
 constexpr llvm::StringLiteral stubSection = ".plt";
 constexpr llvm::StringLiteral debugFileSection = ".clew_debug_file";
@@ -180,10 +181,13 @@ void addCover(const Module &files, const PlanTable &plans, const Cover &cover, E
   const std::vector<const ElfSection *> covered = sectionsToCover(files, cover);
   if (covered.empty())
     return;
-  // GDB's own names for the entries of a PLT get covered too.
   std::vector<CodePiece> pieces = layOutCode(files, plans);
-  for (CodePiece &piece : pieces)
+  for (CodePiece &piece : pieces) {
+    // GDB's own names for the entries of a PLT get covered too.
     piece.hasSymbol &= module.sections[piece.section].name != stubSection;
+    // It needs none for padding, and would spend half of its time on them.
+    piece.hasSymbol |= !piece.function && piece.range.size() < functionAlignment;
+  }
   std::vector<ElfSymbol> symbols = companionSymbols(files, plans, pieces);
   std::erase_if(symbols, [](const ElfSymbol &symbol) {
     return !symbol.isInSection() || symbol.name.empty() || symbol.type == STT_TLS ||
