@@ -15,8 +15,9 @@ from sessions import measure
 from targets import TARGETS
 
 LIMIT = 1.3
-SCRIPTS = {"GDB": "set breakpoint pending on\nbreak malloc\nrun\nbt\n",
-           "LLDB": "settings set target.disable-aslr false\nb malloc\nrun\nbt\n"}
+SCRIPTS = {"GDB": "break {}\nrun\nbt\n", "LLDB": "settings set target.disable-aslr false\nb {}\nrun\nbt\n"}
+# These are in the program itself. `cc1` would stop at the dynamic loader's `malloc`.
+FUNCTIONS = {"Lua": "malloc", "`cc1`": "xmalloc"}
 
 
 def main() -> int:
@@ -34,7 +35,7 @@ def main() -> int:
         for title, twin in twins.items():
             erase_unwind.erase(twin, work / "erased")
             for debugger, start, option in (("GDB", build.gdb, "-x"), ("LLDB", build.lldb, "-s")):
-                (work / "script").write_text(SCRIPTS[debugger])
+                (work / "script").write_text(SCRIPTS[debugger].format(FUNCTIONS[title]))
                 commands = [*start(False), option, "script", twin], [*start(True), option, "script", "erased"]
                 # The first round fills the cache. They take turns, so that a busy moment slows both.
                 runs = [[measure(command, work, cache)[0] for command in commands] for _ in range(options.runs + 1)]
