@@ -256,7 +256,8 @@ llvm::Expected<CacheEntry> TrackedModule::obtainCompanion(const Module &files,
 llvm::Expected<TrackedModule> TrackedModule::attach(const lldb::SBTarget &target,
                                                     ScratchFolder &scratch) const {
   const auto before = fileStatusOf(path).getLastModificationTime();
-  auto files = openFiles();
+  // With no plans of its own, its companion may be in the cache.
+  auto files = openFiles(patches.empty() && restated.empty() ? Access::Map : Access::Copy);
   if (!files)
     return files.takeError();
   auto cached = obtainCompanion(*files, scratch);

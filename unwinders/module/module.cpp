@@ -88,7 +88,9 @@ llvm::Expected<Module> Module::map(llvm::StringRef path, llvm::StringRef debugPa
   return open(path, debugPath, /*findsPdb=*/true, Access::Map);
 }
 
-llvm::Expected<const Module &> Module::copy() const {
+llvm::Expected<const Module &> Module::whole() const {
+  if (!mappedPaths)
+    return *this;
   if (!derived->copy) {
     auto module = open(mappedPaths->first, mappedPaths->second);
     if (!module)
@@ -219,6 +221,7 @@ const std::string &Module::key() const {
   if (programPdb)
     for (const Symbol &symbol : program->symbols)
       hash.update(hex(symbol.start.address) + hex(symbol.size) + ":" + symbol.name);
+  releaseIfLarge();
   return derived->key = Cache::keyOfContents(hash.final());
 }
 

@@ -39,6 +39,8 @@ public:
   ~Module();
 
   // module.cpp: the files.
+  /// Itself, or if it is mapped, a copy that a rebuild cannot take away during a long analysis.
+  llvm::Expected<const Module &> whole() const;
   const ImageFile &image() const { return *program; }
   const ElfFile &elf() const { return program->elf; }
   /// The file with the DWARF: the debug file if it has any, else the module.
@@ -114,8 +116,6 @@ private:
 
   static llvm::Expected<Module> open(llvm::StringRef path, llvm::StringRef debugPath, bool findsPdb,
                                      Access access);
-  /// Of a mapped module, a copy that a rebuild cannot take away during a long analysis.
-  llvm::Expected<const Module &> copy() const;
   llvm::Error openDebugFile(llvm::StringRef path, Access access);
   llvm::Error openPdb(llvm::StringRef path, llvm::StringRef debugPath);
   void gatherSymbols();

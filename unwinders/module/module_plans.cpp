@@ -30,8 +30,8 @@ llvm::Expected<PlanTable> Module::recoverPlans(RecoveryOptions options) const {
 
 llvm::Expected<const PlanTable &> Module::plans() const {
   if (mappedPaths) {
-    auto whole = copy();
-    return whole ? whole->plans() : whole.takeError();
+    auto copy = whole();
+    return copy ? copy->plans() : copy.takeError();
   }
   std::optional<AnalysisLock> lock;
   if (isCached && !SectionSizes{program->sizeOfCode()}.isSmall() && !hasPlans() &&
@@ -73,8 +73,8 @@ std::optional<AddressRange> Module::boundsAt(Address address) const {
 
 llvm::Expected<const PlanTable &> Module::plansAround(Address address) const {
   if (mappedPaths) {
-    auto whole = copy();
-    return whole ? whole->plansAround(address) : whole.takeError();
+    auto copy = whole();
+    return copy ? copy->plansAround(address) : copy.takeError();
   }
   const std::optional<AddressRange> bounds = hasPlans() ? std::nullopt : boundsAt(address);
   if (!bounds)

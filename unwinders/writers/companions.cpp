@@ -28,14 +28,16 @@ llvm::Expected<CacheEntry> obtainCompanion(const Module &module, CompanionKind k
   if (kind >= CompanionKind::Gdb && module.image().isPe())
     return makeError("Windows modules are supported in LLDB only");
   constexpr std::array suffixes{"", "-whole", "-gdb", "-marks", "-eraser"};
-  const std::string key = module.key() + suffixes.at(static_cast<std::size_t>(kind));
-  if (std::optional<CacheEntry> found = Cache::shared().find(key))
+  const char *suffix = suffixes.at(static_cast<std::size_t>(kind));
+  if (std::optional<CacheEntry> found = Cache::shared().find(module.key() + suffix))
     return std::move(*found);
-  auto plans = module.plans();
-  auto companion = plans ? writeCompanionOfKind(kind, module, *plans) : plans.takeError();
+  auto whole = module.whole();
+  auto plans = whole ? whole->plans() : whole.takeError();
+  auto companion = plans ? writeCompanionOfKind(kind, *whole, *plans) : plans.takeError();
   if (!companion)
     return companion.takeError();
-  return Cache::shared().store(key, std::move(*companion), PlanSummary::of(*plans));
+  return Cache::shared().store(whole->key() + suffix, std::move(*companion),
+                               PlanSummary::of(*plans));
 }
 
 void cacheCompanion(llvm::StringRef path, llvm::StringRef debugPath, CompanionKind kind,
@@ -43,7 +45,7 @@ void cacheCompanion(llvm::StringRef path, llvm::StringRef debugPath, CompanionKi
   if (llvm::errorToBool(CacheFolder(Cache::defaultDirectory()).checkWritable()))
     return;
   const ProgressWatch watch([&](unsigned) { return isWanted(); }, std::chrono::milliseconds(0));
-  auto module = Module::open(path, debugPath);
+  auto module = Module::map(path, debugPath);
   llvm::consumeError(module ? obtainCompanion(*module, kind).takeError() : module.takeError());
 }
 

@@ -72,10 +72,10 @@ bool Objfile::isGone() const {
   return !listed.path.starts_with(remotePrefix) && !fs::exists(listed.path);
 }
 
-llvm::Expected<Module> Objfile::open() const {
+llvm::Expected<Module> Objfile::open(Access access) const {
   if (!hasFile())
     return makeError("it has no file");
-  return Module::open(path, debugPath);
+  return access == Access::Map ? Module::map(path, debugPath) : Module::open(path, debugPath);
 }
 
 const Module *Objfile::mapped() const {

@@ -30,7 +30,7 @@ public:
   bool hasFile() const;
   /// Whether the file that GDB has read was deleted since.
   bool isGone() const;
-  llvm::Expected<Module> open() const;
+  llvm::Expected<Module> open(Access access = Access::Copy) const;
   /// For checks. Null if it cannot be read. It lasts until the file is written.
   const Module *mapped() const;
   /// Fails if `elf` is not laid out like the file that GDB loaded.

@@ -115,13 +115,11 @@ llvm::Expected<ModuleRecord &> Tracker::update(Objfile &module) {
     if (llvm::Error error = isDue(module, record).moveInto(isWanted))
       return error;
   if (isWanted && record.companion.empty() && !record.isSmall && report.process.empty() &&
-      need != Need::Now) {
+      module.sizes().canWait(need)) {
     if (!std::exchange(record.isInBackground, true))
       module.analyseInBackground(folder);
-    if (module.sizes().canWait(need)) {
-      hasLeftWork = true;
-      return record;
-    }
+    hasLeftWork = true;
+    return record;
   }
   if (isUnchecked() &&
       (isWanted || (report.nativePid != 0 && record.failure.empty() && !module.listed.isVdso())))
@@ -214,7 +212,7 @@ llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> Tracker::install(const std::
       std::ignore = fs::remove(path);
       return llvm::errorCodeToError(failure);
     }
-  auto contents = readFile(path);
+  auto contents = readFile(path, Access::Map);
   auto companion = contents ? ElfFile::read((*contents)->getBuffer(), ElfFile::Parts::Sections)
                             : contents.takeError();
   if (!companion)
@@ -226,7 +224,7 @@ llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> Tracker::install(const std::
 }
 
 llvm::Error Tracker::attach(const Objfile &module, ModuleRecord &record) {
-  auto files = module.open();
+  auto files = module.open(Access::Map);
   if (!files)
     return files.takeError();
   if (llvm::Error error = module.biasOf(files->elf()).moveInto(record.bias))
