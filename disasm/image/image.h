@@ -4,6 +4,7 @@
 #include "disasm/isa/architecture.h"
 
 #include <llvm/ADT/ArrayRef.h>
+#include <llvm/Support/Allocator.h>
 #include <llvm/Support/Endian.h>
 #include <llvm/Support/Error.h>
 #include <llvm/Support/MemoryBuffer.h>
@@ -39,7 +40,8 @@ struct Region {
 
 /// A function that the file names.
 struct Symbol {
-  std::string name;
+  /// In the file, or else in Image::names.
+  llvm::StringRef name;
   CodeAddress start;
   /// Zero if the file does not say.
   std::uint64_t size = 0;
@@ -111,6 +113,7 @@ public:
   std::vector<std::uint8_t> buildId;
   /// What the regions point into, if the image owns that.
   std::unique_ptr<llvm::MemoryBuffer> file;
+  llvm::BumpPtrAllocator names;
 };
 
 } // namespace clew

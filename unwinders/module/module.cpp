@@ -157,7 +157,7 @@ llvm::Error Module::openPdb(llvm::StringRef path, llvm::StringRef debugPath) {
     return llvm::Error::success();
   if (llvm::Error error = Pdb::open(foundPdbPath, *program).moveInto(programPdb))
     return error;
-  addSymbols(*program, programPdb->functions());
+  addSymbols(*program, programPdb->functions(program->names));
   return llvm::Error::success();
 }
 
@@ -175,12 +175,13 @@ void Module::gatherSymbols() {
   } else if (const ElfSection *packed = elf().findSection(".gnu_debugdata");
              packed && elf().symbols.empty()) {
     // MiniDebugInfo. A debugger goes on reading the dynamic symbols, which it leaves out.
-    const auto bytes =
+    miniDebugInfo =
         llvm::expectedToOptional(unpack(llvm::toStringRef(packed->contents), [](llvm::StringRef) {
           return maxMiniDebugInfoSize;
         })).value_or(nullptr);
-    const ElfFile mini = llvm::expectedToOptional(ElfFile::read(bytes ? bytes->getBuffer() : ""))
-                             .value_or(ElfFile());
+    const ElfFile mini =
+        llvm::expectedToOptional(ElfFile::read(miniDebugInfo ? miniDebugInfo->getBuffer() : ""))
+            .value_or(ElfFile());
     adoptFunctions(mini, *program);
     derived->adoptedSymbols = adoptedSymbols(mini, elf());
   }
@@ -220,7 +221,7 @@ const std::string &Module::key() const {
   // A PDB can be very large, and only its functions count.
   if (programPdb)
     for (const Symbol &symbol : program->symbols)
-      hash.update(hex(symbol.start.address) + hex(symbol.size) + ":" + symbol.name);
+      hash.update(hex(symbol.start.address) + hex(symbol.size) + ":" + symbol.name.str());
   releaseIfLarge();
   return derived->key = Cache::keyOfContents(hash.final());
 }

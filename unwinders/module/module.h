@@ -103,6 +103,7 @@ private:
     std::optional<std::vector<AddressRange>> compilerCoverage;
     std::optional<PlanTable> plans;
     PlanTable plansOfOne;
+    std::optional<PlanTable> plansOfEntry;
     std::optional<FdeIndex> fdes;
     std::shared_ptr<Summaries> summaries;
     std::shared_ptr<Workspace> workspace;
@@ -121,6 +122,8 @@ private:
   void gatherSymbols();
   /// The kernel maps up to megabytes round each byte that is read.
   void releaseIfLarge() const;
+  /// The row at `address`, if that is just after the entry point and has no caller.
+  const Row *outermostRowAt(Address address) const;
   /// Looks in the cache, but does not analyse.
   bool hasPlans() const;
   const FunctionTable &pdata() const;
@@ -128,6 +131,7 @@ private:
   Workspace &workspace() const;
 
   std::unique_ptr<llvm::MemoryBuffer> debugFile;
+  std::unique_ptr<llvm::MemoryBuffer> miniDebugInfo;
   std::unique_ptr<ImageFile> program;
   ElfFile debugElf;
   /// The module's and its debug file's, if they are mapped.

@@ -90,6 +90,23 @@ llvm::Expected<const PlanTable &> Module::plansAround(Address address) const {
   return plans();
 }
 
+/// The dynamic loader has CFI for all but this, and is on the stack until `main` is called.
+const Row *Module::outermostRowAt(Address address) const {
+  constexpr Address maxSize = 256;
+  const Address entry = program->entryPoint ? program->entryPoint->address : 0;
+  const auto next = std::ranges::upper_bound(compilerCoverage(), entry, {}, &AddressRange::start);
+  if (entry == 0 || next == compilerCoverage().end() || holds(compilerCoverage(), entry))
+    return nullptr;
+  const AddressRange bounds{entry, next->start};
+  if (bounds.size() > maxSize || !bounds.contains(address))
+    return nullptr;
+  std::optional<PlanTable> &table = derived->plansOfEntry;
+  if (!table)
+    table = llvm::expectedToOptional(recoverPlans({.only = bounds}));
+  const Row *row = table ? table->rowAt(address) : nullptr;
+  return row && table->rules[row->rule].unknown == Reason::Outermost ? row : nullptr;
+}
+
 const FdeIndex &Module::fdes() const {
   if (!derived->fdes) {
     derived->fdes.emplace(std::array<const llvm::object::ObjectFile *, 2>{
@@ -132,6 +149,8 @@ llvm::Expected<FoundRule> Module::ruleAt(FrameAddress frame, bool isFdeRight) co
   if (const Symbol *symbol = program->symbolAt(address);
       indexed && symbol && indexed->start >= symbol->start.address)
     return FoundRule{Source::ExceptionIndex, indexed->rule};
+  if (const Row *row = index ? nullptr : outermostRowAt(address))
+    return FoundRule{Source::Recovered, derived->plansOfEntry->rules[row->rule], row->basis};
   auto table = plans();
   if (!table)
     return table.takeError();

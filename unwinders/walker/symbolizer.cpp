@@ -76,13 +76,13 @@ void Symbolizer::addDwarfLines(Address address, CodePlace &place) {
 
 CodePlace Symbolizer::placeOf(Address address) {
   CodePlace place;
-  const auto name = [&](const std::string &function, Address start) {
-    place.source.function = readableName(function);
+  const auto name = [&](llvm::StringRef function, Address start) {
+    place.source.function = readableName(function.str());
     place.functionStart = start;
   };
   const auto nameByStart = [&](Address start) {
     const Symbol *unsized = module.image().symbolAt(start);
-    name(unsized ? unsized->name : "sub_" + llvm::utohexstr(start, true), start);
+    name(unsized ? unsized->name.str() : "sub_" + llvm::utohexstr(start, true), start);
   };
   if (const Symbol *symbol = module.image().symbolAt(address)) {
     name(symbol->name, symbol->start.address);

@@ -93,7 +93,8 @@ llvm::Expected<Bytes> writeCompanion(const Module &files, const PlanTable &plans
     dropFramesBelowTasks(image, plans, ours, *ownFrames);
     return encodeDebugFrame(image.architecture, image.isBigEndian, ours, std::move(*ownFrames));
   });
-  companion.symbols = companionSymbols(files, plans, pieces);
+  llvm::BumpPtrAllocator names;
+  companion.symbols = companionSymbols(files, plans, pieces, names);
   // For a PE file, LLDB takes no symbols from an ELF one, and would find no function.
   const bool describesAll = image.isPe() || lldbPrefersEmulation(image.object->makeTriple());
   std::vector<CodePiece> misfits;

@@ -5,10 +5,11 @@ namespace {
 
 using namespace llvm::ELF;
 
-ElfSymbol symbolFor(const CodePiece &piece, const ElfSection &section) {
+ElfSymbol symbolFor(const CodePiece &piece, const ElfSection &section,
+                    llvm::BumpPtrAllocator &names) {
   // A gap is no function, but outside .text LLDB takes nothing else for code.
   const bool isFunction = piece.function || section.name != ".text";
-  return {.name = piece.name(),
+  return {.name = llvm::StringRef(piece.name()).copy(names),
           .value = CodeAddress{piece.range.start, piece.mode}.withModeBit(),
           .size = piece.range.size(),
           .type = static_cast<std::uint8_t>(isFunction ? STT_FUNC : STT_NOTYPE),
@@ -44,21 +45,24 @@ void endSymbolsAt(Address address, const Architecture &abi, std::vector<ElfSymbo
 }
 
 /// Of two sections with one name, LLDB keeps the larger. Ours must be, though it drops symbols.
-void outgrow(const ElfFile &module, std::vector<ElfSymbol> &symbols) {
-  std::size_t names = 0;
+void outgrow(const ElfFile &module, std::vector<ElfSymbol> &symbols,
+             llvm::BumpPtrAllocator &names) {
+  std::size_t size = 0;
   for (const ElfSymbol &symbol : symbols)
-    names += symbol.name.size() + 1;
+    size += symbol.name.size() + 1;
   symbols.resize(std::max(symbols.size(), module.symbols.size() + 1));
   for (const ElfSection &section : module.sections) {
-    if (section.name == ".strtab" && section.contents.size() > names)
-      symbols.push_back({.name = std::string(section.contents.size() - names, '\0')});
+    if (section.name == ".strtab" && section.contents.size() > size)
+      symbols.push_back(
+          {.name = llvm::StringRef(std::string(section.contents.size() - size, '\0')).copy(names)});
   }
 }
 
 } // namespace
 
 std::vector<ElfSymbol> companionSymbols(const Module &files, const PlanTable &plans,
-                                        llvm::ArrayRef<CodePiece> pieces) {
+                                        llvm::ArrayRef<CodePiece> pieces,
+                                        llvm::BumpPtrAllocator &names) {
   const std::vector<ElfSection> &sections = files.elf().sections;
   std::vector<ElfSymbol> symbols;
   for (const ElfSymbol &symbol : files.symbols())
@@ -76,9 +80,9 @@ std::vector<ElfSymbol> companionSymbols(const Module &files, const PlanTable &pl
     if (piece.isSignalFrame)
       endSymbolsAt(piece.range.start, files.image().architecture, symbols);
     if (!piece.hasSymbol)
-      symbols.push_back(symbolFor(piece, sections[piece.section]));
+      symbols.push_back(symbolFor(piece, sections[piece.section], names));
   }
-  outgrow(files.elf(), symbols);
+  outgrow(files.elf(), symbols, names);
   return symbols;
 }
 

@@ -5,7 +5,9 @@
 
 namespace clew {
 
+/// Their names are in `files`, in `plans` or in `names`.
 std::vector<ElfSymbol> companionSymbols(const Module &files, const PlanTable &plans,
-                                        llvm::ArrayRef<CodePiece> pieces);
+                                        llvm::ArrayRef<CodePiece> pieces,
+                                        llvm::BumpPtrAllocator &names);
 
 } // namespace clew

@@ -4,6 +4,7 @@
 
 #include <llvm/ADT/Sequence.h>
 #include <llvm/BinaryFormat/Dwarf.h>
+#include <llvm/Support/StringSaver.h>
 
 namespace clew {
 namespace {
@@ -246,6 +247,7 @@ Bytes writeTokenModule(const ElfFile &program, const Architecture &abi,
   module.sections.back().flags = SHF_ALLOC | SHF_EXECINSTR;
 
   Table table(abi);
+  llvm::BumpPtrAllocator names;
   for (Address token = chip.tokens.start; token < chip.tokens.end; token += tokenSpacing) {
     std::optional<ExceptionFrame> frame = chip.frameOf(token);
     if (llvm::is_contained(foreign, token + 1) ||
@@ -255,7 +257,8 @@ Bytes writeTokenModule(const ElfFile &program, const Architecture &abi,
       frame->size += frame->growth;
     const AddressRange range{token - leadIn, token - leadIn + tokenSpacing};
     const llvm::StringRef obstacle = obstacleTo(frame, processStack.has_value());
-    module.symbols.push_back({.name = "<" + (obstacle.empty() ? "exception" : obstacle.str()) + ">",
+    module.symbols.push_back({.name = llvm::StringSaver(names).save(
+                                  "<" + (obstacle.empty() ? "exception" : obstacle) + ">"),
                               .value = CodeAddress{range.start, Mode::Compressed}.withModeBit(),
                               .size = range.size(),
                               .type = STT_FUNC,

@@ -4,7 +4,7 @@
 #include "unwinders/writers/code_layout.h"
 #include "unwinders/writers/companion_symbols.h"
 
-#include <llvm/ADT/StringSet.h>
+#include <llvm/ADT/DenseSet.h>
 #include <llvm/Support/CRC.h>
 #include <llvm/Support/xxhash.h>
 
@@ -188,12 +188,13 @@ void addCover(const Module &files, const PlanTable &plans, const Cover &cover, E
     // It needs none for padding, and would spend half of its time on them.
     piece.hasSymbol |= !piece.function && piece.range.size() < functionAlignment;
   }
-  std::vector<ElfSymbol> symbols = companionSymbols(files, plans, pieces);
+  companion.names = std::make_shared<llvm::BumpPtrAllocator>();
+  std::vector<ElfSymbol> symbols = companionSymbols(files, plans, pieces, *companion.names);
   std::erase_if(symbols, [](const ElfSymbol &symbol) {
     return !symbol.isInSection() || symbol.name.empty() || symbol.type == STT_TLS ||
            symbol.type == STT_SECTION;
   });
-  llvm::StringSet<> ownNames;
+  llvm::DenseSet<llvm::StringRef> ownNames;
   for (const ElfSymbol &symbol : files.symbols())
     ownNames.insert(symbol.name);
   const auto isOwn = [&](const ElfSymbol &symbol) {

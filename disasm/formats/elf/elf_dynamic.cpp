@@ -26,7 +26,8 @@ PointerSlot boundTo(const ElfFile &elf, std::uint64_t index) {
   if (index == 0 || index > elf.dynamicSymbols.size())
     return {};
   const ElfSymbol &symbol = elf.dynamicSymbols[index - 1];
-  return {symbol.name, symbol.section == SHN_UNDEF ? std::nullopt : std::optional(symbol.value),
+  return {symbol.name.str(),
+          symbol.section == SHN_UNDEF ? std::nullopt : std::optional(symbol.value),
           symbol.type == STT_GNU_IFUNC};
 }
 

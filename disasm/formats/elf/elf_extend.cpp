@@ -478,7 +478,7 @@ template <class Elf> void Extender<Elf>::addSymbols() {
     entry.st_other = symbol.other;
     entry.st_shndx = symbol.section;
     entry.setBindingAndType(STB_LOCAL, symbol.type);
-    strings.append(symbol.name.c_str(), symbol.name.size() + 1);
+    strings.append(symbol.name).push_back(0);
   }
   const auto add = [&](const char *name, std::uint32_t type, auto contents) -> Section & {
     pad(blockAlignment);

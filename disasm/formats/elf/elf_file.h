@@ -7,6 +7,7 @@
 #include "disasm/support/byte_writer.h"
 
 #include <llvm/BinaryFormat/ELF.h>
+#include <llvm/Support/Allocator.h>
 #include <llvm/Support/DataExtractor.h>
 #include <llvm/Support/Error.h>
 #include <llvm/Support/MemoryBuffer.h>
@@ -73,7 +74,8 @@ struct ElfRelocation {
 };
 
 struct ElfSymbol {
-  std::string name;
+  /// It does not own this, since a large library has 50,000.
+  llvm::StringRef name;
   /// With its mode bit, if it has one.
   Address value = 0;
   std::uint64_t size = 0;
@@ -147,6 +149,8 @@ struct ElfFile {
   /// Where the program headers end in the file.
   std::uint64_t endOfHeaders = 0;
   std::shared_ptr<llvm::MemoryBuffer> file;
+  /// For the names of symbols that were made up, if they have no other home.
+  std::shared_ptr<llvm::BumpPtrAllocator> names;
 };
 
 } // namespace clew

@@ -42,8 +42,8 @@ llvm::Error readSymbols(const Elf &elf, const typename Elf::Elf_Shdr &table,
     auto name = symbol.getName(*strings);
     if (!name)
       return name.takeError();
-    result.push_back({name->str(), symbol.st_value, symbol.st_size, symbol.getType(),
-                      symbol.getBinding(), symbol.st_other, symbol.st_shndx});
+    result.push_back({*name, symbol.st_value, symbol.st_size, symbol.getType(), symbol.getBinding(),
+                      symbol.st_other, symbol.st_shndx});
   }
   return llvm::Error::success();
 }

@@ -144,11 +144,11 @@ llvm::Expected<std::unique_ptr<Pdb>> Pdb::open(llvm::StringRef path, const Image
   return pdb;
 }
 
-std::vector<Symbol> Pdb::functions() const {
+std::vector<Symbol> Pdb::functions(llvm::BumpPtrAllocator &names) const {
   std::vector<Symbol> found;
   for (Message answer = sandbox.ask(Message().add(ListFunctions)).value_or(Message());
        !answer.atEnd();)
-    found.push_back({answer.takeText().str(), {answer.takeNumber()}, answer.takeNumber()});
+    found.push_back({answer.takeText().copy(names), {answer.takeNumber()}, answer.takeNumber()});
   return found;
 }
 

@@ -13,7 +13,7 @@ public:
   explicit Pdb(const Sandbox::Server &reader) : sandbox(reader) {}
 
   /// Those with a size come first.
-  std::vector<Symbol> functions() const;
+  std::vector<Symbol> functions(llvm::BumpPtrAllocator &names) const;
   /// The file and the line, which is zero if it is not known.
   std::pair<std::string, unsigned> lineAt(Address address) const;
   /// Once its reader has crashed, the PDB says no more.

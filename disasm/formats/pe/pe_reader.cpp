@@ -164,7 +164,8 @@ std::vector<Symbol> PeReader::readCoffSymbols() const {
       continue;
     const std::string name =
         undecorated(llvm::expectedToOptional(file.object.getSymbolName(symbol)).value_or(""), word);
-    symbols.push_back({name, {file.sections[section].range.start + symbol.getValue()}});
+    symbols.push_back({llvm::StringRef(name).copy(image.names),
+                       {file.sections[section].range.start + symbol.getValue()}});
   }
   return symbols;
 }

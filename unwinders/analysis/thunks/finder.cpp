@@ -208,7 +208,7 @@ void addThunks(const Image &image, std::vector<Thunk> thunks, PlanTable &plans) 
 
 std::string nameAt(const Image &image, const PlanTable &plans, Address address) {
   if (const llvm::ArrayRef<Symbol> symbols = symbolsAt(image, address); !symbols.empty())
-    return symbols.front().name;
+    return symbols.front().name.str();
   for (const Function *function : {plans.functionAt(address), plans.compilerFunctionAt(address)})
     if (function && function->range.start == address)
       return function->name;
