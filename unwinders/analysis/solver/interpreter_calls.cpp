@@ -77,6 +77,14 @@ bool Interpreter::call(NodeId id, const Value &target, State &state) {
       (until == Until::UnknownEffect || keepsFrameInScratch(state)))
     site.summary.spares = site.summary.spares | surroundings.sparedBy(*callee);
   Call made{site, site.summary, scratchCopiesOfLink(state)};
+  // The loader binds the call and returns to the stub's caller, not to the next stub:
+  //     lw t9, -32752(gp); move t7, ra; jalr t9; li t8, 19885
+  if (!callee && !made.links.empty() &&
+      machine.image.regionAt(graph.nodes[id].at.address)->holdsStubs()) {
+    solution.outcome = solution.outcome.value_or(Summary{});
+    ++evidence.openJumps;
+    return false;
+  }
   RegisterSet &spares = made.summary.spares;
   site.endangersLink = !made.links.empty() && (made.links & spares).empty();
   if (!made.links.empty() && assumptions.sparesLink(graph.nodes[id].at.address))

@@ -172,8 +172,12 @@ void Interpreter::jumpToImport(NodeId id, const Value &import, const State &stat
   const PointerSlot &slot = machine.image.pointerSlots.at(address);
   const Address unbound = machine.image.readInteger(address, abi.pointerSize).value_or(0);
   const CodeAddress stub = abi.codeAddress(unbound);
-  if (unbound != slot.target && machine.image.isCode(stub.address) &&
-      !isFunctionStart(stub.address))
+  if (unbound == slot.target || !machine.image.isCode(stub.address) ||
+      isFunctionStart(stub.address))
+    return;
+  // On MIPS any function may jump through such a slot, and the stub is no part of it.
+  if (machine.image.regionAt(graph.nodes[id].at.address)->holdsStubs() ||
+      !machine.image.regionAt(stub.address)->holdsStubs())
     branch(id, stub, state);
 }
 
