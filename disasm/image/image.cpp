@@ -8,8 +8,11 @@ const Region *Image::regionAt(Address address) const {
   // Most numbers in code are too small to be addresses.
   if (regions.empty() || address < regions.front().start)
     return nullptr;
-  const Region &region = *std::prev(std::ranges::upper_bound(regions, address, {}, &Region::start));
-  return region.range().contains(address) ? &region : nullptr;
+  // With no branch but the loop's, which a CPU can predict.
+  const Region *region = regions.data();
+  for (std::size_t count = regions.size(); count > 1; count -= count / 2)
+    region += region[count / 2].start <= address ? count / 2 : 0;
+  return region->range().contains(address) ? region : nullptr;
 }
 
 std::uint64_t Image::sizeOfCode() const {
@@ -31,11 +34,19 @@ llvm::ArrayRef<std::uint8_t> Image::bytesFrom(Address address) const {
 }
 
 std::optional<std::uint64_t> Image::readInteger(Address address, unsigned size) const {
-  const llvm::ArrayRef<std::uint8_t> bytes = bytesFrom(address);
-  if (bytes.size() < size || size > sizeof(std::uint64_t) || !std::has_single_bit(size))
+  const Region *region = regionAt(address);
+  return region ? readInteger(*region, address, size) : std::nullopt;
+}
+
+std::optional<std::uint64_t> Image::readInteger(const Region &region, Address address,
+                                                unsigned size) const {
+  if (region.range().end - address < size || size > sizeof(std::uint64_t) ||
+      !std::has_single_bit(size))
     return std::nullopt;
-  std::uint64_t offset = 0;
-  return llvm::DataExtractor(bytes, !isBigEndian, 0).getUnsigned(&offset, size);
+  std::uint64_t offset = address - region.start;
+  return size == architecture.pointerSize
+             ? wordIn(region, address)
+             : llvm::DataExtractor(region.bytes, !isBigEndian, 0).getUnsigned(&offset, size);
 }
 
 std::optional<Address> Image::readPointer(Address address) const {

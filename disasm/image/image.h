@@ -74,6 +74,9 @@ public:
   llvm::ArrayRef<std::uint8_t> bytesFrom(Address address) const;
   /// An unsigned integer of 1, 2, 4 or 8 bytes, as it is in the file.
   std::optional<std::uint64_t> readInteger(Address address, unsigned size) const;
+  /// The same for an address that is known to be in `region`.
+  std::optional<std::uint64_t> readInteger(const Region &region, Address address,
+                                           unsigned size) const;
   /// The same for a word that is known to lie in `region`, as a scan of one needs.
   std::uint64_t wordIn(const Region &region, Address address) const {
     const std::uint8_t *bytes = &region.bytes[address - region.start];

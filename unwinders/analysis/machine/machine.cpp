@@ -31,7 +31,7 @@ Value Machine::readProgramCounter(Register form) const {
                                                            : (pc + 4) & ~Address{0x0fffffff});
 }
 
-Value Machine::evaluateIndexed(const Operand &operand, const State &state) const {
+[[gnu::noinline]] Value Machine::evaluateIndexed(const Operand &operand, const State &state) const {
   Value value = read(operand.base, state);
   const Value index = read(operand.index, state);
   // Doubling by addition is how an index is often scaled.
@@ -92,7 +92,7 @@ Value Machine::compute(const Effect &effect, const State &state) const {
   }
 }
 
-void Machine::noteResult(const Effect &effect, Value result) {
+[[gnu::noinline]] void Machine::noteResult(const Effect &effect, Value result) {
   if (effect.target == stackPointer && isOnStack(result) && effect.kind != Effect::Kind::Load)
     for (const Register from : RegisterSet{effect.source, effect.operand.base} & abi.framePointers)
       registerUse.frameRegister = from;
@@ -137,7 +137,7 @@ void Machine::applyLoad(const Effect &effect, State &state) {
   setResult(effect, result, state);
 }
 
-void Machine::applyArithmetic(const Effect &effect, State &state) {
+[[gnu::noinline]] void Machine::applyArithmetic(const Effect &effect, State &state) {
   const Value result = compute(effect, state);
   if (effect.kind == Effect::Kind::Subtract && effect.source == stackPointer)
     noteAllocation(effect, state);
@@ -178,6 +178,14 @@ void Machine::apply(const Effect &effect, State &state) {
   }
 }
 
+[[gnu::flatten]] void Machine::execute(const Instruction &instruction, Address address,
+                                       State &state) {
+  pc = address;
+  temporaries = {};
+  for (const Effect &effect : instruction.effects)
+    apply(effect, state);
+}
+
 /// A pointer to a local is of no use to a rule while the stack pointer leads to the frame.
 bool Machine::bearsOnRule(Register reg, const Value &value, const State &state) const {
   const Register sp = abi.stackPointer;
@@ -185,7 +193,7 @@ bool Machine::bearsOnRule(Register reg, const Value &value, const State &state) 
                                    !abi.calleeSaved.contains(reg));
 }
 
-void Machine::changeFrame(Register reg, Value value, State &state) {
+[[gnu::noinline]] void Machine::changeFrame(Register reg, Value value, State &state) {
   if (reg == stackPointer) {
     usedCallersFrame |= value.is(Kind::Entry) && abi.framePointers.contains(value.tag());
     if (!isOnStack(value))
@@ -236,7 +244,7 @@ Value Machine::load(const Value &address, unsigned size, bool isSigned, const St
 }
 
 /// One table may hold indices into another, whose length its largest entry then gives.
-Value Machine::asIndex(const Value &entry) const {
+[[gnu::noinline]] Value Machine::asIndex(const Value &entry) const {
   constexpr unsigned maxEntries = 1024;
   const Value::Form table = entry.form();
   Value::Form index{.kind = Kind::Index, .shift = table.shift};
@@ -251,7 +259,7 @@ Value Machine::asIndex(const Value &entry) const {
   return {index, arithmetic.wrap(entry.addend())};
 }
 
-Value Machine::loadConstant(Address address, unsigned size, bool isSigned) {
+[[gnu::noinline]] Value Machine::loadConstant(Address address, unsigned size, bool isSigned) {
   const Region *region = image.regionAt(address);
   if (!region)
     return {};
@@ -275,14 +283,15 @@ Value Machine::loadConstant(Address address, unsigned size, bool isSigned) {
   }
   if (!region->isConstant || size > abi.pointerSize)
     return {};
-  const std::optional<std::uint64_t> number = image.readInteger(address, size);
+  const std::optional<std::uint64_t> number = image.readInteger(*region, address, size);
   // The loader also fills in words that have no relocation; in the file they are zero.
   if (!number || (*number == 0 && !region->isCode))
     return {};
   return arithmetic.narrow(arithmetic.constant(*number), size, isSigned);
 }
 
-Value Machine::loadTableEntry(const Value &address, unsigned size, bool isSigned) const {
+[[gnu::noinline]] Value Machine::loadTableEntry(const Value &address, unsigned size,
+                                                bool isSigned) const {
   const Region *region = image.regionAt(arithmetic.toAddress(address.offset));
   if (!region || !region->isConstant || size > abi.pointerSize || !std::has_single_bit(size))
     return {};
@@ -299,7 +308,7 @@ Value Machine::loadTableEntry(const Value &address, unsigned size, bool isSigned
           address.offset};
 }
 
-void Machine::store(const Effect &effect, State &state) {
+[[gnu::noinline]] void Machine::store(const Effect &effect, State &state) {
   const Value address = evaluate(effect.operand, state);
   if (!isOnStack(address))
     return;
@@ -430,11 +439,11 @@ void Machine::link(const Value &returnAddress, State &state) {
 
 void Machine::clobberForCall(RegisterSet clobbered, State &state) {
   Value *registers = state.registers.data();
-  for (const Register reg : clobbered)
-    if (Value &held = registers[reg]; !held.is(Kind::Unknown)) {
-      touchedFrame |= bearsOnRule(reg, held, state);
-      held = {};
-    }
+  for (const Register reg : clobbered) {
+    if (registers[reg].bearsOnFrame())
+      touchedFrame |= bearsOnRule(reg, registers[reg], state);
+    registers[reg] = {};
+  }
   const auto isBelow = [top = state[stackPointer]](const Slot &slot) {
     return slot.address.offset < top.offset && slot.address.hasBaseOf(top);
   };

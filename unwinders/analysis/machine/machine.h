@@ -22,12 +22,7 @@ public:
   explicit Machine(const Image &image);
 
   /// Applies the effects, but not the transfer of control.
-  void execute(const Instruction &instruction, Address address, State &state) {
-    pc = address;
-    temporaries = {};
-    for (const Effect &effect : instruction.effects)
-      apply(effect, state);
-  }
+  void execute(const Instruction &instruction, Address address, State &state);
   /// Evaluates an operand of the instruction that was executed last.
   Value evaluate(const Operand &operand, const State &state) const {
     return operand.index == noRegister ? arithmetic.add(read(operand.base, state), operand.offset)
@@ -83,6 +78,8 @@ public:
   Value lastLoaded;
   /// The registers that were stored over their own saves, and so cannot have been saved yet.
   RegisterSet savedAgain;
+  /// Room for Transfer::taken.
+  State taken;
   /// Data among the code that was read.
   std::vector<AddressRange> literals;
   /// If not null, gets the addresses in the image that were computed.

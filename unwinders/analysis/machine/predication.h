@@ -46,14 +46,16 @@ public:
   bool abandon() {
     if (!skipped)
       return false;
-    state = *std::exchange(skipped, std::nullopt);
+    state = *skipped;
+    skipped.reset();
     machine.touchedFrame = true;
     return true;
   }
 
   void merge(Address address) {
     if (skipped)
-      state.join(*std::exchange(skipped, std::nullopt), machine.abi.stackPointer, address);
+      state.join(*skipped, machine.abi.stackPointer, address);
+    skipped.reset();
   }
 
 private:

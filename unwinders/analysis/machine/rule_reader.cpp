@@ -12,7 +12,14 @@ bool isSane(std::int64_t offset) { return llvm::isInt<31>(offset); }
 class RuleReader {
 public:
   RuleReader(const State &state, const Architecture &abi, const RegisterUse &registerUse)
-      : state(state), abi(abi), registerUse(registerUse) {}
+      : state(state), abi(abi), registerUse(registerUse) {
+    for (const Slot &slot : llvm::reverse(state.slots))
+      if (const auto reg = static_cast<Register>(slot.value.tag());
+          slot.value == Value::entry(reg) && reg < slotOf.size() && locate(slot)) {
+        inSlots.insert(reg);
+        slotOf[reg] = &slot;
+      }
+  }
 
   Rule read() const;
 
@@ -42,6 +49,9 @@ private:
   const State &state;
   const Architecture &abi;
   const RegisterUse &registerUse;
+  /// The registers whose entry values are in a slot that can be found, and the first such slot.
+  RegisterSet inSlots;
+  std::array<const Slot *, RegisterSet::capacity> slotOf;
 };
 
 std::optional<CfaRule> RuleReader::findCfa() const {
@@ -72,21 +82,19 @@ std::optional<Location> RuleReader::locate(const Slot &slot) const {
   return std::nullopt;
 }
 
-[[gnu::always_inline]] inline Location RuleReader::find(Register reg) const {
+Location RuleReader::find(Register reg) const {
   const Value wanted = Value::entry(reg);
   const bool isUnchanged = state[reg] == wanted;
   // A register that is pushed but never written only makes room, which a callee may then fill.
   // Any other is safest in its slot: that holds on paths that the analysis did not see, too.
-  if (!isUnchanged || registerUse.written.contains(reg))
-    for (const Slot &slot : state.slots)
-      if (const auto location = slot.value == wanted ? locate(slot) : std::nullopt)
-        return *location;
+  if (inSlots.contains(reg) && (!isUnchanged || registerUse.written.contains(reg)))
+    return *locate(*slotOf[reg]);
   const Register holder =
       isUnchanged ? reg : findRegister([&](const Value &value) { return value == wanted; });
   return holder == noRegister ? Location{} : Location{Location::Kind::InRegister, holder};
 }
 
-Rule RuleReader::readFromAllocation() const {
+[[gnu::noinline]] Rule RuleReader::readFromAllocation() const {
   const Value &top = state[abi.stackPointer];
   const Register size = findRegister([&](const Value &value) {
     return value.isAllocationOf(top) && isSane(value.offset) && isSane(top.offset);
@@ -122,7 +130,7 @@ Rule RuleReader::read() const {
   if (const Register kept = registerUse.alsoKept; kept != noRegister)
     rule.saved.push_back({kept, find(kept)});
   for (const Register reg : abi.calleeSaved) {
-    if (!registerUse.written.contains(reg) && state[reg] == Value::entry(reg))
+    if (state[reg] == Value::entry(reg) && !(registerUse.written & inSlots).contains(reg))
       continue;
     if (const Location location = find(reg); location != Location{Location::Kind::InRegister, reg})
       rule.saved.push_back({reg, location});
@@ -133,7 +141,7 @@ Rule RuleReader::read() const {
 }
 
 /// The caller of such code still needs its link register, and after a trap all the others too.
-void RuleReader::addInterrupted(Rule &rule) const {
+[[gnu::noinline]] void RuleReader::addInterrupted(Rule &rule) const {
   rule.saved.push_back({abi.returnAddress, find(state.link)});
   rule.isSignalFrame = state.link == abi.trapLink;
   if (rule.isSignalFrame) {
@@ -155,7 +163,8 @@ Value contentsOf(const State &state, Value base, std::int64_t offset, const Arch
 
 } // namespace
 
-Rule readRule(const State &state, const Architecture &abi, const RegisterUse &registerUse) {
+[[gnu::flatten]] Rule readRule(const State &state, const Architecture &abi,
+                               const RegisterUse &registerUse) {
   return RuleReader(state, abi, registerUse).read();
 }
 

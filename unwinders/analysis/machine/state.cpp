@@ -130,8 +130,9 @@ bool State::join(const State &other, Register stackPointer, Address where) {
   if (isRebased)
     travelling = travellingSlots(*this, other, stackPointer, Value::fresh(where));
   const Value *theirs = other.registers.data();
+#pragma GCC unroll 4
   for (Value &mine : registers) {
-    if (!mine.is(Value::Kind::Unknown) && mine != *theirs) [[unlikely]]
+    if (mine != *theirs && !mine.is(Value::Kind::Unknown)) [[unlikely]]
       update(mine, &mine == &registers[stackPointer] ? Value::fresh(where) : common(mine, *theirs));
     ++theirs;
   }

@@ -76,7 +76,7 @@ struct State {
 
   llvm::SmallVector<Value, 48> registers;
   /// In the order that they were written.
-  llvm::SmallVector<Slot, 10> slots;
+  llvm::SmallVector<Slot, 14> slots;
   Comparison comparison;
   /// The bound that the latest range check on this path set on something: a hint of the length of
   /// a jump table whose index could not be followed. Zero if there is none.

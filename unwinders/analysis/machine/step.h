@@ -48,8 +48,8 @@ struct Transfer {
   bool isCall = false;
   /// If a condition tells the two ways apart, the state in which the transfer is made. The one that
   /// was stepped is then that in which it is not.
-  /// An optional would be filled with zeros at every step, with all the room that a state keeps.
-  std::unique_ptr<State> taken;
+  /// It belongs to the Machine, and lasts until its next conditional step.
+  State *taken = nullptr;
 };
 
 inline bool transfersControl(const Instruction &instruction) {
@@ -69,7 +69,7 @@ Transfer finishStep(Machine &machine, const Located &code, Condition condition, 
   // Most conditions tell nothing, and then one state serves both ways.
   if (condition != Condition::Always && (!isJump || instruction.delaySlot == DelaySlot::IfTaken ||
                                          machine.learnsFrom(condition, state))) {
-    transfer.taken = std::make_unique<State>(state);
+    transfer.taken = &(machine.taken = state);
     machine.assume(condition, *transfer.taken);
     machine.assume(opposite(condition), state);
     if (instruction.delaySlot == DelaySlot::Always)

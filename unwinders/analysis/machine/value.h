@@ -56,7 +56,7 @@ public:
 
   static Value of(Kind kind, std::int64_t offset = 0) { return {{.kind = kind}, offset}; }
   static Value constant(std::int64_t number) { return of(Kind::Constant, number); }
-  static Value entry(Register reg, std::int64_t offset = 0) {
+  [[gnu::always_inline]] static Value entry(Register reg, std::int64_t offset = 0) {
     return {{.kind = Kind::Entry, .tag = reg}, offset};
   }
   static Value fresh(Address where) {
@@ -92,7 +92,9 @@ public:
   /// Whether the two are a known distance apart.
   bool hasBaseOf(const Value &other) const { return bits == other.bits && bearsOnFrame(); }
   std::uint64_t addend() const { return (form().isRelative ? offset : 0) + std::uint64_t(tag()); }
-  bool operator==(const Value &) const = default;
+  bool operator==(const Value &other) const {
+    return ((offset ^ other.offset) | (bits ^ other.bits)) == 0;
+  }
 
   /// Sign-extended from the width of a pointer.
   std::int64_t offset = 0;
@@ -113,7 +115,7 @@ public:
   Address toAddress(std::uint64_t number) const { return number << spareBits >> spareBits; }
   Value constant(std::uint64_t number) const { return Value::constant(wrap(number)); }
 
-  Value add(Value value, std::uint64_t amount) const {
+  [[gnu::always_inline]] Value add(Value value, std::uint64_t amount) const {
     if (amount == 0)
       return value;
     if (value.kind() < Value::Kind::Constant || value.kind() > Value::Kind::Index)

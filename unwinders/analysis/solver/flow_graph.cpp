@@ -56,7 +56,7 @@ void FlowGraph::enqueue(Block &block) {
   if (std::exchange(block.isQueued, true))
     return;
   const Node &leader = nodes[block.leader];
-  (leader.at.address > cursor ? thisSweep : nextSweep).emplace(leader.at.address, leader.block);
+  (leader.at.address > cursor ? thisSweep : nextSweep).push({leader.at.address, &block});
 }
 
 Block *FlowGraph::dequeue() {
@@ -64,8 +64,8 @@ Block *FlowGraph::dequeue() {
     std::swap(thisSweep, nextSweep);
   if (thisSweep.empty())
     return nullptr;
-  Block &block = *blocks[thisSweep.top().second];
-  cursor = thisSweep.top().first;
+  Block &block = *thisSweep.top().block;
+  cursor = thisSweep.top().address;
   thisSweep.pop();
   block.isQueued = false;
   return &block;

@@ -118,8 +118,13 @@ public:
   std::vector<CallSite> calls;
 
 private:
-  using Queued = std::pair<Address, std::uint32_t>;
-  using Sweep = llvm::PriorityQueue<Queued, llvm::SmallVector<Queued, 32>, std::greater<>>;
+  struct Queued {
+    Address address;
+    Block *block;
+
+    bool operator>(const Queued &other) const { return address > other.address; }
+  };
+  using Sweep = llvm::PriorityQueue<Queued, std::vector<Queued>, std::greater<>>;
 
   /// Code is dense, so a page of ids costs far less than hashing each address.
   static constexpr unsigned pageSize = 256;

@@ -24,8 +24,8 @@ void Interpreter::walk(NodeId leader, State &state) {
   const bool isReplay = pass == Pass::Replay;
   const std::int64_t stepsLeft = problem.stepsLeft;
   bool isPlain = isPlainPass;
+  Node *node = &graph.nodes[leader];
   for (NodeId id = leader;;) {
-    Node *node = &graph.nodes[id];
     const Instruction &instruction = *node->instruction;
     node->leader = leader;
     if (!isReplay && (++solution.steps > stepsLeft || id >= Problem::maxInstructions)) {
@@ -62,8 +62,9 @@ void Interpreter::walk(NodeId leader, State &state) {
       graph.nodes[id].next = next;
     }
     // Falling into the middle of another walk, as after a prefix that a branch skips, is a join.
-    if (const Node &reached = graph.nodes[next]; reached.block != noNode || reached.parent != id) {
-      predication.merge(reached.at.address);
+    node = &graph.nodes[next];
+    if (node->block != noNode || node->parent != id) {
+      predication.merge(node->at.address);
       return propagate(id, next, state);
     }
     id = next;
@@ -107,9 +108,16 @@ bool Interpreter::passControl(NodeId id, Condition condition, State &state) {
   const Node &node = graph.nodes[id];
   const Instruction &instruction = *node.instruction;
   const Address address = node.at.address;
+  const auto runDelaySlot = [&](State &each, bool isTaken) {
+    if (isTaken)
+      sawInstruction(node.atDelaySlot(), *node.delaySlot, each, nullptr);
+    machine.execute(*node.delaySlot, node.atDelaySlot().address, each);
+  };
   // Most transfers are these, and they need no more of a step.
-  if (node.branchesNearby && !node.delaySlot && condition != Condition::Always &&
-      !machine.learnsFrom(condition, state)) {
+  if (node.branchesNearby && instruction.delaySlot != DelaySlot::IfTaken &&
+      condition != Condition::Always && !machine.learnsFrom(condition, state)) {
+    if (node.delaySlot)
+      runDelaySlot(state, /*isTaken=*/true);
     propagate(id, node.taken, state);
     return true;
   }
@@ -124,11 +132,7 @@ bool Interpreter::passControl(NodeId id, Condition condition, State &state) {
     return false;
   }
 
-  Transfer transfer = finishStep(machine, node, condition, state, [&](State &each, bool isTaken) {
-    if (isTaken)
-      sawInstruction(node.atDelaySlot(), *node.delaySlot, each, nullptr);
-    machine.execute(*node.delaySlot, node.atDelaySlot().address, each);
-  });
+  Transfer transfer = finishStep(machine, node, condition, state, runDelaySlot);
   State &taken = transfer.taken ? *transfer.taken : state;
   bool comesBack = false;
   if (transfer.isCall)

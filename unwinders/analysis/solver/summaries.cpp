@@ -118,19 +118,19 @@ const Probe &Summaries::probe(CodeAddress callee, int depth, Workspace &workspac
     if (const auto known = probes.find(key); known != probes.end())
       return *known->second;
   }
-  auto result = std::make_unique<Probe>();
+  Probe result;
   if (depth == helpersOnly) {
-    result->summary = asHelper(callee, workspace.decoder).value_or(Summary{});
+    result.summary = asHelper(callee, workspace.decoder).value_or(Summary{});
   } else if (const Summary helper = at(callee, helpersOnly, workspace); helper.isProved) {
-    result->summary = helper;
+    result.summary = helper;
   } else {
     ProbeSurroundings surroundings(*this, depth - 1, workspace);
     const Origin origin{callee, State::atEntry(image.architecture, callee)};
-    *result = (depth <= wholeFunction ? probeRegisters
-                                      : probeReturn)({image, workspace, surroundings, origin});
+    result = (depth <= wholeFunction ? probeRegisters
+                                     : probeReturn)({image, workspace, surroundings, origin});
   }
   const std::scoped_lock lock(mutex);
-  return *probes.try_emplace(key, std::move(result)).first->second;
+  return *probes.try_emplace(key, &results.emplace_back(std::move(result))).first->second;
 }
 
 std::optional<Summary> Summaries::asHelper(CodeAddress callee, Decoder &decoder) const {

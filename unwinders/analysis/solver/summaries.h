@@ -39,7 +39,8 @@ private:
   const Image &image;
   const std::vector<Address> starts;
   std::mutex mutex;
-  llvm::DenseMap<std::pair<Address, int>, std::unique_ptr<Probe>> probes;
+  llvm::DenseMap<std::pair<Address, int>, const Probe *> probes;
+  std::deque<Probe> results;
 };
 
 } // namespace clew
