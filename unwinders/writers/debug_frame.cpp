@@ -403,6 +403,11 @@ RuntimeFde encodeForRuntime(const Architecture &architecture, bool isBigEndian,
 
 Bytes encodeDebugFrame(const Architecture &architecture, bool isBigEndian,
                        llvm::ArrayRef<FrameDescription> frames, Bytes existing) {
+  // Growing would copy megabytes, and room that is not written costs nothing.
+  std::size_t steps = 0;
+  for (const FrameDescription &frame : frames)
+    steps += frame.steps.size() + 4;
+  existing.reserve(existing.size() + 8 * steps);
   Encoder encoder(architecture, isBigEndian, std::move(existing));
   for (const FrameDescription &frame : frames)
     encoder.writeFde(frame);

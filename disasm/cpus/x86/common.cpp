@@ -12,7 +12,7 @@ public:
   CommonEncoding(Window bytes, unsigned word, Lifting &out) : Operations(word, out), bytes(bytes) {}
 
   bool run() {
-    if (llvm::is_contained({narrowPrefix, 0xf2U, 0xf3U}, unsigned{bytes[0]}))
+    if (bytes[0] == narrowPrefix || (bytes[0] & 0xfe) == 0xf2)
       prefix = take();
     if (word == 8 && (bytes[next] & 0xf0) == 0x40)
       rex = take();

@@ -24,7 +24,7 @@ void CodeMap::mark(Address address, Mark mark) {
     return;
   cells->marks[address - cells->range.start] |= mark;
   if (mark == Start)
-    starts.insert(address);
+    starts.insert(starts.end(), address);
 }
 
 void CodeMap::markAll(AddressRange range, Mark each) {

@@ -25,18 +25,12 @@ Discovery::Discovery(const Image &image, const RecoveryOptions &options, CodeMap
                      Workers &workers, Progress &progress)
     : image(image), options(options), map(map), workers(workers), progress(progress),
       scope(options.only.value_or(AddressRange{0, ~Address{0}})),
-      summaries(image, markWhatTheFileSays()) {
+      summaries(image, markStartsAndPointers()) {
   for (std::size_t worker = 0; worker < workers.size(); ++worker)
     analysts.emplace_back(image, map, workers.workspaceOf(worker), summaries, options);
 }
 
 std::optional<CodeAddress> Discovery::run() {
-  DataPointers inData = findPointersInData(image, map.bounds(), analysts[0].decoder);
-  for (const AddressRange &range : inData.mappedCode)
-    map.markAll(range, CodeMap::Collected);
-  pointers = std::move(inData.targets);
-  for (const CodeAddress &pointer : pointers)
-    map.mark(pointer.address, CodeMap::pointerMark(pointer.mode));
   const std::optional<CodeAddress> main = findMain(analysts[0]);
   if (main)
     addStart(*main);
@@ -61,6 +55,23 @@ void Discovery::countAsDone(const Body &body) {
   for (const Span &span : body.spans)
     bytes += span.range.size();
   progress.add(bytes);
+}
+
+std::vector<Address> Discovery::markStartsAndPointers() {
+  std::vector<Address> starts;
+  DataPointers inData;
+  workers.forEach(2, 1, [&](std::size_t worker, std::size_t task) {
+    if (task == 0)
+      starts = markWhatTheFileSays();
+    else
+      inData = findPointersInData(image, map.bounds(), workers.workspaceOf(worker).decoder);
+  });
+  for (const AddressRange &range : inData.mappedCode)
+    map.markAll(range, CodeMap::Collected);
+  pointers = std::move(inData.targets);
+  for (const CodeAddress &pointer : pointers)
+    map.mark(pointer.address, CodeMap::pointerMark(pointer.mode));
+  return starts;
 }
 
 std::vector<Address> Discovery::markWhatTheFileSays() {

@@ -19,6 +19,8 @@ public:
   std::optional<CodeAddress> run();
 
 private:
+  /// These two return the starts that the file gives, sorted.
+  std::vector<Address> markStartsAndPointers();
   std::vector<Address> markWhatTheFileSays();
   void addStart(CodeAddress start);
   void addTailCallee(CodeAddress callee);
