@@ -99,6 +99,18 @@ define _clew_report
   source %FOLDER%/breakpoints
 end
 
+# _clew_tell COMMAND ARGUMENT REQUEST gives the helper the command's output.
+define _clew_tell
+  _clew_save
+  pipe $arg0 $arg1 | %HELPER% $arg2 %FOLDER% || { cat >/dev/null; false; }
+  _clew_restore
+end
+
+define _clew_list_modules
+  _clew_set $_clew_has_run 1
+  maint info sections -all-objects .none
+end
+
 set $_clew_is_idle = 0
 define _clew_wake
   if $_clew_is_idle
@@ -106,30 +118,26 @@ define _clew_wake
   end
 end
 
-# _clew_ask REQUEST FRAMES NUMBER has the worker write its script, if GDB can read one; see descriptors.h.
+# _clew_work REQUEST FRAMES NUMBER runs the worker's script, if GDB can read one; see descriptors.h.
 set $_clew_has_run = 0
-define _clew_ask
+define _clew_work
   _clew_wake
   _clew_set $_clew_status 0
   if %MAY_CROWD% * ($_thread + $_clew_has_run)
-    _clew_set $_clew_has_run 1
-    _clew_save
-    pipe maint info sections -all-objects .none | %HELPER% room %FOLDER% || { cat >/dev/null; false; }
-    _clew_restore
+    _clew_tell _clew_list_modules all room
   end
-  _clew_send $arg0 $arg1 $arg2
+  _clew_send $arg0 $arg1 $arg2 _clew_report
+  _clew_obey
 end
 define _clew_send
   if $_clew_status
   else
     _clew_save
-    pipe _clew_report $arg1 | %WORKER% %FOLDER% $arg0 $arg1 $arg2 || %HELPER% drain %FOLDER% $?
+    pipe $arg3 $arg1 | %WORKER% %FOLDER% $arg0 $arg1 $arg2 || %HELPER% drain %FOLDER% $?
     _clew_restore
   end
 end
-
-define _clew_work
-  _clew_ask $arg0 $arg1 $arg2
+define _clew_obey
   if $_clew_status
   else
     source %FOLDER%/script
@@ -142,9 +150,7 @@ define _clew_check
   if $_clew_is_unseen
     _clew_set $_clew_status 1
   else
-    _clew_save
-    pipe _clew_glance $arg0 | %HELPER% glance %FOLDER% || { cat >/dev/null; false; }
-    _clew_restore
+    _clew_tell _clew_glance $arg0 glance
   end
 end
 
@@ -291,8 +297,7 @@ define _clew_why
 end
 define _clew_hazards
   if %MAY_CROWD%
-    _clew_set $_clew_has_run 1
-    maint info sections -all-objects .none
+    _clew_list_modules
   end
   _clew_try _clew_why stop
 end
@@ -378,11 +383,9 @@ define _clew_look_at_stop
   _clew_set $_clew_place $_clew_value
   _clew_check 16
   if $_clew_status
-    _clew_save
-    pipe _clew_hazards | %HELPER% pending %FOLDER% || { cat >/dev/null; false; }
-    _clew_restore
+    _clew_tell _clew_hazards all pending
     _clew_wake
-    _clew_send stop 16 0
+    _clew_send stop 16 0 _clew_report
     if $_clew_status
       _clew_set $_clew_is_put_off 1
       _clew_set $_clew_put_off_before $_clew_put_off_at
@@ -439,16 +442,13 @@ define _clew_step
     end
   end
 end
+define _clew_nothing
+end
 # If the resident answers for this inferior, the last report may still hold.
 define _clew_mark_stubs
-  _clew_set $_clew_status 1
-  if $_inferior - $_clew_inferior
-  else
-    _clew_wake
-    _clew_save
-    pipe echo | %WORKER% %FOLDER% step 0 0 || %HELPER% drain %FOLDER% $?
-    _clew_restore
-  end
+  _clew_wake
+  _clew_set $_clew_status $_inferior-$_clew_inferior
+  _clew_send step 0 0 _clew_nothing
   if $_clew_status
     _clew_work step 0 0
   else
@@ -477,13 +477,8 @@ define _clew_hook
   if $_clew_is_defining
     _clew_set $_clew_is_defining 0
   else
-    _clew_save
-    pipe show user | %HELPER% hook %FOLDER% || { cat >/dev/null; false; }
-    _clew_restore
-    if $_clew_status
-    else
-      source %FOLDER%/script
-    end
+    _clew_tell show user hook
+    _clew_obey
   end
 end
 

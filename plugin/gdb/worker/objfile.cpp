@@ -33,13 +33,20 @@ std::string keyOf(const ListedModule &listed) {
   return llvm::utohexstr(llvm::xxh3_64bits(bytesOf(places)), /*LowerCase=*/true);
 }
 
+std::string stampOf(const std::string &path) {
+  fs::file_status status;
+  if (fs::status(path, status) || !fs::is_regular_file(status))
+    return "";
+  return hex(status.getSize()) + hex(status.getLastModificationTime().time_since_epoch().count());
+}
+
 } // namespace
 
 Objfile::Objfile(const ListedModule &listed, llvm::StringRef folder, std::uint64_t nativePid)
     : listed(listed), ownKey(keyOf(listed)), path(onThisMachine(listed.path, nativePid)),
       debugPath(onThisMachine(listed.debugPath, nativePid)),
       isRemote(path.starts_with(remotePrefix)) {
-  if (!fs::is_regular_file(debugPath))
+  if (!debugPath.empty() && !fs::is_regular_file(debugPath))
     debugPath.clear();
   if (isRemote)
     path = (folder + "/" + copyName()).str();
@@ -47,17 +54,15 @@ Objfile::Objfile(const ListedModule &listed, llvm::StringRef folder, std::uint64
 
 void Objfile::useMappedFile(const std::string &file, Address start) {
   path = file;
+  ownStamp.reset();
   debugPath.clear();
   mappedAt = start;
 }
 
 std::string Objfile::name() const { return printable(llvm::sys::path::filename(listed.path)); }
 
-std::string Objfile::stamp() const {
-  fs::file_status status;
-  if (fs::status(path, status))
-    return "";
-  return hex(status.getSize()) + hex(status.getLastModificationTime().time_since_epoch().count());
+const std::string &Objfile::stamp() const {
+  return ownStamp ? *ownStamp : ownStamp.emplace(stampOf(path));
 }
 
 std::optional<std::string> Objfile::remotePath() const {
@@ -65,8 +70,6 @@ std::optional<std::string> Objfile::remotePath() const {
     return std::nullopt;
   return listed.path.substr(remotePrefix.size());
 }
-
-bool Objfile::hasFile() const { return fs::is_regular_file(path); }
 
 bool Objfile::isGone() const {
   return !listed.path.starts_with(remotePrefix) && !fs::exists(listed.path);
@@ -82,7 +85,7 @@ const Module *Objfile::mapped() const {
   // The resident's sessions come and go, and the files stay the same.
   static std::map<std::string, std::pair<std::string, std::unique_ptr<Module>>> known;
   auto &[seen, module] = known[path + '\0' + debugPath];
-  if (const std::string now = stamp(); std::exchange(seen, now) != now) {
+  if (const std::string now = stampOf(path); std::exchange(seen, now) != now) {
     auto files = llvm::expectedToOptional(Module::map(path, debugPath));
     module = files ? std::make_unique<Module>(std::move(*files)) : nullptr;
   }

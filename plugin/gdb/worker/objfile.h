@@ -15,8 +15,8 @@ public:
   std::string name() const;
   /// Stays the same while GDB has the same files at the same addresses.
   const std::string &key() const { return ownKey; }
-  /// Changes when the file is written.
-  std::string stamp() const;
+  /// Differs from one request to the next if the file was written. Empty if there is none.
+  const std::string &stamp() const;
 
   /// Its path on the remote machine, if that is where GDB reads it.
   std::optional<std::string> remotePath() const;
@@ -27,7 +27,7 @@ public:
   /// For a process that maps another file than GDB has read, with its first byte at `start`.
   void useMappedFile(const std::string &file, Address start);
 
-  bool hasFile() const;
+  bool hasFile() const { return !stamp().empty(); }
   /// Whether the file that GDB has read was deleted since.
   bool isGone() const;
   llvm::Expected<Module> open(Access access = Access::Copy) const;
@@ -49,6 +49,7 @@ public:
 
 private:
   std::string ownKey;
+  mutable std::optional<std::string> ownStamp;
   std::string path;
   std::string debugPath;
   bool isRemote = false;
