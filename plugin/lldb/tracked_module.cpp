@@ -257,9 +257,10 @@ llvm::Expected<TrackedModule> TrackedModule::attach(const lldb::SBTarget &target
                                                     ScratchFolder &scratch) const {
   const auto before = fileStatusOf(path).getLastModificationTime();
   // With no plans of its own, its companion may be in the cache.
-  auto files = openFiles(patches.empty() && restated.empty() ? Access::Map : Access::Copy);
-  if (!files)
-    return files.takeError();
+  auto fresh = openFiles(patches.empty() && restated.empty() ? Access::Map : Access::Copy);
+  if (!fresh)
+    return fresh.takeError();
+  const auto files = std::make_shared<const Module>(std::move(*fresh));
   auto cached = obtainCompanion(*files, scratch);
   if (!cached)
     return cached.takeError();
@@ -269,6 +270,8 @@ llvm::Expected<TrackedModule> TrackedModule::attach(const lldb::SBTarget &target
   TrackedModule attached = *this;
   attached.displacedDebugFile = debugFile();
   attached.companion = *cached;
+  if (!opened)
+    attached.opened = files;
   attached.fingerprint = Fingerprint(files->image());
   attached.comparedWith = 0;
   if (sizes.isPe) {

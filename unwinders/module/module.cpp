@@ -109,7 +109,7 @@ llvm::Expected<Module> Module::open(llvm::StringRef path, llvm::StringRef debugP
   if (!image)
     return image.takeError();
   Module module(std::move(*image));
-  module.isCached = access == Access::Copy;
+  module.isCached = true;
   if (access == Access::Map)
     module.mappedPaths.emplace(path, debugPath);
   const auto inDebugFile = [](llvm::StringRef name, llvm::Error error) {

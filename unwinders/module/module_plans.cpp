@@ -29,7 +29,7 @@ llvm::Expected<PlanTable> Module::recoverPlans(RecoveryOptions options) const {
 }
 
 llvm::Expected<const PlanTable &> Module::plans() const {
-  if (mappedPaths) {
+  if (mappedPaths && (derived->copy || !hasPlans())) {
     auto copy = whole();
     return copy ? copy->plans() : copy.takeError();
   }
