@@ -65,7 +65,7 @@ Session::Session(const lldb::SBDebugger &debugger) : debugger(debugger) {}
 void Session::setEnabled(bool value) {
   const Lock lock(*this, debugger.GetSelectedTarget());
   enabled = isAskedFor = value;
-  areModulesIdle = false;
+  activeModules.reset();
   for (auto &[key, tracked] : modules)
     tracked.failure.clear();
 }
@@ -89,7 +89,7 @@ void Session::synchronize(const lldb::SBTarget &target, StackReach reach, Need n
     maskSignatures(target);
     memoryModules.removeStale(target);
     processFiles.synchronize(target, [&] {
-      areModulesIdle = false;
+      activeModules.reset();
       memoryModules.removeAll(target);
     });
   } else {
@@ -112,15 +112,19 @@ void Session::synchronizeModules(lldb::SBTarget target, Need need) {
   const std::uint32_t process = target.GetProcess().GetUniqueID();
   const std::uint32_t count = target.GetNumModules();
   const bool isLive = hasLiveProcess(target);
-  if (areModulesIdle && isLive && process == lastProcess && count == lastModules.size() &&
-      count != 0 && target.GetModuleAtIndex(count - 1) == lastModules.back())
-    return;
-  const std::vector<lldb::SBModule> now = modulesOf(target);
-  if (std::exchange(lastProcess, process) != process || now != lastModules)
-    plainFrames.clear();
-  lastModules = now;
-  plainStack.reset();
-  areModulesIdle = enabled && isLive;
+  const bool isSame = activeModules && isLive && process == lastProcess &&
+                      count == lastModules.size() && count != 0 &&
+                      target.GetModuleAtIndex(count - 1) == lastModules.back();
+  const std::vector<lldb::SBModule> now = isSame ? *activeModules : modulesOf(target);
+  if (!isSame) {
+    if (std::exchange(lastProcess, process) != process || now != lastModules)
+      plainFrames.clear();
+    lastModules = now;
+    plainStack.reset();
+  }
+  activeModules.reset();
+  if (enabled && isLive)
+    activeModules.emplace();
   for (const lldb::SBModule &module : now) {
     TrackedModule &tracked = track(module);
     if (!tracked.failure.empty())
@@ -130,7 +134,8 @@ void Session::synchronizeModules(lldb::SBTarget target, Need need) {
     };
     const bool isDue = enabled && !tracked.companion && tracked.isWorthAttachingEarly(target) &&
                        tracked.isCandidate();
-    areModulesIdle &= !isDue && !tracked.companion && tracked.patches.empty();
+    if (activeModules && (isDue || tracked.companion || !tracked.patches.empty()))
+      activeModules->push_back(module);
     if (!enabled && tracked.companion)
       settle(tracked, tracked.detach(target));
     else if (isDue && tracked.canWait(target, need))
@@ -144,7 +149,7 @@ void Session::synchronizeModules(lldb::SBTarget target, Need need) {
 }
 
 bool Session::attach(const lldb::SBTarget &target, TrackedModule &tracked) {
-  areModulesIdle = false;
+  activeModules.reset();
   if (!isAskedFor && !tracked.companion && tracked.wouldLoseThreadLocals(target)) {
     if (!std::exchange(tracked.isPostponed, true))
       printWarning(debugger, nameOf(tracked.module) +
@@ -176,6 +181,7 @@ bool Session::attach(const lldb::SBTarget &target, TrackedModule &tracked) {
 void Session::checkAgainstProcess(const lldb::SBTarget &target, TrackedModule &tracked) {
   if (!tracked.differsFromProcess(target))
     return;
+  activeModules.reset();
   memoryModules.removeAll(target);
   auto outcome = tracked.detach(target);
   if (!outcome)

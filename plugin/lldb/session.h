@@ -102,8 +102,8 @@ private:
   std::set<std::pair<Address, Address>> plainFrames;
   std::uint32_t lastProcess = 0;
   std::vector<lldb::SBModule> lastModules;
-  /// Whether none of those has a companion or needs one.
-  bool areModulesIdle = false;
+  /// Those of them that have a companion or need one, unless something has changed since.
+  std::optional<std::vector<lldb::SBModule>> activeModules;
   /// The latest stack that was plain as far as it was checked, for moving up and down in it.
   struct CheckedStack {
     std::uint32_t stop, thread, frames;

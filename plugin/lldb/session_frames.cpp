@@ -18,7 +18,7 @@ void Session::attachAlongStack(const lldb::SBTarget &target, lldb::SBThread thre
   const lldb::SBFrame first = thread.GetFrameAtIndex(0);
   const CheckedStack stack{thread.GetProcess().GetStopID(/*include_expression_stops=*/true),
                            thread.GetIndexID(), frames, first.GetPC(), first.GetSP()};
-  if (areModulesIdle && plainStack == stack)
+  if (activeModules && activeModules->empty() && plainStack == stack)
     return;
   bool isAllPlain = true;
   const SelectionKeeper keeper(thread);

@@ -28,10 +28,15 @@ public:
   lldb::SBTarget target;
   const StepRules &rules;
   const LiveState &live;
+  /// A search takes a look at every module.
+  std::map<std::string, std::vector<lldb::SBSymbol>> definitions;
 
 private:
-  std::vector<lldb::SBSymbol> definitionsOf(const std::string &name) {
-    std::vector<lldb::SBSymbol> found;
+  const std::vector<lldb::SBSymbol> &definitionsOf(const std::string &name) {
+    const auto [known, isNew] = definitions.try_emplace(name);
+    std::vector<lldb::SBSymbol> &found = known->second;
+    if (!isNew)
+      return found;
     for (const lldb::SymbolType type : {lldb::eSymbolTypeCode, lldb::eSymbolTypeResolver}) {
       lldb::SBSymbolContextList list = target.FindSymbols(name.c_str(), type);
       for (std::uint32_t i = 0; i < list.GetSize(); ++i)
@@ -89,8 +94,8 @@ private:
     if (slot->symbol.empty())
       return !slot->target ||
              mayEndAt(target.ResolveLoadAddress(*slot->target + place->bias), slot->isIndirect);
-    const std::vector<lldb::SBSymbol> definitions = definitionsOf(slot->symbol);
-    return definitions.empty() || llvm::any_of(definitions, [&](lldb::SBSymbol definition) {
+    const std::vector<lldb::SBSymbol> &found = definitionsOf(slot->symbol);
+    return found.empty() || llvm::any_of(found, [&](lldb::SBSymbol definition) {
              return !rules.leavesToLldb(definition.GetStartAddress()) &&
                     mayEndAt(definition.GetStartAddress(),
                              definition.GetType() == lldb::eSymbolTypeResolver);
