@@ -288,5 +288,28 @@ TEST(TraceTable, DoesNotGuessAtWhatIsNewer) {
   EXPECT_FALSE(clewOpenTable(&table, {bytes.data(), bytes.size(), nullptr}));
 }
 
+TEST(TraceTable, TakesAProofButNoInferenceInPlaceOfTheCompilersRule) {
+  const Architecture &abi = *findArchitecture(llvm::Triple("x86_64-linux-gnu"));
+  // mov %eax, %ebx
+  constexpr std::array<std::uint8_t, 2> code{0x89, 0xc3};
+  Image image(abi, /*isBigEndian=*/false);
+  image.regions = {{.start = base, .bytes = code, .isCode = true}};
+  const auto tableWith = [&](std::int32_t depth, Basis basis) {
+    PlanTable table;
+    table.rules.emplace_back(Rule::atEntry(abi)).cfa.offset = depth;
+    table.functions.push_back(
+        {.range = {base, base + code.size()}, .rows = {{.start = base, .basis = basis}}});
+    return table;
+  };
+  const auto depthChosen = [&](Basis basis) {
+    const PlanTable recovered = tableWith(16, basis);
+    const PlanTable compiler = tableWith(24, Basis::Given);
+    return chooseRows(image, recovered, compiler).at(0).rule->cfa.offset;
+  };
+  EXPECT_EQ(depthChosen(Basis::Proved), 16);
+  EXPECT_EQ(depthChosen(Basis::GapReading), 24);
+  EXPECT_EQ(depthChosen(Basis::DeadCall), 24);
+}
+
 } // namespace
 } // namespace clew
