@@ -341,24 +341,18 @@ define _clew_wait_at
 end
 
 # $_clew_is_idle: the last stop had nothing to do, and nothing has been done since. One from
-# $_clew_low to $_clew_high is then the same. Each test takes 10 microseconds, and each `_clew_set` 30.
+# $_clew_low to $_clew_high is then the same. Each variable takes GDB 5 microseconds to look up.
 define _clew_stop
   if $_clew_is_idle * $_thread
-    eval "thread apply %d -s -q _clew_stay_idle", $_thread
-    if $_clew_is_idle
-    else
+    if $pc < $_clew_low
       _clew_stop_anew
+    else
+      if $_clew_high < $pc
+        _clew_stop_anew
+      end
     end
   else
     _clew_stop_anew
-  end
-end
-define _clew_stay_idle
-  if $pc < $_clew_low
-    _clew_wake
-  end
-  if $_clew_high < $pc
-    _clew_wake
   end
 end
 
