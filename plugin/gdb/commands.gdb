@@ -83,15 +83,20 @@ define _clew_glance
   echo \n//clew//\n
 end
 
-# GDB gives an error in unwinding only once, unless it is made to forget its frames.
+define _clew_name_thread
+  printf "%d", $_thread
+end
+
+# GDB gives an error in unwinding only once, unless it is made to forget its frames. With no
+# live thread, `info sharedlibrary` would make it forget a running process's libraries.
 define _clew_report
   _clew_try _clew_forget frames
   _clew_glance $arg0
   maint info sections -all-objects .none
   echo \n//clew//\n
-  info sharedlibrary
+  _clew_try info sharedlibrary
   echo \n//clew//\n
-  printf "%d", $_thread
+  _clew_try _clew_name_thread now
   echo \n//clew//\n
   info display
   echo \n//clew//\n
@@ -362,8 +367,12 @@ define _clew_stop_anew
   _clew_set $_clew_seen_thread 0
   _clew_set $_clew_trusted 0
   _clew_set $_clew_status 1
-  if %MAY_WAIT%
-    _clew_try _clew_wait_if_possible stop
+  if $_thread
+    if %MAY_WAIT%
+      _clew_try _clew_wait_if_possible stop
+    end
+  else
+    _clew_doubt
   end
   _clew_set $_clew_is_stepping 0
   if $_clew_status

@@ -190,6 +190,9 @@ llvm::Error turn(Session &session, bool isOn, unsigned frames) {
 } // namespace
 
 bool mustPutOff(Session &session, const Request &request) {
+  // The selected thread has ended, and GDB can read nothing until the user selects another.
+  if (!session.report.process.empty() && session.report.thread == "0")
+    return !request.isFromUser() && request.name != "leave";
   return request.name == "stop" && session.report.isAtOneOfSeveral &&
          (!servesFrontEnd(session.folder) || !isWorthWarnings(session));
 }

@@ -185,7 +185,8 @@ Report Report::parse(std::string_view text) {
     if (next != std::string::npos || rows.find(row) != std::string::npos)
       report.libraries.push_back(path);
   }
-  report.thread = takeUntil(text, partSeparator);
+  if (unsigned number = 0; llvm::to_integer(takeUntil(text, partSeparator), number))
+    report.thread = std::to_string(number);
   report.displays = readDisplays(takeUntil(text, partSeparator));
   readBreakpoints(text, report);
   return report;

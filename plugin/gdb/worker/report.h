@@ -54,8 +54,8 @@ struct Report {
   std::string symbolFile;
   /// The number of the current inferior.
   std::string inferior;
-  /// The number of the selected thread.
-  std::string thread;
+  /// The number of the selected thread; zero if there is none, or it has ended.
+  std::string thread = "0";
   /// Differs for each run. Empty if there is neither a process nor a core.
   std::string process;
   /// The number of that process if GDB runs it itself, on this machine. Otherwise zero.
