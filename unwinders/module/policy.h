@@ -22,12 +22,16 @@ struct SectionSizes {
   std::uint64_t debugFrame = 0;
   std::uint64_t symbolTable = 0;
   std::uint64_t constants = 0;
+  /// The code that has CFI, if that was looked up.
+  std::uint64_t covered = 0;
   bool hasDebugInfo = false;
   bool hasThreadLocals = false;
   bool isPe = false;
 
   /// Compilers emit a byte of CFI for every 5 to 20 of code.
-  bool mostlyLacksCfi() const { return (ehFrame + debugFrame) * 50 < code; }
+  bool mostlyLacksCfi() const {
+    return (ehFrame + debugFrame) * 50 < code && covered < code - code / 8;
+  }
   /// Whether the analysis is over before anyone would miss the time.
   bool isSmall() const { return code <= 4 << 20; }
 

@@ -135,6 +135,15 @@ void Objfile::analyseInBackground(const std::string &folder) const {
   _exit(0);
 }
 
+SectionSizes Objfile::sizes() const {
+  SectionSizes sizes = SectionSizes::of(path, debugPath);
+  // They mislead where a few FDEs cover much code, as in a large PLT.
+  if (sizes.ehFrame != 0 && sizes.mostlyLacksCfi())
+    for (const AddressRange range : compilerCoverage())
+      sizes.covered += range.size();
+  return sizes;
+}
+
 bool Objfile::isFirmware() const {
   const std::optional<CodeFormat> format = codeFormatOf(path);
   return format && format->architecture.microcontroller;

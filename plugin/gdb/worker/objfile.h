@@ -40,7 +40,7 @@ public:
   void analyseInBackground(const std::string &folder) const;
 
   /// These three are much quicker than the analysis.
-  SectionSizes sizes() const { return SectionSizes::of(path, debugPath); }
+  SectionSizes sizes() const;
   bool isFirmware() const;
   /// The code that has the compiler's CFI, at GDB's addresses. Empty if the file cannot be used.
   std::vector<AddressRange> compilerCoverage() const;

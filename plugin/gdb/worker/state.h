@@ -33,7 +33,7 @@ struct ModuleRecord {
   std::string companion;
   /// The same for its stub marks, once it is known whether it needs any.
   std::optional<std::string> stubMarks;
-  /// From SectionSizes and the policy there. An analysis may show that it has CFI after all.
+  /// From SectionSizes and the policy there.
   bool isUrgent = false;
   bool lacksCfi = false;
   bool isSmall = false;

@@ -260,9 +260,6 @@ llvm::Error Tracker::attach(const Objfile &module, ModuleRecord &record) {
   record.code = code;
   record.isMovable = files->elf().type != llvm::ELF::ET_EXEC;
   record.summary = cached->summary;
-  // The sizes of sections mislead where a few FDEs cover much code, as in a large PLT.
-  const Coverage &coverage = record.summary.coverage;
-  record.lacksCfi &= coverage.recovered + coverage.unknown > coverage.compiler / 16;
   return llvm::Error::success();
 }
 
