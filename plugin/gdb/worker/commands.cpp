@@ -234,7 +234,9 @@ llvm::Error serve(Session &session, const Request &request) {
   }
   if (name == "on" || name == "off")
     return turn(session, name == "on", request.frames);
-  if (name == "step")
+  if (name == "step" && session.inquiry.isPending())
+    session.script.work("step+", 0, 0);
+  else if (name == "step")
     session.prepareStep();
   else if (name == "leave")
     session.leave();

@@ -63,6 +63,30 @@ std::vector<ListedModule> readModules(llvm::StringRef layout) {
   return modules;
 }
 
+/// Under "From 'PATH', file type", a record is "... at OFFSET: SECTION FLAGS", and on a second line
+/// "Start: START, End: END".
+void readTargetSections(llvm::StringRef text, std::vector<ListedModule> &modules) {
+  text.consume_front("From '");
+  for (const llvm::StringRef file : llvm::split(text, "\nFrom '")) {
+    const auto [path, records] = file.split(afterPath);
+    ListedModule module{.path = path.str()};
+    for (const llvm::StringRef record : llvm::split(records, "\n [")) {
+      AddressRange range;
+      if (llvm::StringRef rest = record.rsplit("Start: ").second;
+          !rest.consumeInteger(0, range.start) && rest.consume_front(", End: ") &&
+          !rest.consumeInteger(0, range.end))
+        module.sections.push_back({record.split(": ").second.split(' ').first.str(), range});
+    }
+    const auto isSame = [&](const ListedModule &other) {
+      return other.extent() == module.extent();
+    };
+    if (!modules.empty() && modules.front().path == path)
+      modules.front().sections = std::move(module.sections);
+    else if (!module.sections.empty() && llvm::none_of(modules, isSame))
+      modules.push_back(std::move(module));
+  }
+}
+
 std::vector<std::string> readObjectFiles(llvm::StringRef text) {
   std::vector<std::string> paths;
   for (const llvm::StringRef record : llvm::split(text, afterPath))
@@ -130,6 +154,11 @@ AddressRange ListedModule::extent() const {
   return range;
 }
 
+bool Report::lacksSections() const {
+  return !process.empty() && !symbolFile.empty() &&
+         !llvm::StringRef(stopSummary.layout).contains("\nLocal exec file:");
+}
+
 bool Report::needsPlaces() const {
   return !process.empty() &&
          (llvm::StringRef(stopSummary.layout).contains("\nLocal core dump file:") ||
@@ -158,11 +187,12 @@ void Report::readPlaces(llvm::StringRef text) {
   }
 }
 
-Report Report::parse(std::string_view text) {
+Report Report::parse(std::string_view text, llvm::StringRef sections) {
   Report report{.text = std::string(text), .stopSummary = StopSummary::take(text)};
   const llvm::StringRef layout = report.stopSummary.layout;
   readInferior(layout, report);
   report.modules = readModules(layout);
+  readTargetSections(sections, report.modules);
   report.objectFiles = readObjectFiles(takeUntil(text, partSeparator));
   matchDebugFiles(report.objectFiles, report.modules);
   // After `symbol-file`, the program's symbols are in a file that is no module.

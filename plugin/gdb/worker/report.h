@@ -41,8 +41,11 @@ struct Display {
 };
 
 struct Report {
-  static Report parse(std::string_view text);
+  /// `sections` is the output of `maint info target-sections`, if a first reading lacksSections.
+  static Report parse(std::string_view text, llvm::StringRef sections = {});
 
+  /// GDB 13 lists none in a child that it has followed through `fork`.
+  bool lacksSections() const;
   /// Whether GDB's sections may not tell where each module is.
   bool needsPlaces() const;
   /// Reads the output of `info auxv` and `info proc mappings`.

@@ -34,6 +34,9 @@ Session::Session(std::string folder, Report report, bool isFresh)
   script.isHiding = !state.hidden.empty();
   if (isFresh)
     inquiry.forgetAnswers();
+  if (this->report.lacksSections())
+    this->report =
+        Report::parse(this->report.text, inquiry.outputOf({"maint info target-sections"}));
   if (this->report.needsPlaces())
     this->report.readPlaces(inquiry.outputOf({"info auxv", "info proc mappings"}));
   for (const ListedModule &listed : this->report.modules) {
@@ -226,7 +229,7 @@ void Session::allowShortCuts() {
 
 void Session::allowResident() {
   unsigned inferior = 0;
-  if (report.nativePid != 0)
+  if (report.nativePid != 0 && !report.lacksSections())
     llvm::to_integer(report.inferior, inferior);
   script.set(residentsInferior, inferior);
 }

@@ -146,6 +146,10 @@ void Tracker::anticipate(const Objfile &module) const {
 }
 
 llvm::Expected<bool> Tracker::isDue(const Objfile &module, const ModuleRecord &record) {
+  // Only a process can tell where such a module is.
+  if (report.process.empty() && module.listed.sections.empty() && module.mapped() &&
+      module.mapped()->elf().type != llvm::ELF::ET_EXEC)
+    return false;
   if (record.isUrgent || !record.mappedPath.empty() ||
       (record.isSmall && (state.isAskedFor || servesFrontEnd(folder))))
     return true;
