@@ -33,17 +33,19 @@ def medians(runs: int, *commands: list) -> list[tuple[float, int]]:
     return [tuple(map(statistics.median, zip(*costs))) for costs in zip(*rounds)]
 
 
-def print_compilers(build: BuildTree, work: Path, runs: int) -> None:
+def print_compilers(build: BuildTree, work: Path, runs: int, other: Path | None) -> None:
     subprocess.run(["cc", "-O2", HERE / "capstone_pass.c", "-lcapstone", "-o", work / "capstone"], check=True)
-    print("| `cc1` for | Code | `clew recover` | Memory | One Capstone pass | Ratio |\n|---|--:|--:|--:|--:|--:|")
+    rival = "The other build" if other else "One Capstone pass"
+    print(f"| `cc1` for | Code | `clew recover` | Memory | {rival} | Ratio |\n|---|--:|--:|--:|--:|--:|")
     for name in ("x86_64", "thumb", "mipsel"):
         package = Archive(TARGETS[name].debian, build.folder / "benchmarks").unpack("cpp-12")
         erase_unwind.erase(next(package.rglob("cc1")), work / "cc1", "all")
         subprocess.run(["llvm-objcopy", "-Obinary", "-j.text", work / "cc1", work / "text"], check=True)
-        (clew, memory), (capstone, _) = medians(runs, [build.clew, "recover", work / "cc1", "-o", work / "out"],
-                                                [work / "capstone", name, work / "text"])
+        recover = ["recover", work / "cc1", "-o", work / "out"]
+        (clew, memory), (theirs, _) = medians(
+            runs, [build.clew, *recover], [other, *recover] if other else [work / "capstone", name, work / "text"])
         print(f"| {name} | {(work / 'text').stat().st_size / 1e6:.0f} MB | {clew:.2f} s | {memory:.0f} MiB "
-              f"| {capstone:.2f} s | {clew / capstone:.2f} |", flush=True)
+              f"| {theirs:.2f} s | {clew / theirs:.2f} |", flush=True)
 
 
 def block(number: int) -> str:
@@ -105,11 +107,12 @@ def main() -> None:
     parser.add_argument("--only", choices=["cc1", "growth"])
     parser.add_argument("--runs", type=int, default=5, help="runs to take the median of (default: 5)")
     parser.add_argument("--count", type=int, default=25000, help="the size of the smaller made-up programs")
+    parser.add_argument("--against", type=Path, help="another build of `clew`, to time in place of Capstone")
     options, build = parser.parse_args(), BuildTree()
     os.environ["PATH"] = build.search_path
     with tempfile.TemporaryDirectory() as folder:
         if options.only != "growth":
-            print_compilers(build, Path(folder), options.runs)
+            print_compilers(build, Path(folder), options.runs, options.against)
             print()
         if options.only != "cc1":
             print_growth(build, Path(folder), options.runs, options.count)
