@@ -152,7 +152,12 @@ void Discovery::followCalls() {
       return;
     std::vector<Body> bodies(wave.size());
     forEach(wave.size(), [&](Analyst &analyst, std::size_t i) {
-      countAsDone(bodies[i] = analyst.analyse(wave[i]));
+      Body &body = bodies[i] = analyst.analyse(wave[i]);
+      countAsDone(body);
+      // Most are known, and this spares the one thread that adds the bodies.
+      std::erase_if(body.callees,
+                    [&](CodeAddress to) { return map.has(to.address, CodeMap::Start); });
+      body.callees.shrink_to_fit();
     });
     for (Body &body : bodies)
       add(std::move(body));

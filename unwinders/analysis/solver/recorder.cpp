@@ -191,7 +191,7 @@ void Recorder::finish() {
   for (auto &[home, frame] : frames)
     if (frame.state)
       addFrameEdge(home, frame);
-  std::vector<Span> spans = std::exchange(body.spans, {});
+  std::vector<Span> &spans = workspace.spans = std::exchange(body.spans, {});
   const auto startOf = [](const Span &span) { return span.range.start; };
   if (!std::ranges::is_sorted(spans, {}, startOf))
     std::ranges::stable_sort(spans, {}, startOf);

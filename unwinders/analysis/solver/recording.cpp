@@ -54,7 +54,8 @@ void Recording::run() {
   std::vector<Address> references;
   references.reserve(graph.calls.size());
   body.callees.reserve(graph.calls.size());
-  body.spans.reserve(graph.blocks.size() + (2 * abi.registers.size()));
+  body.spans = std::move(problem.workspace.spans);
+  body.spans.clear();
   machine.references = &references;
   // In order of discovery, each block follows the one that it takes its provenance from.
   llvm::BitVector isLeader(graph.nodes.size());

@@ -6,6 +6,8 @@ namespace {
 constexpr unsigned maxAttempts = 24;
 /// The target of a far jump is probed as a callee, and no revision will make it one.
 constexpr unsigned maxProbeAttempts = 6;
+/// Such jumps are made in huge functions. A probe of more steps than this is revised once.
+constexpr std::int64_t hugeProbe = 10'000;
 
 std::string clauseFor(const Suspicion &suspicion) {
   constexpr std::array dropped{"the call at {0} returns", "the call at {0} pops nothing",
@@ -134,8 +136,8 @@ bool revise(Assumptions &assumptions, llvm::ArrayRef<Suspicion> suspicions, Revi
 }
 
 Solution settle(Problem &problem, Assumptions &assumptions, RevisionLog log) {
-  const unsigned limit =
-      problem.until == Problem::Until::FirstReturn ? maxProbeAttempts : maxAttempts;
+  const bool isProbe = problem.until == Problem::Until::FirstReturn;
+  unsigned limit = isProbe ? maxProbeAttempts : maxAttempts;
   bool hasCounted = false;
   for (unsigned attempt = 1;; ++attempt) {
     problem.mayBlame = attempt < limit;
@@ -155,6 +157,8 @@ Solution settle(Problem &problem, Assumptions &assumptions, RevisionLog log) {
     if (counts)
       assumptions.depths = countLoops(problem, assumptions, solution);
     problem.stepsLeft -= solution.steps;
+    if (isProbe && solution.steps > hugeProbe)
+      limit = std::min(limit, attempt + 1);
     if (solution.progress != Solution::Progress::Complete)
       return solution;
     if (counts && log)
