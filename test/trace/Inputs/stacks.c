@@ -130,10 +130,11 @@ static void onTimer(int number, siginfo_t *info, void *context) {
 
 static OPAQUE __attribute__((section("driver"))) void drive(int isTimed) {
   isInChain = isTimed;
+  // The test is of a volatile, or GCC would copy the call, and `returns` would be stale after it.
   do {
     chain(1);
     ++rounds;
-  } while (isTimed && samples < Samples);
+  } while (isInChain && samples < Samples);
   isInChain = 0;
 }
 
