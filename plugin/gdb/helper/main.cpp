@@ -10,7 +10,8 @@
 //
 // A GDB script has no strings, cannot read a program's output, and does not know its own path. So
 // clew.gdb learns the folder from exit codes, and finds a moved helper among GDB's open files. It
-// has few comments, since GDB reads a script with two system calls for each byte.
+// has few comments, since GDB reads a script with two system calls for each byte. It runs in the
+// language of the user's program, so it has neither `||` nor `init-if-undefined`.
 #include "plugin/gdb/descriptors.h"
 #include "plugin/gdb/helper/hooks.h"
 #include "plugin/gdb/mi_records.h"
