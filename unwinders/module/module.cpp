@@ -65,11 +65,11 @@ void adoptFunctions(const ElfFile &source, ImageFile &module) {
   auto own = module.symbols.begin();
   for (const auto &[address, symbol] : sorted) {
     while (own != module.symbols.end() && own->start.address <= address)
-      all.push_back(std::move(*own++));
+      all.push_back(*own++);
     if (std::optional<Symbol> function = functionOf(*symbol, module))
-      all.push_back(std::move(*function));
+      all.push_back(*function);
   }
-  std::move(own, module.symbols.end(), std::back_inserter(all));
+  std::copy(own, module.symbols.end(), std::back_inserter(all));
   module.symbols = std::move(all);
 }
 

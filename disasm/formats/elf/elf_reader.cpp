@@ -116,7 +116,7 @@ void readFunctions(const ElfFile &elf, Image &image) {
   image.symbols.reserve(sorted.size());
   for (const ElfSymbol *symbol : llvm::make_second_range(sorted))
     if (std::optional<Symbol> function = functionOf(*symbol, image))
-      image.symbols.push_back(std::move(*function));
+      image.symbols.push_back(*function);
 }
 
 std::optional<Address> globalPointerOf(const ElfFile &elf) {

@@ -204,11 +204,11 @@ llvm::Error PeReader::read() {
   readLinkTable();
   // Windows calls the entry point like any function, so it is not the outermost frame.
   addFunction(file.base + file.entryPoint);
-  std::vector<Symbol> exports = readExports();
+  const std::vector<Symbol> exports = readExports();
   for (const Symbol &symbol : exports)
     addFunction(symbol.start.address);
   addSymbols(image, readCoffSymbols());
-  addSymbols(image, std::move(exports));
+  addSymbols(image, exports);
   image.buildId = file.codeView().id;
   return llvm::Error::success();
 }
@@ -260,10 +260,10 @@ llvm::Expected<std::unique_ptr<ImageFile>> readLoadedPe(llvm::StringRef memory, 
   return readPe(llvm::MemoryBuffer::getMemBufferCopy(llvm::toStringRef(bytes)));
 }
 
-void addSymbols(ImageFile &image, std::vector<Symbol> symbols) {
-  for (Symbol &symbol : symbols)
+void addSymbols(ImageFile &image, llvm::ArrayRef<Symbol> symbols) {
+  for (const Symbol &symbol : symbols)
     if (!symbol.name.empty() && image.isCode(symbol.start.address))
-      image.symbols.push_back(std::move(symbol));
+      image.symbols.push_back(symbol);
   std::ranges::stable_sort(image.symbols, {}, [](const Symbol &symbol) {
     return std::pair(symbol.start, symbol.size == 0);
   });

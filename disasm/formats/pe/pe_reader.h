@@ -11,6 +11,6 @@ llvm::Expected<std::unique_ptr<ImageFile>> readPe(std::unique_ptr<llvm::MemoryBu
 llvm::Expected<std::unique_ptr<ImageFile>> readLoadedPe(llvm::StringRef memory, Address base);
 
 /// Adds functions that another source names. At one address, a symbol with a size is the best.
-void addSymbols(ImageFile &image, std::vector<Symbol> symbols);
+void addSymbols(ImageFile &image, llvm::ArrayRef<Symbol> symbols);
 
 } // namespace clew
