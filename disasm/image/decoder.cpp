@@ -92,6 +92,16 @@ const Instruction *Decoder::lift(Window window, unsigned available, Mode mode) {
   return lifter->lift({window.data(), available}, mode, lifting) ? arena.keep(lifting) : nullptr;
 }
 
+bool Decoder::holdsOnlyPadding(AddressRange range, Mode mode) {
+  while (range.start < range.end) {
+    const Instruction *next = decode({range.start, mode});
+    if (!next || !next->isPadding)
+      return false;
+    range.start += next->size;
+  }
+  return true;
+}
+
 std::string Decoder::print(CodeAddress at, Address bias) {
   return lifter->print(codeAt(at).take_front(maxLength), {at.address + bias, at.mode});
 }

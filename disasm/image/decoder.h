@@ -18,6 +18,7 @@ public:
   const Instruction *decode(CodeAddress at) { return decode(at, nullptr); }
   /// Faster. The result lives only as long as `scratch`, if that is given.
   const Instruction *decode(CodeAddress at, InstructionArena *scratch);
+  bool holdsOnlyPadding(AddressRange range, Mode mode);
   std::string print(CodeAddress at, Address bias = 0);
   /// As Image::isCode, and quicker near the latest instruction.
   bool isCode(Address address) const {

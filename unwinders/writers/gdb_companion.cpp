@@ -47,16 +47,6 @@ void markStubs(const Module &files, const PlanTable &plans, ElfFile &companion) 
   addCover(files, plans, {hidesLines, stubsOf(plans)}, companion);
 }
 
-bool holdsOnlyPadding(Decoder &decoder, AddressRange range, Mode mode) {
-  while (range.start < range.end) {
-    const Instruction *instruction = decoder.decode({range.start, mode});
-    if (!instruction || !instruction->isPadding)
-      return false;
-    range.start += instruction->size;
-  }
-  return true;
-}
-
 /// Leaves out what takes a look at the stack: code with no rule, the end of a function that shares
 /// a trampoline's rule, a stub that has pushed, and the return address that an RTOS gives a task.
 std::vector<AddressRange> settledCodeOf(const Image &image, const PlanTable &plans) {
@@ -80,7 +70,7 @@ std::vector<AddressRange> settledCodeOf(const Image &image, const PlanTable &pla
                                               ? function.range.end
                                               : function.rows[index + 1].start};
       // Padding before labels would cut a large program into three times as many pieces.
-      if (rule.unknown == Reason::Unreached && holdsOnlyPadding(decoder, range, function.mode))
+      if (rule.unknown == Reason::Unreached && decoder.holdsOnlyPadding(range, function.mode))
         continue;
       if ((!rule.givesCaller() && rule.unknown != Reason::Outermost) ||
           (rule.isSignalFrame && function.name.starts_with("gap_")) ||

@@ -26,16 +26,6 @@ private:
   Workspace &workspace;
 };
 
-bool holdsOnlyPadding(AddressRange range, Mode mode, Decoder &decoder) {
-  while (range.start < range.end) {
-    const Instruction *next = decoder.decode({range.start, mode});
-    if (!next || !next->isPadding)
-      return false;
-    range.start += next->size;
-  }
-  return true;
-}
-
 } // namespace
 
 std::optional<std::vector<AddressRange>> functionsReachedBy(CodeAddress callee, const Image &image,
@@ -74,7 +64,7 @@ std::optional<std::vector<AddressRange>> functionsReachedBy(CodeAddress callee, 
   //     call __cxa_end_catch; pop %rbx; jmp fallback
   if (!solution.graph->calls.empty())
     for (const AddressRange rest : without(functions, merged(std::move(seen))))
-      if (!holdsOnlyPadding(rest, callee.mode, workspace.decoder))
+      if (!workspace.decoder.holdsOnlyPadding(rest, callee.mode))
         return std::nullopt;
   return functions;
 }
