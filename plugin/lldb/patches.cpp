@@ -6,6 +6,7 @@
 #include "unwinders/module/inferred_depth.h"
 #include "unwinders/platforms/arm_exceptions.h"
 #include "unwinders/walker/evaluator.h"
+#include "unwinders/writers/companions.h"
 #include "unwinders/writers/subprograms.h"
 
 #include <lldb/API/SBProcess.h>
@@ -58,6 +59,22 @@ std::optional<Patch> patchForFramePointer(const lldb::SBFrame &last, const Track
               plans->rules[row->rule].unknown == Reason::Outermost))
     return std::nullopt;
   return Patch{{address, site.mode.value_or(Mode::Standard)}, *rule};
+}
+
+std::optional<Patch> patchForPadding(const lldb::SBFrame &frame, const ModuleAddress &place) {
+  const Module &module = *place.module;
+  const Address pc = place.inFile();
+  if (!omitsPadding(module) || !module.image().isCode(pc))
+    return std::nullopt;
+  // A symbol with no size reaches over the padding after it.
+  const llvm::StringRef name = frame.GetSymbol().GetName();
+  if (name.starts_with("gap_") || (!name.empty() && !module.recognizer().decoder().holdsOnlyPadding(
+                                                        {pc, pc + 1}, module.modeAt(pc))))
+    return std::nullopt;
+  auto plans = module.plans();
+  if (llvm::errorToBool(plans.takeError()) || plans->anyFunctionAt(pc))
+    return std::nullopt;
+  return Patch{{pc, module.modeAt(pc)}, Rule::unknownBecause(Reason::Unreached)};
 }
 
 std::optional<Patch> patchForDepth(const lldb::SBFrame &frame, const ModuleAddress &place) {

@@ -15,6 +15,9 @@ std::optional<Patch> patchForLeadIn(const lldb::SBFrame &frame);
 /// For the last frame, if its module has no rule for it and its frame pointer checks out.
 std::optional<Patch> patchForFramePointer(const lldb::SBFrame &last, const TrackedModule &tracked);
 
+/// For a frame that has stopped in padding that the companion leaves out, where LLDB would guess.
+std::optional<Patch> patchForPadding(const lldb::SBFrame &frame, const ModuleAddress &place);
+
 /// For a frame whose inferred depth the stack corrects.
 std::optional<Patch> patchForDepth(const lldb::SBFrame &frame, const ModuleAddress &place);
 

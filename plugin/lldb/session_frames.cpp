@@ -35,6 +35,9 @@ void Session::attachAlongStack(const lldb::SBTarget &target, lldb::SBThread thre
       if (plainFrames.contains(end))
         return;
       const lldb::SBFrame last = thread.GetFrameAtIndex(i - 1);
+      // To ask the plans themselves, those of a large program would all be read.
+      if (isAtEntry(last))
+        return;
       const bool isComplete = isUnderCfi(last) && isOutermost(target, last);
       if (isComplete && isPlain(last))
         plainFrames.insert(end);
@@ -87,6 +90,15 @@ bool Session::isOutermost(const lldb::SBTarget &target, const lldb::SBFrame &fra
   return found && found->rule.unknown == Reason::Outermost;
 }
 
+bool Session::isAtEntry(const lldb::SBFrame &frame) {
+  const lldb::SBAddress address = ruleAddress(frame);
+  const lldb::SBModule module = lldb::SBAddress(address).GetModule();
+  if (!module.IsValid() || nameOf(module) == memoryModuleName)
+    return false;
+  const std::optional<CacheEntry> &companion = track(module).companion;
+  return companion && companion->summary.outermost.contains(address.GetFileAddress());
+}
+
 bool Session::isUnderCfi(const lldb::SBFrame &frame) {
   const lldb::SBModule module = frame.GetModule();
   const FrameAddress address{frame.GetPCAddress().GetFileAddress(), frame.GetFrameID() != 0};
@@ -137,6 +149,9 @@ bool Session::checkFrame(const lldb::SBTarget &target, const lldb::SBFrame &fram
     return attach(target, tracked);
   }
   if (tracked.companion && patch(target, module, patchForDepth(frame, place)))
+    return true;
+  if (tracked.companion && !address.isReturnAddress &&
+      patch(target, module, patchForPadding(frame, place)))
     return true;
   return !address.isReturnAddress && (patch(target, module, patchForSplitStart(frame, place)) ||
                                       patch(target, module, patchForInterrupted(frame, place)));

@@ -250,7 +250,7 @@ llvm::Expected<CacheEntry> TrackedModule::obtainCompanion(const Module &files,
   auto written = bytes ? scratch.write("companion", llvm::toStringRef(*bytes)) : bytes.takeError();
   if (!written)
     return written.takeError();
-  return CacheEntry{*written, PlanSummary::of(plans)};
+  return CacheEntry{*written, PlanSummary::of(plans, files.elf().entry)};
 }
 
 llvm::Expected<TrackedModule> TrackedModule::attach(const lldb::SBTarget &target,

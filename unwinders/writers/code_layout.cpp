@@ -1,5 +1,7 @@
 #include "unwinders/writers/code_layout.h"
 
+#include "disasm/image/decoder.h"
+
 #include <functional>
 
 namespace clew {
@@ -116,6 +118,13 @@ std::vector<CodePiece> layOutCode(const Module &files, const PlanTable &plans) {
   sortPieces(pieces);
   markSymbols(files, extents, pieces);
   return pieces;
+}
+
+void dropPadding(const Image &image, std::vector<CodePiece> &pieces) {
+  Decoder decoder(image);
+  std::erase_if(pieces, [&](const CodePiece &piece) {
+    return !piece.function && !piece.hasSymbol && decoder.holdsOnlyPadding(piece.range, piece.mode);
+  });
 }
 
 std::vector<llvm::ArrayRef<CodePiece>> groupBySymbol(llvm::ArrayRef<CodePiece> pieces) {

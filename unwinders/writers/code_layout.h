@@ -33,6 +33,9 @@ struct CodePiece {
 /// Sorted. The result points into `plans`.
 std::vector<CodePiece> layOutCode(const Module &files, const PlanTable &plans);
 
+/// Leaves out the padding between symbols.
+void dropPadding(const Image &image, std::vector<CodePiece> &pieces);
+
 /// The pieces of each symbol.
 std::vector<llvm::ArrayRef<CodePiece>> groupBySymbol(llvm::ArrayRef<CodePiece> pieces);
 

@@ -73,7 +73,7 @@ void carryDwarf(const ElfFile &source, ElfFile &companion) {
 } // namespace
 
 llvm::Expected<Bytes> writeCompanion(const Module &files, const PlanTable &plans,
-                                     bool splitsFunctions) {
+                                     CompanionOptions options) {
   const ImageFile &image = files.image();
   if (std::max(files.elf().sections.size(), files.dwarf().sections.size()) > maxSections)
     return makeError("it has more than " + llvm::Twine(maxSections) + " sections");
@@ -83,7 +83,9 @@ llvm::Expected<Bytes> writeCompanion(const Module &files, const PlanTable &plans
     companion.sections.push_back(buildIdNote(companion.encoding, files.identity()));
   carryDwarf(files.dwarf(), companion);
 
-  const std::vector<CodePiece> pieces = layOutCode(files, plans);
+  std::vector<CodePiece> pieces = layOutCode(files, plans);
+  if (options.omitsPadding)
+    dropPadding(image, pieces);
   auto ownFrames = companion.uncompressed(".debug_frame");
   if (!ownFrames)
     return ownFrames.takeError();
@@ -102,7 +104,7 @@ llvm::Expected<Bytes> writeCompanion(const Module &files, const PlanTable &plans
     misfits = misreadFunctions(image, plans, pieces);
   companion.setSection(".debug_frame", frames.get());
 
-  if (splitsFunctions && (describesAll || !misfits.empty()))
+  if (options.splitsFunctions && (describesAll || !misfits.empty()))
     if (llvm::Error error = addSplitSubprograms(companion, image, describesAll ? pieces : misfits))
       return error;
   return companion.write();

@@ -5,8 +5,13 @@
 
 namespace clew {
 
+struct CompanionOptions {
+  bool splitsFunctions = true;
+  bool omitsPadding = false;
+};
+
 /// The companion takes the place of the module's own debug information, so it carries that too.
 llvm::Expected<Bytes> writeCompanion(const Module &files, const PlanTable &plans,
-                                     bool splitsFunctions = true);
+                                     CompanionOptions options = {});
 
 } // namespace clew

@@ -3,11 +3,16 @@
 #include "disasm/support/progress.h"
 #include "disasm/support/text.h"
 #include "unwinders/module/cache_folder.h"
+#include "unwinders/module/policy.h"
 #include "unwinders/writers/companion.h"
 #include "unwinders/writers/gdb_companion.h"
 #include "unwinders/writers/pe_companion.h"
 
 namespace clew {
+
+bool omitsPadding(const Module &module) {
+  return !module.image().isPe() && !SectionSizes{module.image().sizeOfCode()}.isSmall();
+}
 
 llvm::Expected<Bytes> writeCompanionOfKind(CompanionKind kind, const Module &module,
                                            const PlanTable &plans) {
@@ -19,8 +24,9 @@ llvm::Expected<Bytes> writeCompanionOfKind(CompanionKind kind, const Module &mod
   case CompanionKind::GdbStubEraser:
     return writeGdbStubEraser(module, plans);
   default:
-    return module.image().isPe() ? writePeCompanion(module, plans)
-                                 : writeCompanion(module, plans, kind == CompanionKind::Lldb);
+    return module.image().isPe()
+               ? writePeCompanion(module, plans)
+               : writeCompanion(module, plans, {kind == CompanionKind::Lldb, omitsPadding(module)});
   }
 }
 
@@ -37,7 +43,7 @@ llvm::Expected<CacheEntry> obtainCompanion(const Module &module, CompanionKind k
   if (!companion)
     return companion.takeError();
   return Cache::shared().store(whole->key() + suffix, std::move(*companion),
-                               PlanSummary::of(*plans));
+                               PlanSummary::of(*plans, whole->elf().entry));
 }
 
 void cacheCompanion(llvm::StringRef path, llvm::StringRef debugPath, CompanionKind kind,

@@ -15,6 +15,10 @@ enum class CompanionKind : std::uint8_t {
   GdbStubEraser
 };
 
+/// Whether the LLDB plugin's companion has no symbols for padding. They would be nearly half of
+/// all.
+bool omitsPadding(const Module &module);
+
 llvm::Expected<Bytes> writeCompanionOfKind(CompanionKind kind, const Module &module,
                                            const PlanTable &plans);
 
