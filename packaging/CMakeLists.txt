@@ -3,7 +3,7 @@ install(TARGETS clew DESTINATION bin)
 install(TARGETS clew-lldb DESTINATION lib)
 install(TARGETS clew-lldb-plugin DESTINATION lib/clew)
 install(TARGETS clew-gdb-helper clew-gdb-worker DESTINATION libexec/clew)
-install(FILES ../plugin/gdb/commands.gdb DESTINATION libexec/clew)
+install(FILES "${PROJECT_BINARY_DIR}/libexec/clew/commands.gdb" DESTINATION libexec/clew)
 install(SCRIPT install_gdb_script.cmake)
 
 install(FILES clew.1 DESTINATION share/man/man1)

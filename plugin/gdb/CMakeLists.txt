@@ -17,5 +17,8 @@ set_target_properties(clew-gdb-helper clew-gdb-worker PROPERTIES RUNTIME_OUTPUT_
 string(REPLACE "'" "'\\''" programs "${programs}")
 set(HELPER "'${programs}/clew-gdb-helper'")
 configure_file(clew.gdb.in "${PROJECT_BINARY_DIR}/share/clew/clew.gdb" @ONLY)
-configure_file(commands.gdb "${PROJECT_BINARY_DIR}/libexec/clew/commands.gdb" COPYONLY)
-add_custom_target(clew-gdb DEPENDS clew-gdb-helper clew-gdb-worker)
+set(scripts scripts/requests.gdb scripts/stops.gdb scripts/hooks.gdb scripts/commands.gdb)
+set(joined "${PROJECT_BINARY_DIR}/libexec/clew/commands.gdb")
+add_custom_command(OUTPUT "${joined}" COMMAND "${CMAKE_COMMAND}" -E cat ${scripts} > "${joined}"
+  DEPENDS ${scripts} WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" VERBATIM)
+add_custom_target(clew-gdb ALL DEPENDS clew-gdb-helper clew-gdb-worker "${joined}")

@@ -77,7 +77,8 @@ constexpr auto hooks = std::to_array<Hook>({
 });
 
 std::string_view bodyOf(std::string_view name, std::string_view userCommands) {
-  takeUntil(userCommands, "User command \"" + std::string(name) + "\":\n");
+  // The newline stays, since the next command may follow at once.
+  takeUntil(userCommands, "User command \"" + std::string(name) + "\":");
   return takeUntil(userCommands, "\nUser command \"");
 }
 
@@ -94,7 +95,7 @@ std::string defineHooks(std::string_view userCommands) {
       if (isHooked || name == "hookpost-define")
         script += "_clew_set $_clew_is_defining 1\n";
       for (const std::string_view part : std::initializer_list<std::string_view>{
-               "server define ", name, "\n", line, "\n", body, "\nend\n"})
+               "server define ", name, "\n", line, body, "\nend\n"})
         script += part;
     }
   return script + "_clew_set $_clew_is_defining 0\n";

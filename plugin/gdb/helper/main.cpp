@@ -11,7 +11,7 @@
 // A GDB script has no strings, cannot read a program's output, and does not know its own path. So
 // clew.gdb learns the folder from exit codes, and finds a moved helper among GDB's open files. It
 // has few comments, since GDB reads a script with two system calls for each byte. It runs in the
-// language of the user's program, so it has neither `||` nor `init-if-undefined`.
+// user's language and radix, so it assigns nothing, and has no `||`, `/` or decimal number.
 #include "plugin/gdb/descriptors.h"
 #include "plugin/gdb/helper/hooks.h"
 #include "plugin/gdb/mi_records.h"
@@ -143,6 +143,15 @@ bool isUnderMi(const std::string &gdb) {
   return words.empty();
 }
 
+/// The value of one of GDB's variables, from what it has printed.
+std::string literalOf(std::string_view printed) {
+  if (printed.empty() || !std::isdigit(printed.front()))
+    return "$_clew_void";
+  std::ostringstream text;
+  text << "0x" << std::hex << std::stoul(std::string(printed), nullptr, 0);
+  return std::move(text).str();
+}
+
 /// `survey` is the output of `_clew_survey`.
 bool fill(const fs::path &folder, pid_t watcher, std::string_view survey, bool isFrontEnd) {
   const fs::path programs = fs::read_symlink("/proc/self/exe").parent_path();
@@ -161,6 +170,12 @@ bool fill(const fs::path &folder, pid_t watcher, std::string_view survey, bool i
       replaced(commands, "%MAY_CROWD%", descriptors.rlim_cur / 8 > maxOpenModules ? "1" : "0");
   // A front end asks for frames without running any hook, so for it each stop is looked at.
   commands = replaced(commands, "%MAY_WAIT%", isFrontEnd ? "0" : "1");
+  for (const char *name : {"%EXIT_CODE%", "%EXIT_SIGNAL%"})
+    commands = replaced(commands, name, literalOf(takeUntil(survey, "\n")));
+  const std::string_view language = takeUntil(survey, "\".\n");
+  const bool comparesByEquals =
+      language.ends_with("ada") || language.ends_with("pascal") || language.ends_with("modula-2");
+  commands = replaced(commands, "%ASSIGN%", comparesByEquals ? ":=" : "=");
   const bool hasFiles = !takeUntil(survey, partSeparator).empty();
   commands += defineHooks(survey) + (hasFiles || isFrontEnd ? "_clew_open\n" : "");
   // `server` spares `$_` and the address of a bare `x`. It holds until GDB reads another line.

@@ -1,4 +1,4 @@
-// What the commands in commands.gdb ask of the worker.
+// What the commands in scripts/ ask of the worker.
 #pragma once
 
 #include "plugin/gdb/worker/session.h"
