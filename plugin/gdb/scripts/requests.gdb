@@ -47,7 +47,10 @@ define _clew_try
   end
 end
 
+# Without the registers of a process that was killed, every command would fail, `run` too. Only
+# memory tells of that, at an address that a crash may have spoilt.
 define _clew_forget
+  dump binary memory /dev/null $arg0 $arg0+1
   maint flush register-cache
 end
 
@@ -93,7 +96,8 @@ end
 # GDB gives an error in unwinding only once, unless it is made to forget its frames. With no
 # live thread, `info sharedlibrary` would make it forget a running process's libraries.
 define _clew_report
-  _clew_try _clew_forget frames
+  _clew_try _clew_forget $sp
+  _clew_try _clew_forget $pc
   _clew_glance $arg0
   maint info sections -all-objects .none
   echo \n//clew//\n
