@@ -7,6 +7,7 @@
 #include <llvm/Support/MemoryBuffer.h>
 
 #include <filesystem>
+#include <sys/sysmacros.h>
 
 namespace clew {
 namespace {
@@ -24,6 +25,16 @@ std::string plainestOf(llvm::ArrayRef<std::string> ways) {
   return "";
 }
 
+llvm::sys::fs::UniqueID fileOf(llvm::StringRef device, llvm::StringRef inode) {
+  unsigned high = 0;
+  unsigned low = 0;
+  std::uint64_t number = 0;
+  llvm::to_integer(device.split(':').first, high, 16);
+  llvm::to_integer(device.split(':').second, low, 16);
+  llvm::to_integer(inode, number, 10);
+  return {makedev(high, low), number};
+}
+
 } // namespace
 
 std::string inRootOf(std::uint64_t pid, llvm::StringRef name) {
@@ -37,7 +48,9 @@ std::vector<Mapping> parseMappings(llvm::StringRef text) {
     llvm::SmallVector<llvm::StringRef, 6> fields;
     row.split(fields, ' ', /*MaxSplit=*/5);
     fields.resize(6);
-    if (Mapping mapping{.isCode = fields[1].contains('x'), .name = fields[5].ltrim()};
+    if (Mapping mapping{.isCode = fields[1].contains('x'),
+                        .name = fields[5].ltrim(),
+                        .file = fileOf(fields[3], fields[4])};
         llvm::to_integer(fields[0].split('-').first, mapping.range.start, 16) &&
         llvm::to_integer(fields[0].split('-').second, mapping.range.end, 16) &&
         llvm::to_integer(fields[2], mapping.offset, 16))
@@ -53,7 +66,7 @@ std::vector<MappedFile> readMappedFiles(std::uint64_t pid) {
   const std::string program = std::filesystem::read_symlink(folder + "/exe", unreadable);
   std::vector<MappedFile> files;
   llvm::StringRef last;
-  for (auto [range, isCode, offset, name] : parseMappings(maps)) {
+  for (auto [range, isCode, offset, name, id] : parseMappings(maps)) {
     if (!name.starts_with('/'))
       continue;
     // lld starts each segment of a small file in the file's first page.
@@ -67,6 +80,11 @@ std::vector<MappedFile> readMappedFiles(std::uint64_t pid) {
     file.range.end = range.end;
     if (!isCode || std::exchange(file.hasCode, true))
       continue;
+    if (fs::file_status status;
+        !fs::status(name, status) && fs::is_regular_file(status) && status.getUniqueID() == id) {
+      file.path = name;
+      continue;
+    }
     // The kernel lists a path from the reader's root if it can, as under chroot, and adds to the
     // name of a file that is gone. Only a privileged user may follow the mapping's own link.
     std::vector<std::string> ways{name.str(), inRootOf(pid, name),

@@ -5,6 +5,7 @@
 #include "disasm/support/address.h"
 
 #include <llvm/ADT/StringRef.h>
+#include <llvm/Support/FileSystem/UniqueID.h>
 
 #include <string>
 
@@ -16,6 +17,8 @@ struct Mapping {
   bool isCode = false;
   std::uint64_t offset = 0;
   llvm::StringRef name;
+  /// A file system that is laid over another may give its files other numbers.
+  llvm::sys::fs::UniqueID file{0, 0};
 };
 
 std::vector<Mapping> parseMappings(llvm::StringRef text);

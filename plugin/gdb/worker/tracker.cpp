@@ -181,7 +181,8 @@ void Tracker::findMappedFile(Objfile &module, ModuleRecord &record) {
   // The vDSO has no file to compare.
   if (mapped == mappedFiles->end() || !mapped->range.contains(inside) || mapped->path.empty())
     return;
-  if (!fs::equivalent(mapped->path, module.file()) && !holdSameBuild(mapped->path, module.file())) {
+  if (mapped->path != module.file() && !fs::equivalent(mapped->path, module.file()) &&
+      !holdSameBuild(mapped->path, module.file())) {
     if (module.hasFile())
       warnOnce(folder, mapped->path,
                "the process has another build of " + module.name() +
