@@ -29,11 +29,7 @@ inline constexpr const char *frontEndFile = "front-end";
 /// See worker/resident.h.
 inline constexpr const char *stackFifo = "stack";
 inline constexpr const char *askFifo = "ask";
-inline constexpr const char *waitFifo = "wait";
-inline constexpr const char *answerFile = "answer";
-inline std::string answerOf(bool needsWork, const std::string &number) {
-  return "_clew_answer " + std::to_string(static_cast<int>(needsWork)) + " " + number + "\n";
-}
+inline std::string waitFifo(Address question) { return "wait-" + std::to_string(question); }
 
 /// The worker's exit code when it has put its work off, or has said itself why it failed.
 inline constexpr int noScript = 1;

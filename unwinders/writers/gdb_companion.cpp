@@ -38,7 +38,8 @@ void markStubs(const Module &files, const PlanTable &plans, ElfFile &companion) 
          files.elf().findSection(".got.plt")))
       return false;
     return llvm::any_of(plans.thunks, [&](const Thunk &thunk) {
-      return section.range().contains(thunk.range.start) &&
+      // Most modules have no other stub in .plt.got, and only start-up code with no lines calls it.
+      return section.range().contains(thunk.range.start) && thunk.name != "__cxa_finalize@plt" &&
              !(thunk.kind == Thunk::Kind::ThisAdjusting && thunk.isNamedByFile) &&
              (!thunk.target || hasLines(thunk.target->address) ||
               plans.thunkAt(thunk.target->address));

@@ -81,13 +81,15 @@ pid_t startResident(const fs::path &programs) {
 /// Lets GDB go on if it waits for a resident that has died, and keeps it from waiting again.
 void standInForResident() {
   const int stacks = open(stackFifo, O_RDWR | O_NONBLOCK);
-  for (const char *fifo : {askFifo, waitFifo})
-    open(fifo, O_RDWR);
-  replaceFile("new", answerOf(/*needsWork=*/true, "$_clew_asked"));
-  std::rename("new", answerFile);
-  for (const char *fifo : {stackFifo, askFifo, waitFifo})
-    if (replaceFile("new", ""))
-      std::rename("new", fifo);
+  std::error_code gone;
+  for (const fs::directory_entry &file : fs::directory_iterator(".", gone))
+    if (file.is_fifo(gone))
+      open(file.path().c_str(), O_RDWR);
+  // Each question now fails at once.
+  if (symlink(".", "new") == 0)
+    std::rename("new", askFifo);
+  if (replaceFile("new", ""))
+    std::rename("new", stackFifo);
   // GDB may have filled it, and be waiting for room.
   std::array<char, BUFSIZ> dropped{};
   std::ignore = read(stacks, dropped.data(), dropped.size());
@@ -96,9 +98,9 @@ void standInForResident() {
 /// GDB runs no hook when it ends in batch mode or is killed, so a process waits for that.
 pid_t removeAfter(pid_t gdb, const fs::path &folder) {
   fs::current_path(folder);
-  const bool hasFifos =
-      std::ranges::all_of(std::array{stackFifo, askFifo, waitFifo},
-                          [](const char *fifo) { return mkfifo(fifo, S_IRUSR | S_IWUSR) == 0; });
+  const bool hasFifos = std::ranges::all_of(
+      std::array<std::string, 4>{stackFifo, askFifo, waitFifo(1), waitFifo(2)},
+      [](const std::string &fifo) { return mkfifo(fifo.c_str(), S_IRUSR | S_IWUSR) == 0; });
   if (!hasFifos)
     standInForResident();
   if (const pid_t watcher = fork(); watcher != 0)

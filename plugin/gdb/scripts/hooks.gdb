@@ -13,12 +13,14 @@ define _clew_backtrace
     end
   else
     _clew_look 256
-    if $_gthread < $_clew_previous
-      _clew_descend
-    else
-      _clew_set $_clew_descents 0
+    if $_gthread - $_clew_previous
+      if $_gthread < $_clew_previous
+        _clew_descend
+      else
+        _clew_set $_clew_descents 0
+      end
+      _clew_set $_clew_previous $_gthread
     end
-    _clew_set $_clew_previous $_gthread
   end
 end
 define _clew_descend
@@ -30,7 +32,8 @@ define _clew_descend
       _clew_save
       pipe _clew_list_stacks | cat >>%FOLDER%/stack
       _clew_restore
-      _clew_ask_resident
+      _clew_set $_clew_status 1
+      _clew_try _clew_ask now
       _clew_set $_clew_trusted $_gthread*(1-$_clew_status)
     end
   end
@@ -94,7 +97,12 @@ set $_clew_has_marks %ASSIGN% 0
 set $_clew_is_stepping %ASSIGN% 0
 define _clew_next
   _clew_catch_up
-  _clew_set $_clew_is_stepping 1
+  _clew_keep_marks
+end
+define _clew_keep_marks
+  if $_clew_has_marks
+    _clew_set $_clew_is_stepping 1
+  end
 end
 define _clew_look_for_names
   if $_clew_has_marks
@@ -104,12 +112,11 @@ define _clew_look_for_names
   end
 end
 define _clew_step
-  _clew_next
-  if $_clew_has_stubs
-    if $_thread
-      _clew_mark_stubs
-    end
+  _clew_catch_up
+  if $_clew_has_stubs * $_thread
+    _clew_mark_stubs
   end
+  _clew_keep_marks
 end
 define _clew_nothing
 end

@@ -166,36 +166,21 @@ define _clew_check
   end
 end
 
-define _clew_write_stack
+# Any of these may fail, and then there is work to do; see worker/resident.h.
+define _clew_ask_about
   frame apply $arg0 -s -q append binary value %FOLDER%/stack $pc
+  _clew_ask now
 end
-
-# The answer has the number of its question, since an earlier one may have been interrupted.
 set $_clew_asked %ASSIGN% 0
-set $_clew_answered %ASSIGN% 0
-define _clew_answer
-  _clew_set $_clew_status $arg0
-  _clew_set $_clew_answered $arg1
-end
-
-define _clew_ask_resident
+define _clew_ask
   _clew_set $_clew_asked $_clew_asked+1
   dump binary value %FOLDER%/ask $_clew_asked*2+$_clew_behind
-  if %MAY_CROWD% * $_thread
-    _clew_set $_clew_status 1
-    _clew_try _clew_await answer
-  else
-    _clew_await
-  end
+  eval "_clew_await %d", $_clew_asked
 end
 define _clew_await
-  while $_clew_answered < $_clew_asked
-    dump binary value %FOLDER%/wait $_clew_zero
-    if %MAY_CROWD%
-      append binary value %FOLDER%/gate $_clew_zero
-    end
-    source %FOLDER%/answer
-  end
+  dump binary value %FOLDER%/wait-$arg0 0
+  dump binary value %FOLDER%/fine-$arg0/null 0
+  _clew_set $_clew_status 0
 end
 
 # The resident answers for this inferior alone.
@@ -209,8 +194,8 @@ define _clew_look
   if $_inferior - $_clew_inferior
     _clew_check $arg0
   else
-    _clew_try _clew_write_stack $arg0
-    _clew_ask_resident
+    _clew_set $_clew_status 1
+    _clew_try _clew_ask_about $arg0
   end
   if $_clew_behind
     _clew_set $_clew_behind 0

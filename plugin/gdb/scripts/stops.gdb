@@ -12,13 +12,13 @@ define _clew_hazards
   _clew_try _clew_why stop
 end
 
+# Lets the work of this stop wait. Only a second such stop in a row is likely to have a third.
 define _clew_wait_in
-  _clew_set $_clew_status 0
-  if $_clew_has_marks
-  else
+  _clew_set $_clew_behind 1
+  if $arg2
     _clew_set $_clew_low $arg0
     _clew_set $_clew_high $arg1
-    _clew_set $_clew_is_idle 1
+    _clew_set $_clew_is_idle 1-$_clew_has_marks
   end
 end
 
@@ -31,9 +31,13 @@ set $_clew_put_off_at %ASSIGN% 0
 set $_clew_put_off_before %ASSIGN% 0
 define _clew_wait_if_possible
   _clew_set $_clew_value $pc
-  if $_clew_is_stepping < $_clew_has_marks
+  if $_clew_has_marks
+    if $_clew_is_stepping
+      _clew_set $_clew_is_stepping 0
+      _clew_wait_if_ordinary 0
+    end
   else
-    _clew_wait_if_ordinary
+    _clew_wait_if_ordinary $arg0
   end
   if $_clew_is_put_off
     _clew_wait_at $_clew_put_off_at
@@ -45,7 +49,7 @@ define _clew_wait_at
   else
     if $arg0 < $_clew_value
     else
-      _clew_wait_in $arg0 $arg0
+      _clew_wait_in $arg0 $arg0 1
     end
   end
 end
@@ -66,27 +70,35 @@ define _clew_stop
   end
 end
 
+# With 200 libraries, each line here takes GDB 15 microseconds.
 define _clew_stop_anew
-  _clew_wake
-  _clew_set $_clew_behind 1
-  _clew_set $_clew_seen_thread 0
-  _clew_set $_clew_trusted 0
-  _clew_set $_clew_status 1
-  if $_thread
-    if %MAY_WAIT%
-      _clew_try _clew_wait_if_possible stop
-    end
+  if $_clew_behind + $_clew_is_idle + $_clew_seen_thread + $_clew_trusted
+    _clew_wake
+    _clew_set $_clew_behind 0
+    _clew_set $_clew_seen_thread 0
+    _clew_set $_clew_trusted 0
+    _clew_consider_stop 1
   else
-    _clew_doubt
+    _clew_consider_stop 0
   end
-  _clew_set $_clew_is_stepping 0
-  if $_clew_status
+end
+define _clew_consider_stop
+  if %MAY_WAIT%
+    _clew_try _clew_wait_if_possible $arg0
+  end
+  if $_clew_behind
+  else
     _clew_look_at_stop
   end
 end
 
 # Such a stop pays for unwinding these frames, so they are few. The worker fails to put work off.
 define _clew_look_at_stop
+  if $_thread
+  else
+    _clew_doubt
+  end
+  _clew_set $_clew_behind 1
   _clew_set $_clew_psp 0
   _clew_set $_clew_place $_clew_value
   _clew_check 16

@@ -1,8 +1,6 @@
 #include "plugin/gdb/worker/resident.h"
 
 #include "disasm/support/files.h"
-#include "disasm/support/text.h"
-#include "plugin/gdb/descriptors.h"
 #include "plugin/gdb/mi_records.h"
 #include "plugin/gdb/worker/last_report.h"
 #include "plugin/gdb/worker/session.h"
@@ -34,7 +32,7 @@ std::vector<Address> numbersIn(llvm::StringRef bytes, unsigned width) {
   return numbers;
 }
 
-/// `_clew_write_stack` gives one as bytes, and `_clew_list_stacks` many as text.
+/// `_clew_ask_about` gives one as bytes, and `_clew_list_stacks` many as text.
 std::vector<std::vector<Address>> stacksIn(llvm::StringRef bytes, unsigned width) {
   const std::string text = withoutMiRecords(bytes);
   if (!text.ends_with(partSeparator))
@@ -89,6 +87,29 @@ private:
   std::vector<AddressRange> settled;
 };
 
+/// In the current folder. GDB may give a question up, so each has files of its own.
+class Answers {
+public:
+  void give(Address question, bool needsWork) {
+    if (!needsWork)
+      std::ignore = symlink("/dev", fineLink(question).c_str());
+    const int previous = std::exchange(waiter, open(waitFifo(question).c_str(), O_RDWR));
+    // GDB goes on from here, and may soon wait again.
+    for (const Address next : {question + 1, question + 2})
+      mkfifo(waitFifo(next).c_str(), S_IRUSR | S_IWUSR);
+    close(previous);
+    for (; oldest < question; ++oldest)
+      for (const std::string &name : {waitFifo(oldest), fineLink(oldest)})
+        unlink(name.c_str());
+  }
+
+private:
+  static std::string fineLink(Address question) { return "fine-" + std::to_string(question); }
+
+  int waiter = -1;
+  Address oldest = 1;
+};
+
 } // namespace
 
 llvm::Error leaveForResident(const std::string &folder, const Report &report) {
@@ -101,16 +122,13 @@ llvm::Error leaveForResident(const std::string &folder, const Report &report) {
 
 llvm::Error serveAsResident(const std::string &folder) {
   Resident resident(folder);
-  const auto opened = [&](const char *name, int flags) {
-    return open((folder + "/" + name).c_str(), flags, S_IRUSR | S_IWUSR);
-  };
+  if (chdir(folder.c_str()) != 0)
+    return llvm::errorCodeToError(llvm::errnoAsErrorCode());
   // Open for writing too, these never read as closed.
-  std::array fifos{pollfd{opened(askFifo, O_RDWR | O_NONBLOCK), POLLIN},
-                   pollfd{opened(stackFifo, O_RDWR | O_NONBLOCK), POLLIN}};
+  std::array fifos{pollfd{open(askFifo, O_RDWR | O_NONBLOCK), POLLIN},
+                   pollfd{open(stackFifo, O_RDWR | O_NONBLOCK), POLLIN}};
   const auto &[asks, stack] = fifos;
-  const int answer = opened(answerFile, O_WRONLY | O_CREAT);
-  const std::string gdb = processOf(folder);
-  const std::string gate = folder + "/gate";
+  Answers answers;
   std::string stacks;
   // The stacks of many threads are more than a FIFO holds, but a wake-up for each frame is dear.
   constexpr int drainEveryMs = 20;
@@ -121,24 +139,8 @@ llvm::Error serveAsResident(const std::string &folder) {
     for (const Address word : numbersIn(drain(asks.fd), 4))
       question = std::max(question, word);
     stacks += drain(stack.fd);
-    if (question == 0)
-      continue;
-    const std::string text = answerOf(
-        resident.needsWork(std::exchange(stacks, {}), question % 2 != 0), hex(question / 2));
-    // The numbers only grow, so each answer covers the last.
-    if (pwrite(answer, text.data(), text.size(), 0) != std::ssize(text))
-      break;
-    // GDB writes there before it reads the answer, and gives up if that fails.
-    if (canReadScript(gdb)) {
-      rmdir(gate.c_str());
-    } else {
-      unlink(gate.c_str());
-      mkdir(gate.c_str(), S_IRWXU);
-    }
-    const int waits = opened(waitFifo, O_RDONLY);
-    drain(waits);
-    if (close(waits) != 0)
-      break;
+    if (question != 0)
+      answers.give(question / 2, resident.needsWork(std::exchange(stacks, {}), question % 2 != 0));
   }
   return llvm::errorCodeToError(llvm::errnoAsErrorCode());
 }

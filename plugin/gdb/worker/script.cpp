@@ -39,7 +39,7 @@ std::string searchAmong(llvm::ArrayRef<AddressRange> ranges) {
     return "";
   const std::size_t middle = ranges.size() / 2;
   return llvm::formatv("if $_clew_value < {0}\n{1}else\nif $_clew_value < {2}\n_clew_wait_in "
-                       "{0} {4}\nelse\n{3}end\nend\n",
+                       "{0} {4} $arg0\nelse\n{3}end\nend\n",
                        hex(ranges[middle].start), searchAmong(ranges.take_front(middle)),
                        hex(ranges[middle].end), searchAmong(ranges.drop_front(middle + 1)),
                        hex(ranges[middle].end - 1));
