@@ -210,9 +210,15 @@ llvm::Expected<bool> Session::checkReturnAddress(std::size_t frame) {
   LooseCode loose(image, {}, inquiry);
   const bool isInterrupted =
       loose.isKnownToGdb(stack, frame - 1) || loose.isKnownToGdb(stack, frame);
+  // If the callee was interrupted at its first byte, the byte before is another function's.
+  const bool fitsExactCallee =
+      callee != 0 && loose.isKnownToGdb(stack, callee - 1) &&
+      !isFalseReturn(inquiry.memoryLike(image), place, locate({stack.frames[callee]}));
   if (inquiry.isPending())
     return false;
-  if (isInterrupted)
+  // An end holds for every frame with that pc, and an inner one has passed this check.
+  if (isInterrupted || fitsExactCallee ||
+      llvm::is_contained(llvm::ArrayRef(stack.frames).take_front(frame), stack.frames[frame]))
     return true;
   PlanTable plans;
   plans.setRule(stack.placeOf(frame), Mode::Standard, Rule::unknownBecause(Reason::FalseReturn));
