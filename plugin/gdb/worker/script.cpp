@@ -4,6 +4,7 @@
 #include "disasm/support/text.h"
 #include "plugin/gdb/stop_summary.h"
 
+#include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Format.h>
 #include <llvm/Support/FormatVariadic.h>
 #include <llvm/Support/raw_ostream.h>
@@ -48,10 +49,15 @@ std::string searchAmong(llvm::ArrayRef<AddressRange> ranges) {
 } // namespace
 
 void Script::addSymbolFile(llvm::StringRef name, Address bias) {
-  quiet += llvm::formatv("add-symbol-file {0}/{1} -o {2}\n", folder, name, hex(bias));
+  changesSymbolFiles = true;
+  const std::string path = (folder + "/" + name).str();
+  std::ignore = llvm::sys::fs::remove(receiptOf(path));
+  quiet += llvm::formatv("add-symbol-file {0} -o {1}\ndump binary value {2} 0\n", path, hex(bias),
+                         receiptOf(path));
 }
 
 void Script::removeSymbolFile(llvm::StringRef path) {
+  changesSymbolFiles = true;
   quiet += "remove-symbol-file " + asArgument(path) + "\n";
 }
 
@@ -138,7 +144,10 @@ llvm::Error Script::write() const {
       return error;
   if (quiet.empty())
     return replaceFile(path, commands);
-  if (llvm::Error error = replaceFile(folder + "/quiet", quiet))
+  // After a `run` that could not insert a breakpoint, GDB takes the threads for running until it
+  // lists them. Any change of symbol files would try that breakpoint again, and fail.
+  const char *listThreads = changesSymbolFiles ? "info threads 999999\n" : "";
+  if (llvm::Error error = replaceFile(folder + "/quiet", listThreads + quiet))
     return error;
   return replaceFile(path, "pipe source " + folder + "/quiet | cat >/dev/null\n_clew_restore\n" +
                                commands);

@@ -64,10 +64,14 @@ private:
   std::string attempt;
   /// These run first, with their output dropped.
   std::string quiet;
+  bool changesSymbolFiles = false;
   std::string commands;
   /// Further scripts that these use, by path.
   std::map<std::string, std::string> files;
 };
+
+/// GDB writes this once it has put a symbol file in its place. An error or Ctrl-C may come between.
+inline std::string receiptOf(const std::string &symbolFile) { return symbolFile + ".placed"; }
 
 /// The error names the file. It is a new file, since GDB may still be reading the old one.
 llvm::Error replaceFile(const llvm::Twine &path, llvm::StringRef contents);

@@ -38,8 +38,12 @@ SymbolFiles::SymbolFiles(std::string folder, const Report &report)
     : folder(std::move(folder)), report(report) {
   for (const std::string &path : report.objectFiles)
     if (const llvm::StringRef name = llvm::sys::path::filename(path);
-        CompanionName::parse(name) && isOurs(path))
-      loaded.emplace(name, path);
+        CompanionName::parse(name) && isOurs(path)) {
+      if (fs::exists(receiptOf(path)))
+        loaded.emplace(name, path);
+      else
+        misplaced.push_back(path);
+    }
 }
 
 bool SymbolFiles::isOurs(llvm::StringRef path) const {
@@ -115,7 +119,9 @@ bool SymbolFiles::isComplete() const {
 
 void SymbolFiles::writeChanges(Script &script, bool tidies) const {
   tidies &= report.displays.empty() || loaded.size() > wanted.size() + maxUnwanted;
-  bool clearsDisplays = false;
+  bool clearsDisplays = !misplaced.empty();
+  for (const std::string &path : misplaced)
+    script.removeSymbolFile(path);
   for (const auto &[name, path] : loaded)
     if (evicted.contains(name) || last.contains(name) || (tidies && !wanted.contains(name))) {
       script.removeSymbolFile(path);

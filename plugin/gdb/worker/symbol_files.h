@@ -50,7 +50,7 @@ public:
   /// one.
   bool isOurs(llvm::StringRef path) const;
   bool has(const std::string &name) const { return loaded.contains(name); }
-  bool isEmpty() const { return loaded.empty(); }
+  bool isEmpty() const { return loaded.empty() && misplaced.empty(); }
   /// Those of one kind that GDB has.
   std::vector<CompanionName> all(CompanionName::Kind kind) const;
 
@@ -81,6 +81,8 @@ private:
   const Report &report;
   /// Each with its real path, by which alone GDB removes it.
   std::map<std::string, std::string> loaded;
+  /// The paths of those that GDB has read, but not moved to their addresses.
+  std::vector<std::string> misplaced;
   std::map<std::string, Address> wanted;
   std::map<std::string, bool> last;
   std::set<std::string> evicted;
