@@ -30,7 +30,7 @@ define _clew_descend
     if $_inferior - $_clew_inferior
     else
       _clew_save
-      pipe _clew_list_stacks | cat >>%FOLDER%/stack
+      pipe _clew_unlimited _clew_list_stacks | cat >>%FOLDER%/stack
       _clew_restore
       _clew_set $_clew_status 1
       _clew_try _clew_ask now

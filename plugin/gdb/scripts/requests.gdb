@@ -40,10 +40,13 @@ define _clew_labelled
   _clew_output $arg1
 end
 
+# GDB 13 dies of looking at threads or inferiors while the selected frame is past the limit.
+alias _clew_unlimited = with backtrace limit 0 --
+
 # Runs a command if there is a thread. This is GDB's one way to go on after an error.
 define _clew_try
   if $_thread
-    eval "thread apply %d -s -q $arg0 $arg1", $_thread
+    eval "_clew_unlimited thread apply %d -s -q $arg0 $arg1", $_thread
   end
 end
 
@@ -114,7 +117,7 @@ end
 # _clew_tell COMMAND ARGUMENT REQUEST gives the helper the command's output.
 define _clew_tell
   _clew_save
-  pipe $arg0 $arg1 | %HELPER% $arg2 %FOLDER% || { cat >/dev/null; false; }
+  pipe _clew_unlimited $arg0 $arg1 | %HELPER% $arg2 %FOLDER% || { cat >/dev/null; false; }
   _clew_restore
 end
 
@@ -145,7 +148,7 @@ define _clew_send
   if $_clew_status
   else
     _clew_save
-    pipe $arg3 $arg1 | %WORKER% %FOLDER% $arg0 $arg1 $arg2 || %HELPER% drain %FOLDER% $?
+    pipe _clew_unlimited $arg3 $arg1 | %WORKER% %FOLDER% $arg0 $arg1 $arg2 || %HELPER% drain %FOLDER% $?
     _clew_restore
   end
 end

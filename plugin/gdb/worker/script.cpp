@@ -149,8 +149,8 @@ llvm::Error Script::write() const {
   const char *listThreads = changesSymbolFiles ? "info threads 999999\n" : "";
   if (llvm::Error error = replaceFile(folder + "/quiet", listThreads + quiet))
     return error;
-  return replaceFile(path, "pipe source " + folder + "/quiet | cat >/dev/null\n_clew_restore\n" +
-                               commands);
+  return replaceFile(path, "pipe _clew_unlimited source " + folder +
+                               "/quiet | cat >/dev/null\n_clew_restore\n" + commands);
 }
 
 llvm::Error replaceFile(const llvm::Twine &path, llvm::StringRef contents) {
