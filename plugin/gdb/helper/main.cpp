@@ -175,8 +175,7 @@ bool fill(const fs::path &folder, pid_t watcher, std::string_view survey, bool i
   for (const char *name : {"%EXIT_CODE%", "%EXIT_SIGNAL%"})
     commands = replaced(commands, name, literalOf(takeUntil(survey, "\n")));
   const std::string_view language = takeUntil(survey, "\".\n");
-  const bool comparesByEquals =
-      language.ends_with("ada") || language.ends_with("pascal") || language.ends_with("modula-2");
+  const bool comparesByEquals = language.ends_with("ada") || language.ends_with("pascal");
   commands = replaced(commands, "%ASSIGN%", comparesByEquals ? ":=" : "=");
   const bool hasFiles = !takeUntil(survey, partSeparator).empty();
   commands += defineHooks(survey) + (hasFiles || isFrontEnd ? "_clew_open\n" : "");

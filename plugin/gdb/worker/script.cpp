@@ -96,7 +96,9 @@ void Script::restore(llvm::ArrayRef<Display> displays) {
 }
 
 void Script::set(llvm::StringRef variable, Address value) {
-  commands += llvm::formatv("_clew_set {0} {1}\n", variable, hex(value));
+  // Such a digit is the same in every radix, and in Modula-2, which has no `0x`.
+  commands += llvm::formatv("_clew_set {0} {1}\n", variable,
+                            value < 8 ? std::to_string(value) : hex(value));
 }
 
 void Script::defineOrdinaryCode(llvm::ArrayRef<AddressRange> ranges) {
