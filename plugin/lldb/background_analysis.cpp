@@ -6,9 +6,33 @@
 namespace clew {
 
 void BackgroundAnalysis::start(const std::string &path, const std::string &debugPath) {
-  byPath.try_emplace(path, [=, kind = companionKind()](const std::stop_token &token) {
-    cacheCompanion(path, debugPath, kind, [&] { return !token.stop_requested(); });
+  const auto [entry, isNew] = byPath.try_emplace(path, debugPath);
+  if (!isNew)
+    return;
+  Job &job = entry->second;
+  std::ignore = llvm::sys::fs::status(path, job.before);
+  std::packaged_task task([=, kind = companionKind()](const std::stop_token &token) {
+    return cacheCompanion(path, debugPath, kind, [&] { return !token.stop_requested(); });
   });
+  job.files = task.get_future();
+  job.thread = std::jthread(std::move(task));
+}
+
+std::optional<Module> BackgroundAnalysis::take(const std::string &path,
+                                               const std::string &debugPath) {
+  const auto found = byPath.find(path);
+  Job *job = found == byPath.end() ? nullptr : &found->second;
+  if (!job || !job->files.valid() ||
+      job->files.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
+    return std::nullopt;
+  std::optional<Module> files = job->files.get();
+  // A debug file may have been written too, and is rare in a module without tables.
+  llvm::sys::fs::file_status now;
+  if (!debugPath.empty() || !job->debugPath.empty() || llvm::sys::fs::status(path, now) ||
+      now.getUniqueID() != job->before.getUniqueID() || now.getSize() != job->before.getSize() ||
+      now.getLastModificationTime() != job->before.getLastModificationTime())
+    return std::nullopt;
+  return files;
 }
 
 } // namespace clew

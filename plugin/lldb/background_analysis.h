@@ -2,6 +2,11 @@
 // touch nothing of LLDB's, and whoever then needs the plans waits for them at an AnalysisLock.
 #pragma once
 
+#include "unwinders/module/module.h"
+
+#include <llvm/Support/FileSystem.h>
+
+#include <future>
 #include <map>
 #include <string>
 #include <thread>
@@ -12,10 +17,18 @@ class BackgroundAnalysis {
 public:
   /// Does nothing the second time.
   void start(const std::string &path, const std::string &debugPath);
+  /// The module, already mapped and hashed, if its analysis is over and its file is still the same.
+  std::optional<Module> take(const std::string &path, const std::string &debugPath);
 
 private:
-  /// Their destructors call the analyses off.
-  std::map<std::string, std::jthread> byPath;
+  struct Job {
+    std::string debugPath;
+    llvm::sys::fs::file_status before;
+    std::future<std::optional<Module>> files;
+    /// Its destructor calls the analysis off.
+    std::jthread thread;
+  };
+  std::map<std::string, Job> byPath;
 };
 
 } // namespace clew

@@ -164,7 +164,8 @@ bool Session::attach(const lldb::SBTarget &target, TrackedModule &tracked) {
   if (tracked.isRebuilt() && !tracked.companion &&
       processFiles.replaceRebuilt(target, tracked.module))
     return true;
-  auto outcome = tracked.attach(target, scratch);
+  auto outcome = tracked.attach(
+      target, scratch, background.take(pathOf(tracked.module.GetFileSpec()), tracked.debugFile()));
   // LLDB has the old file mapped, and would die of reading what is no longer there.
   if (!outcome && tracked.isOverwritten())
     llvm::consumeError(

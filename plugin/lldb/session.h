@@ -72,8 +72,6 @@ private:
   /// length of a vector, or a scratch register that this frame leaves alone.
   bool supplyCaller(const lldb::SBTarget &target, const lldb::SBFrame &frame);
   bool isUnderCfi(const lldb::SBFrame &frame);
-  /// Whether its companion has it in the code at the entry point.
-  bool isAtEntry(const lldb::SBFrame &frame);
   /// Whether it is under the compiler's CFI, in a module that has no companion.
   bool isPlain(const lldb::SBFrame &frame);
   bool isOutermost(const lldb::SBTarget &target, const lldb::SBFrame &frame);

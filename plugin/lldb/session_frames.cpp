@@ -35,9 +35,6 @@ void Session::attachAlongStack(const lldb::SBTarget &target, lldb::SBThread thre
       if (plainFrames.contains(end))
         return;
       const lldb::SBFrame last = thread.GetFrameAtIndex(i - 1);
-      // To ask the plans themselves, those of a large program would all be read.
-      if (isAtEntry(last))
-        return;
       const bool isComplete = isUnderCfi(last) && isOutermost(target, last);
       if (isComplete && isPlain(last))
         plainFrames.insert(end);
@@ -88,15 +85,6 @@ bool Session::isOutermost(const lldb::SBTarget &target, const lldb::SBFrame &fra
                                         {place.inFile(), address.isReturnAddress}))
                                   : std::nullopt;
   return found && found->rule.unknown == Reason::Outermost;
-}
-
-bool Session::isAtEntry(const lldb::SBFrame &frame) {
-  const lldb::SBAddress address = ruleAddress(frame);
-  const lldb::SBModule module = lldb::SBAddress(address).GetModule();
-  if (!module.IsValid() || nameOf(module) == memoryModuleName)
-    return false;
-  const std::optional<CacheEntry> &companion = track(module).companion;
-  return companion && companion->summary.outermost.contains(address.GetFileAddress());
 }
 
 bool Session::isUnderCfi(const lldb::SBFrame &frame) {

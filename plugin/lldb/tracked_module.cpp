@@ -176,9 +176,10 @@ bool TrackedModule::wouldLoseThreadLocals(lldb::SBTarget target) const {
          target.GetProcess().GetSelectedThread().GetFrameAtIndex(0).FindRegister("tp").IsValid();
 }
 
-llvm::Expected<Module> TrackedModule::openFiles(Access access) const {
-  auto files =
-      access == Access::Map ? Module::map(path, debugFile()) : Module::open(path, debugFile());
+llvm::Expected<Module> TrackedModule::openFiles(Access access, std::optional<Module> mapped) const {
+  auto files = access == Access::Copy ? Module::open(path, debugFile())
+               : mapped               ? llvm::Expected<Module>(std::move(*mapped))
+                                      : Module::map(path, debugFile());
   if (!files)
     return files;
   std::string uuid = llvm::StringRef(module.GetUUIDString()).str();
@@ -250,14 +251,16 @@ llvm::Expected<CacheEntry> TrackedModule::obtainCompanion(const Module &files,
   auto written = bytes ? scratch.write("companion", llvm::toStringRef(*bytes)) : bytes.takeError();
   if (!written)
     return written.takeError();
-  return CacheEntry{*written, PlanSummary::of(plans, files.elf().entry)};
+  return CacheEntry{*written, PlanSummary::of(plans)};
 }
 
 llvm::Expected<TrackedModule> TrackedModule::attach(const lldb::SBTarget &target,
-                                                    ScratchFolder &scratch) const {
+                                                    ScratchFolder &scratch,
+                                                    std::optional<Module> mapped) const {
   const auto before = fileStatusOf(path).getLastModificationTime();
   // With no plans of its own, its companion may be in the cache.
-  auto fresh = openFiles(patches.empty() && restated.empty() ? Access::Map : Access::Copy);
+  auto fresh = openFiles(patches.empty() && restated.empty() ? Access::Map : Access::Copy,
+                         std::move(mapped));
   if (!fresh)
     return fresh.takeError();
   const auto files = std::make_shared<const Module>(std::move(*fresh));

@@ -54,7 +54,9 @@ public:
   bool wouldLoseThreadLocals(lldb::SBTarget target) const;
 
   /// Fails if the file is no longer the one that LLDB loaded.
-  llvm::Expected<Module> openFiles(Access access = Access::Copy) const;
+  /// `mapped` spares opening it, if it is given.
+  llvm::Expected<Module> openFiles(Access access = Access::Copy,
+                                   std::optional<Module> mapped = {}) const;
   /// The same, kept mapped for the checks of each stack. Null if that fails.
   const Module *files();
   /// Whether the compiler's table is proved wrong at `address`, and LLDB still follows it.
@@ -65,7 +67,8 @@ public:
   std::string debugFile() const;
 
   /// These return what is then in the module's place in the target: itself, or a reloaded one.
-  llvm::Expected<TrackedModule> attach(const lldb::SBTarget &target, ScratchFolder &scratch) const;
+  llvm::Expected<TrackedModule> attach(const lldb::SBTarget &target, ScratchFolder &scratch,
+                                       std::optional<Module> mapped) const;
   llvm::Expected<TrackedModule> detach(const lldb::SBTarget &target) const;
 
   lldb::SBModule module;

@@ -72,6 +72,21 @@ TEST_F(CompanionCacheTest, KeepsNothingOfAnAnalysisThatFailed) {
   EXPECT_FALSE(findStoredPlans(module.key()));
   EXPECT_FALSE(llvm::cantFail(module.plans()).compilerCovered.empty());
   EXPECT_TRUE(findStoredPlans(module.key()));
+
+  // What is stored reads the same one function at a time.
+  const PlanTable &plans = llvm::cantFail(module.plans());
+  StoredFunctions stored(module.key());
+  ASSERT_FALSE(plans.functions.empty());
+  for (const Function &function : plans.functions)
+    for (const Address address : {function.range.start - 1, function.range.start,
+                                  function.range.end - 1, function.range.end}) {
+      const PlanTable *part = stored.around(address);
+      ASSERT_TRUE(part);
+      const Row *row = plans.rowAt(address);
+      ASSERT_EQ(part->rowAt(address) != nullptr, row != nullptr);
+      EXPECT_TRUE(!row || part->rules[part->rowAt(address)->rule] == plans.rules[row->rule]);
+    }
+  EXPECT_FALSE(StoredFunctions("another").around(0));
 }
 
 TEST_F(CompanionCacheTest, IsPrivate) {

@@ -52,22 +52,7 @@ std::optional<CacheEntry> readEntry(const CacheFolder &folder, llvm::StringRef k
   return CacheEntry{path, readRaw<PlanSummary>(bytes.take_back(trailerSize))};
 }
 
-AddressRange outermostFrom(const PlanTable &plans, Address start) {
-  const Function *function = plans.functionAt(start);
-  if (!function)
-    return {};
-  const auto next = std::ranges::find_if(function->rows, [&](const Row &row) {
-    return plans.rules[row.rule].unknown != Reason::Outermost;
-  });
-  return {function->range.start, next == function->rows.end() ? function->range.end : next->start};
-}
-
 } // namespace
-
-PlanSummary PlanSummary::of(const PlanTable &plans, Address entryPoint) {
-  return {plans.coverage, plans.functions.size() - plans.coverage.corrected,
-          outermostFrom(plans, entryPoint)};
-}
 
 std::string Cache::defaultDirectory() {
   llvm::SmallString<128> path(llvm::sys::Process::GetEnv("CLEW_CACHE_DIR").value_or(""));

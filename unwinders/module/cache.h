@@ -14,10 +14,10 @@ namespace clew {
 struct PlanSummary {
   Coverage coverage;
   std::uint64_t recoveredFunctions = 0;
-  /// The code from the entry point on that has no caller. Most stacks end there.
-  AddressRange outermost;
 
-  static PlanSummary of(const PlanTable &plans, Address entryPoint);
+  static PlanSummary of(const PlanTable &plans) {
+    return {plans.coverage, plans.functions.size() - plans.coverage.corrected};
+  }
 };
 
 struct CacheEntry {

@@ -13,6 +13,7 @@
 namespace clew {
 
 class Pdb;
+class StoredFunctions;
 class Summaries;
 class Workspace;
 
@@ -41,6 +42,8 @@ public:
   // module.cpp: the files.
   /// Itself, or if it is mapped, a copy that a rebuild cannot take away during a long analysis.
   llvm::Expected<const Module &> whole() const;
+  /// Frees that copy, and all that was taken from it.
+  void dropCopy() { derived->copy.reset(); }
   const ImageFile &image() const { return *program; }
   const ElfFile &elf() const { return program->elf; }
   /// The file with the DWARF: the debug file if it has any, else the module.
@@ -102,6 +105,7 @@ private:
     std::optional<std::vector<ElfSymbol>> adoptedSymbols;
     std::optional<std::vector<AddressRange>> compilerCoverage;
     std::optional<PlanTable> plans;
+    std::shared_ptr<StoredFunctions> storedFunctions;
     PlanTable plansOfOne;
     std::optional<PlanTable> plansOfEntry;
     std::optional<FdeIndex> fdes;
@@ -124,6 +128,8 @@ private:
   void releaseIfLarge() const;
   /// The row at `address`, if that is just after the entry point and has no caller.
   const Row *outermostRowAt(Address address) const;
+  /// The plans, or of a large mapped module only the stored function at `address`.
+  llvm::Expected<const PlanTable &> plansWith(Address address) const;
   /// Looks in the cache, but does not analyse.
   bool hasPlans() const;
   const FunctionTable &pdata() const;

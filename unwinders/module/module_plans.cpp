@@ -54,6 +54,16 @@ llvm::Expected<const PlanTable &> Module::plans() const {
   return *derived->plans;
 }
 
+llvm::Expected<const PlanTable &> Module::plansWith(Address address) const {
+  if (!mappedPaths || isCheckedWhole() || derived->plans || derived->copy)
+    return plans();
+  if (!derived->storedFunctions)
+    derived->storedFunctions = std::make_shared<StoredFunctions>(key());
+  if (const PlanTable *part = derived->storedFunctions->around(address))
+    return *part;
+  return plans();
+}
+
 std::optional<AddressRange> Module::boundsAt(Address address) const {
   const Symbol *symbol = program->symbolAt(address);
   CodeAddress start = symbol ? symbol->start : CodeAddress{};
@@ -151,7 +161,7 @@ llvm::Expected<FoundRule> Module::ruleAt(FrameAddress frame, bool isFdeRight) co
     return FoundRule{Source::ExceptionIndex, indexed->rule};
   if (const Row *row = index ? nullptr : outermostRowAt(address))
     return FoundRule{Source::Recovered, derived->plansOfEntry->rules[row->rule], row->basis};
-  auto table = plans();
+  auto table = plansWith(address);
   if (!table)
     return table.takeError();
   const Function *function = table->functionAt(address);

@@ -13,8 +13,7 @@ std::string describePlans(llvm::StringRef debugger, bool isOn, const ModuleStatu
   if (!module.summary)
     return llvm::formatv("compiler {0:P1}{1}", module.compilerShare,
                          isOn ? "; the rest is recovered when a stack needs it" : "");
-  const Coverage &coverage = module.summary->coverage;
-  const std::uint64_t functions = module.summary->recoveredFunctions;
+  const auto &[coverage, functions] = *module.summary;
   const std::uint64_t total = coverage.compiler + coverage.recovered + coverage.unknown;
   const auto share = [&](std::uint64_t bytes) {
     return total == 0 ? 0.0 : static_cast<double>(bytes) / static_cast<double>(total);

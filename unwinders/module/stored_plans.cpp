@@ -2,8 +2,6 @@
 
 #include "unwinders/module/cache.h"
 
-#include <llvm/Support/MemoryBuffer.h>
-
 #include <cstring>
 
 namespace clew {
@@ -77,14 +75,47 @@ template <class Archive, class... Values> void transfer(Archive &archive, Values
   (transferOne(archive, values), ...);
 }
 
-} // namespace
-
-std::optional<PlanTable> findStoredPlans(const std::string &key) {
+std::unique_ptr<llvm::MemoryBuffer> openEntry(const std::string &key) {
   const std::optional<CacheEntry> entry = Cache::shared().find(key + "-plans");
   if (!entry)
-    return std::nullopt;
-  const auto file = llvm::MemoryBuffer::getFile(entry->path);
-  Reader reader{file ? (*file)->getBuffer() : ""};
+    return nullptr;
+  auto file = llvm::MemoryBuffer::getFile(entry->path);
+  return file ? std::move(*file) : nullptr;
+}
+
+} // namespace
+
+StoredFunctions::StoredFunctions(const std::string &key) : file(openEntry(key)) {
+  // A PlanTable starts with its functions and its rules.
+  Reader reader{file ? file->getBuffer() : ""};
+  std::uint32_t count = 0;
+  transfer(reader, count);
+  for (Function function; !reader.isShort && index.size() < count;) {
+    const llvm::StringRef bytes = reader.in;
+    transfer(reader, function);
+    index.emplace_back(function.range.end, bytes);
+  }
+  transfer(reader, part.rules);
+  if (reader.isShort)
+    file.reset();
+}
+
+const PlanTable *StoredFunctions::around(Address address) {
+  if (!file)
+    return nullptr;
+  part.functions.clear();
+  if (const auto found =
+          std::ranges::upper_bound(index, address, {}, &decltype(index)::value_type::first);
+      found != index.end()) {
+    Reader reader{found->second};
+    transfer(reader, part.functions.emplace_back());
+  }
+  return &part;
+}
+
+std::optional<PlanTable> findStoredPlans(const std::string &key) {
+  const std::unique_ptr<llvm::MemoryBuffer> file = openEntry(key);
+  Reader reader{file ? file->getBuffer() : ""};
   PlanTable plans;
   transfer(reader, plans);
   return reader.isShort ? std::nullopt : std::optional(std::move(plans));

@@ -43,16 +43,19 @@ llvm::Expected<CacheEntry> obtainCompanion(const Module &module, CompanionKind k
   if (!companion)
     return companion.takeError();
   return Cache::shared().store(whole->key() + suffix, std::move(*companion),
-                               PlanSummary::of(*plans, whole->elf().entry));
+                               PlanSummary::of(*plans));
 }
 
-void cacheCompanion(llvm::StringRef path, llvm::StringRef debugPath, CompanionKind kind,
-                    llvm::function_ref<bool()> isWanted) {
+std::optional<Module> cacheCompanion(llvm::StringRef path, llvm::StringRef debugPath,
+                                     CompanionKind kind, llvm::function_ref<bool()> isWanted) {
   if (llvm::errorToBool(CacheFolder(Cache::defaultDirectory()).checkWritable()))
-    return;
+    return std::nullopt;
   const ProgressWatch watch([&](unsigned) { return isWanted(); }, std::chrono::milliseconds(0));
   auto module = Module::map(path, debugPath);
-  llvm::consumeError(module ? obtainCompanion(*module, kind).takeError() : module.takeError());
+  if (llvm::errorToBool(module ? obtainCompanion(*module, kind).takeError() : module.takeError()))
+    return std::nullopt;
+  module->dropCopy();
+  return std::move(*module);
 }
 
 } // namespace clew

@@ -26,8 +26,8 @@ llvm::Expected<Bytes> writeCompanionOfKind(CompanionKind kind, const Module &mod
 llvm::Expected<CacheEntry> obtainCompanion(const Module &module, CompanionKind kind);
 
 /// The same for a thread or a process in the background, which gives up unless it `isWanted` still.
-/// Errors are left for the one who needs the companion to meet.
-void cacheCompanion(llvm::StringRef path, llvm::StringRef debugPath, CompanionKind kind,
-                    llvm::function_ref<bool()> isWanted);
+/// Errors are left for the one who needs the companion to meet. Returns the module, mapped.
+std::optional<Module> cacheCompanion(llvm::StringRef path, llvm::StringRef debugPath,
+                                     CompanionKind kind, llvm::function_ref<bool()> isWanted);
 
 } // namespace clew
