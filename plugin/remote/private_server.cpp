@@ -21,6 +21,9 @@ llvm::Expected<std::unique_ptr<PrivateServer>> PrivateServer::start(Session sess
       self->reason =
           llvm::toString(session(debugger.emplace(std::move(*caller), "the debugger"), cancel));
     self->ended = true;
+    // LLDB may still acknowledge the last packet, and lldb-dap would die of a closed socket.
+    if (debugger)
+      debugger->socket().hangUp(cancel);
   };
   server->thread =
       std::thread(serve, std::move(*listener), std::move(ends->second), std::move(session));

@@ -144,6 +144,12 @@ llvm::Error Socket::send(llvm::StringRef bytes) const {
   return llvm::Error::success();
 }
 
+void Socket::hangUp(const Socket &cancel) const {
+  shutdown(descriptor, SHUT_WR);
+  while (waitForAny({&cancel, this}) == this && !receive().empty()) {
+  }
+}
+
 std::string Socket::receive() const {
   std::array<char, 16 << 10> buffer;
   ssize_t size = RetryAfterSignal(-1, ::recv, descriptor, buffer.data(), buffer.size(), 0);

@@ -39,6 +39,8 @@ public:
   llvm::Error send(llvm::StringRef bytes) const;
   /// Waits for some bytes. Returns none once the peer has gone.
   std::string receive() const;
+  /// Ends the peer's input, and drops what it sends until it has gone or `cancel` becomes readable.
+  void hangUp(const Socket &cancel) const;
 
   /// Waits until one of `sockets` has bytes, a caller or a closed peer, and returns the first such.
   /// Null if the system cannot wait.

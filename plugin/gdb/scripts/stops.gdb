@@ -12,7 +12,8 @@ define _clew_hazards
   _clew_try _clew_why stop
 end
 
-# Lets the work of this stop wait. Only a second such stop in a row is likely to have a third.
+# _clew_wait_in LOW HIGH KEEPS lets the work of this stop wait. It keeps the range if nothing has
+# looked since the stop before, as more such stops are then likely.
 define _clew_wait_in
   _clew_set $_clew_behind 1
   if $arg2

@@ -92,6 +92,8 @@ TEST_F(Relay, DeliversTheLastPacketOfAStubThatHangsUp) {
   EXPECT_EQ(next(*debugger), "W00");
   EXPECT_EQ(next(*debugger), "the relay closed the connection");
   EXPECT_EQ(server->failure(), "the stub closed the connection");
+  // For LLDB, a failure here would be a SIGPIPE.
+  EXPECT_FALSE(llvm::errorToBool(debugger->socket().send("+")));
 }
 
 TEST_F(Relay, HangsUpOnTheStubWhenTheDebuggerLeaves) {
