@@ -6,11 +6,12 @@
 namespace clew {
 
 void BackgroundAnalysis::start(const std::string &path, const std::string &debugPath) {
-  const auto [entry, isNew] = byPath.try_emplace(path, debugPath);
+  const auto [entry, isNew] = byPath.try_emplace(path);
   if (!isNew)
     return;
   Job &job = entry->second;
-  std::ignore = llvm::sys::fs::status(path, job.before);
+  if (debugPath.empty())
+    job.stamp = stampOf(path);
   std::packaged_task task([=, kind = companionKind()](const std::stop_token &token) {
     return cacheCompanion(path, debugPath, kind, [&] { return !token.stop_requested(); });
   });
@@ -26,11 +27,7 @@ std::optional<Module> BackgroundAnalysis::take(const std::string &path,
       job->files.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
     return std::nullopt;
   std::optional<Module> files = job->files.get();
-  // A debug file may have been written too, and is rare in a module without tables.
-  llvm::sys::fs::file_status now;
-  if (!debugPath.empty() || !job->debugPath.empty() || llvm::sys::fs::status(path, now) ||
-      now.getUniqueID() != job->before.getUniqueID() || now.getSize() != job->before.getSize() ||
-      now.getLastModificationTime() != job->before.getLastModificationTime())
+  if (!debugPath.empty() || !job->stamp || job->stamp != stampOf(path))
     return std::nullopt;
   return files;
 }

@@ -2,9 +2,8 @@
 // touch nothing of LLDB's, and whoever then needs the plans waits for them at an AnalysisLock.
 #pragma once
 
+#include "plugin/lldb/module_facts.h"
 #include "unwinders/module/module.h"
-
-#include <llvm/Support/FileSystem.h>
 
 #include <future>
 #include <map>
@@ -22,8 +21,8 @@ public:
 
 private:
   struct Job {
-    std::string debugPath;
-    llvm::sys::fs::file_status before;
+    /// None with a debug file, which may be written too, and is rare in a module without tables.
+    std::optional<FileStamp> stamp;
     std::future<std::optional<Module>> files;
     /// Its destructor calls the analysis off.
     std::jthread thread;

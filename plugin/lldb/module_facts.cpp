@@ -40,6 +40,13 @@ std::string pathOf(const lldb::SBFileSpec &file) {
   return path.data();
 }
 
+std::optional<FileStamp> stampOf(const std::string &path) {
+  llvm::sys::fs::file_status status;
+  if (llvm::sys::fs::status(path, status))
+    return std::nullopt;
+  return FileStamp(status.getUniqueID(), status.getLastModificationTime(), status.getSize());
+}
+
 std::string nameOf(const lldb::SBModule &module) {
   return printable(llvm::StringRef(module.GetFileSpec().GetFilename()));
 }

@@ -6,6 +6,7 @@
 
 #include <lldb/API/SBModule.h>
 #include <lldb/API/SBTarget.h>
+#include <llvm/Support/FileSystem.h>
 
 #include <optional>
 #include <string>
@@ -14,6 +15,9 @@
 namespace clew {
 
 std::string pathOf(const lldb::SBFileSpec &file);
+/// It differs once a file has been written or replaced.
+using FileStamp = std::tuple<llvm::sys::fs::UniqueID, llvm::sys::TimePoint<>, std::uint64_t>;
+std::optional<FileStamp> stampOf(const std::string &path);
 /// The module's file name, fit to print.
 std::string nameOf(const lldb::SBModule &module);
 /// Empty unless LLDB takes the module's symbols from another file.

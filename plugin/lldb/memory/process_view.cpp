@@ -16,14 +16,12 @@ namespace {
 
 /// Every frame of every step asks, so the file is read only when it has changed.
 std::optional<CodeFormat> formatOfProgram(lldb::SBTarget target) {
-  namespace fs = llvm::sys::fs;
-  thread_local std::tuple<fs::UniqueID, llvm::sys::TimePoint<>, std::uint64_t> lastRead{};
+  thread_local std::optional<FileStamp> lastRead;
   thread_local std::optional<CodeFormat> found;
   const std::string path = pathOf(target.GetExecutable());
-  fs::file_status status;
-  if (fs::status(path, status))
+  const std::optional<FileStamp> file = stampOf(path);
+  if (!file)
     return std::nullopt;
-  const std::tuple file(status.getUniqueID(), status.getLastModificationTime(), status.getSize());
   if (std::exchange(lastRead, file) != file) {
     found.reset();
     if (const std::optional<CodeFormat> format = codeFormatOf(path))
